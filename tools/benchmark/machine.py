@@ -20,11 +20,11 @@ def tool(name: str) -> Path:
     return lab() / "peers/bin" / name if name in PEERS else Path(name).resolve()
 
 
-def environment(home: Path) -> dict[str, str]:
-    """A clean environment whose only source of providers is the lab's mirror."""
+def environment(home: Path, mirror: str = "peers/plugins") -> dict[str, str]:
+    """A clean environment whose only source of providers is a mirror in the lab."""
     home.mkdir(parents=True)
     config = home / "cli.tfrc"
-    config.write_text(f'provider_installation {{\n  filesystem_mirror {{ path = "{lab()}/peers/plugins" }}\n}}\n')
+    config.write_text(f'provider_installation {{\n  filesystem_mirror {{ path = "{lab()}/{mirror}" }}\n}}\n')
     return {
         "PATH": "/usr/local/bin:/usr/bin:/bin",
         "HOME": str(home),

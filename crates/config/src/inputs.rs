@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span, did_you_mean};
 use terrane_eval::evaluate_constant;
@@ -64,9 +65,15 @@ impl Inputs {
     }
 }
 
-/// The last value given for each name. Those that it replaced are never read, so their mistakes do not count.
 #[derive(Clone, Default)]
-pub struct GivenValues(BTreeMap<Name, (Given, InputOrigin)>);
+pub struct GivenValues {
+    /// The last value given for each name. Those that it replaced are never read, so their mistakes do not count.
+    last: BTreeMap<Name, (Given, InputOrigin)>,
+    /// Where each value in a file stands, replaced or not.
+    written: Vec<(Name, Span)>,
+    /// The files that have mistakes, so that some of their values cannot be told apart.
+    broken: Vec<Span>,
+}
 
 #[derive(Clone)]
 enum Given {
@@ -93,7 +100,7 @@ impl GivenValues {
     fn add_environment(&mut self, environment: impl IntoIterator<Item = (String, String)>) {
         for (key, text) in environment {
             if let Some(name) = key.strip_prefix("TF_VAR_") {
-                self.0.insert(name.into(), (Given::Text(text), InputOrigin::Environment));
+                self.last.insert(name.into(), (Given::Text(text), InputOrigin::Environment));
             }
         }
     }
@@ -114,8 +121,28 @@ impl GivenValues {
 
     fn add_file(&mut self, path: &Path, origin: InputOrigin, diagnostics: &mut Diagnostics) {
         let Some(source) = diagnostics.ok(Source::read(path)) else { return };
-        for attribute in parse_file(&source, diagnostics).attributes(diagnostics) {
-            self.0.insert(attribute.name.value, (Given::Written(attribute.value), origin));
+        let mut mistakes = Diagnostics::new();
+        for attribute in parse_file(&source, &mut mistakes).attributes(&mut mistakes) {
+            self.written.push((attribute.name.value.clone(), attribute.value.span().clone()));
+            self.last.insert(attribute.name.value, (Given::Written(attribute.value), origin));
+        }
+        if mistakes.has_errors() {
+            self.broken.push(source.span(0..source.text().len()));
+        }
+        diagnostics.extend(mistakes);
+    }
+
+    /// A value for a name that is not declared may be a secret of another configuration, or a misspelt one.
+    fn conceal_secrets(&self, root: &Module, reported: &mut Diagnostics) {
+        for (name, value) in &self.written {
+            if root.variables.get(name).is_none_or(Variable::is_secret) {
+                value.conceal();
+            }
+        }
+        for file in &self.broken {
+            if root.variables.values().any(|variable| variable.is_secret() && file.text().contains(&*variable.name)) {
+                conceal_file(file, reported);
+            }
         }
     }
 
@@ -125,7 +152,7 @@ impl GivenValues {
                 InputArgument::File(path) => self.add_file(path, InputOrigin::NamedFile, diagnostics),
                 InputArgument::Assignment(assignment) => match assignment.split_once('=') {
                     Some((name, text)) => {
-                        drop(self.0.insert(name.into(), (Given::Text(text.into()), InputOrigin::Flag)))
+                        drop(self.last.insert(name.into(), (Given::Text(text.into()), InputOrigin::Flag)))
                     }
                     // The text may be a secret whose name was forgotten, so it is not repeated.
                     None => diagnostics.push(
@@ -142,7 +169,7 @@ impl GivenValues {
     pub fn report_undeclared(&self, root: &Module, diagnostics: &mut Diagnostics) {
         const NAMED_ONE_BY_ONE: usize = 2;
         let mut in_files = 0;
-        for (name, (given, origin)) in self.0.iter().filter(|(name, _)| !root.variables.contains_key(*name)) {
+        for (name, (given, origin)) in self.last.iter().filter(|(name, _)| !root.variables.contains_key(*name)) {
             let (diagnostic, place) = match (given, origin) {
                 (Given::Written(expression), _) => {
                     in_files += 1;
@@ -171,12 +198,13 @@ impl GivenValues {
     }
 
     pub fn inputs_for(&self, root: &Module, diagnostics: &mut Diagnostics) -> Inputs {
+        self.conceal_secrets(root, diagnostics);
         let input = |variable: &Variable| Some((variable.name.clone(), self.input_for(variable, diagnostics)?));
         Inputs { values: root.variables.values().filter_map(input).collect() }
     }
 
     pub fn input_for(&self, variable: &Variable, diagnostics: &mut Diagnostics) -> Option<Input> {
-        let (given, origin) = self.0.get(&variable.name)?;
+        let (given, origin) = self.last.get(&variable.name)?;
         let (value, span) = match given {
             Given::Text(text) => (parse_text(variable, text), None),
             Given::Written(expression) => {
@@ -191,10 +219,21 @@ impl GivenValues {
 
     /// For a name that nothing declares, which a test file may use. Text that is no constant is a string.
     pub fn undeclared(&self, name: &str) -> Option<Result<Value, Diagnostics>> {
-        Some(match &self.0.get(name)?.0 {
+        Some(match &self.last.get(name)?.0 {
             Given::Text(text) => Ok(parse_constant(name, text).unwrap_or_else(|_| Value::from(&**text))),
             Given::Written(expression) => evaluate_constant(expression),
         })
+    }
+}
+
+/// The mistakes that have been reported may quote what was found, so they keep only the place.
+fn conceal_file(file: &Span, reported: &mut Diagnostics) {
+    file.conceal();
+    for mistake in reported.iter_mut() {
+        if let Some(span) = mistake.span.as_ref().filter(|span| Arc::ptr_eq(span.source(), file.source())) {
+            let column = span.start().column;
+            mistake.detail = format!("It is at column {column}. The text is withheld, as the file holds a secret.");
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::Diagnostic;
 
@@ -30,17 +30,31 @@ pub struct Source {
     text: String,
     damaged: bool,
     line_starts: OnceLock<Vec<usize>>,
+    /// Which parts are secret is known only once other files have been read, so it is noted later.
+    secrets: Mutex<Vec<Range<usize>>>,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source { name: name.into(), text: text.into(), damaged: false, line_starts: OnceLock::new() })
+        Arc::new(Source {
+            name: name.into(),
+            text: text.into(),
+            damaged: false,
+            line_starts: OnceLock::new(),
+            secrets: Mutex::default(),
+        })
     }
 
     /// Decodes UTF-8, or what a byte order mark announces. Bytes that are not text become U+FFFD.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Arc<Source> {
         let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
-        Arc::new(Source { name: name.into(), text: text.into_owned(), damaged, line_starts: OnceLock::new() })
+        Arc::new(Source {
+            name: name.into(),
+            text: text.into_owned(),
+            damaged,
+            line_starts: OnceLock::new(),
+            secrets: Mutex::default(),
+        })
     }
 
     /// Reads and decodes a file, which is then named by `path` as given.
@@ -59,6 +73,13 @@ impl Source {
     /// Whether decoding replaced bytes that were not text.
     pub fn is_damaged(&self) -> bool {
         self.damaged
+    }
+
+    /// The bytes that no message may quote, in order of their starts. They may overlap.
+    pub fn secrets(&self) -> Vec<Range<usize>> {
+        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        secrets.sort_by_key(|secret| secret.start);
+        secrets
     }
 
     pub fn span(self: &Arc<Self>, bytes: Range<usize>) -> Span {
@@ -117,6 +138,11 @@ impl Span {
 
     pub fn text(&self) -> &str {
         self.source.text.get(self.bytes()).unwrap_or_default()
+    }
+
+    /// Keeps this stretch out of every line that a diagnostic quotes.
+    pub fn conceal(&self) {
+        self.source.secrets.lock().unwrap_or_else(PoisonError::into_inner).push(self.bytes());
     }
 
     pub fn start(&self) -> Position {

@@ -26,7 +26,7 @@ pub fn inspect<T>(
         return Err(tidy(diagnostics));
     };
     let (sessions, timestamp) = (&Sessions::default(), plan.map(|plan| plan.timestamp.as_str()));
-    let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp }, Phase::Inspect);
+    let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp, files: None }, Phase::Inspect);
     let (state, changes) = plan.map_or((state, &[][..]), |plan| (&plan.prior_state, &plan.changes));
     _ = walk.schedule(&graph.nodes, &Selection::everything(graph).nodes, &|_| 0, &|| false, &|node| {
         match &graph.nodes[node].kind {

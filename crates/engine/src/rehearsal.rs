@@ -68,7 +68,7 @@ impl<'a> Stage<'a> {
         mut substitutes: impl FnMut(&Rehearsal<'s>, &ResourceBlock) -> Substitutes,
     ) -> Rehearsal<'s> {
         let Stage { context, plan, graph, inputs, sessions } = self;
-        let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp) };
+        let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp), files: None };
         let rehearsal = Rehearsal { walk: Walk::new(setting, Phase::Rehearse), plan };
         for node in graph.order.iter().copied() {
             match &graph.nodes[node].kind {

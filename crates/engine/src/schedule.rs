@@ -4,15 +4,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use petgraph::graph::{DiGraph, NodeIndex};
+use terrane_syntax::STACK_BYTES;
 
-/// Evaluation recurses as deep as the limit on nesting allows.
-const STACK_BYTES: usize = 256 << 20;
+const HEADROOM_BYTES: usize = 256 << 20;
 
 /// The cause has been reported already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,8 @@ pub struct Schedule<'a, N, E> {
     pub parallelism: usize,
     /// Once this holds, nothing new starts.
     pub stopped: &'a (dyn Fn() -> bool + Sync),
+    /// Told once if the system refuses a thread, with how many workers there are.
+    pub short_handed: &'a (dyn Fn(usize, io::Error) + Sync),
 }
 
 impl<N: Sync, E: Sync> Schedule<'_, N, E> {
@@ -71,6 +74,7 @@ struct Queue<'w> {
     batches: Vec<Option<Progress<'w>>>,
     unfinished: usize,
     workers: usize,
+    was_refused_a_thread: bool,
     busy: usize,
     asleep: usize,
     panic: Option<Box<dyn std::any::Any + Send>>,
@@ -91,7 +95,17 @@ impl<'w> Queue<'w> {
     fn new(nodes: usize) -> Queue<'w> {
         let batches = (0..nodes).map(|_| None).collect();
         let (ready, waits) = (BinaryHeap::new(), vec![0; nodes]);
-        Queue { ready, waits, batches, unfinished: 0, workers: 1, busy: 0, asleep: 0, panic: None }
+        Queue {
+            ready,
+            waits,
+            batches,
+            unfinished: 0,
+            workers: 1,
+            was_refused_a_thread: false,
+            busy: 0,
+            asleep: 0,
+            panic: None,
+        }
     }
 
     /// A node with parts stays in the queue until its last one has started.
@@ -148,9 +162,15 @@ impl<'w, N: Sync, E: Sync> Pool<'_, 'w, N, E> {
     fn recruit<'s>(&'s self, queue: &mut Queue<'w>, scope: &'s thread::Scope<'s, '_>) {
         if queue.asleep > 0 {
             self.wake.notify_one();
-        } else if queue.workers < self.schedule.parallelism {
-            queue.workers += 1;
-            drop(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || self.work(scope)));
+        } else if queue.workers < self.schedule.parallelism && !queue.was_refused_a_thread {
+            let spawn = |()| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || self.work(scope));
+            match check_headroom().and_then(spawn) {
+                Ok(_) => queue.workers += 1,
+                Err(error) => {
+                    queue.was_refused_a_thread = true;
+                    (self.schedule.short_handed)(queue.workers, error);
+                }
+            }
         }
     }
 
@@ -204,6 +224,14 @@ impl<'w, N: Sync, E: Sync> Pool<'_, 'w, N, E> {
     }
 }
 
+/// Under a limit on address space, stacks must not take what the work itself needs. No page is touched.
+fn check_headroom() -> io::Result<()> {
+    let mut probe = Vec::<u8>::new();
+    probe.try_reserve_exact(HEADROOM_BYTES).or(Err(io::ErrorKind::OutOfMemory))?;
+    std::hint::black_box(probe);
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
@@ -213,7 +241,15 @@ mod tests {
     fn run<'w>(edges: &[(u32, u32)], parallelism: usize, start: &(dyn Fn(NodeIndex) -> Started<'w> + Sync)) -> Outcome {
         let graph = DiGraph::<(), ()>::from_edges(edges);
         let selected = vec![true; graph.node_count()];
-        Schedule { graph: &graph, selected: &selected, rank: &|_| 0, parallelism, stopped: &|| false }.run(start)
+        Schedule {
+            graph: &graph,
+            selected: &selected,
+            rank: &|_| 0,
+            parallelism,
+            stopped: &|| false,
+            short_handed: &|_, error| panic!("{error}"),
+        }
+        .run(start)
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub fn validate(context: &Context) -> Diagnostics {
 
 pub fn validate_graph(context: &Context, graph: &Graph) -> Diagnostics {
     let (inputs, sessions) = (&Inputs::default(), &Sessions::default());
-    let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp: None }, Phase::Validate);
+    let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp: None, files: None }, Phase::Validate);
     // A mistake in a block holds nothing back, as its value is unknown anyway.
     let block = |node| {
         _ = validate_block(&walk, node);

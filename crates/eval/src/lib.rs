@@ -51,3 +51,10 @@ pub fn decode_constant_body(body: &Body, schema: &Block) -> Result<Value, Diagno
 pub fn with_involved(diagnostic: Diagnostic, expression: &Expression, scope: &dyn Scope) -> Diagnostic {
     Evaluator::new(Some(scope)).with_involved(diagnostic, expression)
 }
+
+/// Keeps a secret's expression out of quoted lines, unless it refers to something and so only says where to look.
+pub fn conceal_if_literal(expression: &Expression) {
+    if references(expression).named.is_empty() {
+        expression.span().conceal();
+    }
+}

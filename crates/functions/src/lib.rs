@@ -17,3 +17,4 @@ mod system;
 mod text;
 
 pub use library::{Context, Library};
+pub use system::{DiskRead, Witness};

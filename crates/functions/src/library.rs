@@ -4,10 +4,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use terrane_eval::{Function, Functions};
 
-use crate::{collections, compression, formats, language, networks, numeric, system, text};
+use crate::{Witness, collections, compression, formats, language, networks, numeric, system, text};
 
 /// What functions may know of the run that calls them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Context {
     /// What relative paths start from. Empty means the current folder.
     pub base_directory: PathBuf,
@@ -17,6 +17,8 @@ pub struct Context {
     pub pure_only: bool,
     /// Whether the console's `type` is available.
     pub console: bool,
+    /// Sees each read of the disk.
+    pub witness: Option<Arc<dyn Witness>>,
 }
 
 /// Every built-in function, by name.

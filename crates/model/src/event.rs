@@ -13,7 +13,7 @@ pub trait Observer: Send + Sync {
 }
 
 /// One provider call on one object. A replacement is a `Create` and a `Delete`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
     Create,

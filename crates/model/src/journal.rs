@@ -1,21 +1,25 @@
 //! The changes that an apply makes to the state, one at a time.
 //!
-//! Invariant: an intent is on disk before the provider call that it describes begins.
+//! Invariant: an intent is recorded before the provider call that it describes begins.
 //! An intent with no outcome therefore means "this object may exist", never "nothing happened".
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use terrane_diagnostic::Diagnostic;
 
-use crate::state::{Object, Output};
-use crate::{CheckResult, DeposedKey, InstanceAddress, Name, Operation, ProviderAddress, State};
+use crate::state::{Call, Object, Output, Resource};
+use crate::{CheckResult, DeposedKey, InstanceAddress, Name, ProviderAddress, ResourceAddress, State};
 
 pub trait Journal: Send + Sync {
     /// Returns once the record would survive the death of this process. After a failure, no new work starts.
     ///
     /// Many threads call this, but never two for one instance at once.
     fn record(&self, record: &Record) -> Result<(), Diagnostic>;
+
+    /// Asked before work that has no record: an action, or a destroy-time provisioner. It fails as an intent would.
+    fn may_start(&self) -> Result<(), Diagnostic>;
 }
 
 #[derive(Clone, Debug)]
@@ -23,7 +27,8 @@ pub enum Record {
     /// The first record: the resources and outputs as the plan left them, moved, imported and refreshed.
     Baseline(Arc<State>),
     /// A call is about to start. The next `Object` record for the same object is its outcome.
-    Intent { address: InstanceAddress, deposed: Option<DeposedKey>, operation: Operation },
+    /// One that is `inert` changes nothing but the state, so it need not wait for its record to leave the machine.
+    Intent { call: Call, inert: bool },
     /// What is now at an address, if anything. `provider` has no key: the object holds that.
     Object {
         address: InstanceAddress,
@@ -36,7 +41,16 @@ pub enum Record {
     /// No replacement came, so the deposed object is current again.
     Restore { address: InstanceAddress, key: DeposedKey },
     /// The last record.
-    Results { outputs: BTreeMap<Name, Output>, checks: Vec<CheckResult> },
+    Results(Results),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub outputs: BTreeMap<Name, Output>,
+    pub checks: Vec<CheckResult>,
+    /// The resources that a failed apply lists although they have no instances.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub empty_resources: Vec<(ResourceAddress, ProviderAddress)>,
 }
 
 impl State {
@@ -61,9 +75,13 @@ impl State {
                     instance.current = instance.deposed.remove(key);
                 }
             }
-            Record::Results { outputs, checks } => {
-                self.outputs = outputs.clone();
-                self.checks = checks.clone();
+            Record::Results(results) => {
+                self.outputs = results.outputs.clone();
+                self.checks = results.checks.clone();
+                for (address, provider) in &results.empty_resources {
+                    let empty = Resource { provider: provider.clone(), instances: Arc::default() };
+                    self.resources.entry(address.clone()).or_insert(empty);
+                }
             }
         }
     }

@@ -9,6 +9,7 @@ pub mod history;
 mod journal;
 mod plan;
 pub mod schema;
+mod secrecy;
 pub mod state;
 
 pub use address::{
@@ -17,10 +18,10 @@ pub use address::{
 };
 pub use check::{CheckResult, CheckStatus, Checkable, CheckedObject};
 pub use event::{EphemeralOperation, Event, ObjectId, Observer, Operation};
-pub use journal::{Journal, Record};
+pub use journal::{Journal, Record, Results};
 pub use plan::{
-    Action, ActionInvocation, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason, Refresh, RelevantAttribute,
-    ReplaceOrder, ResourceChange, Trigger, TriggerEvent, change_at, changes_of,
+    Action, ActionInvocation, FileRead, FilesRead, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason,
+    Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, change_at, changes_of,
 };
 pub use state::State;
 

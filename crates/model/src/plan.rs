@@ -67,6 +67,8 @@ pub struct Plan {
     /// What the changes were derived from. Other drift is not shown.
     pub relevant_attributes: Vec<RelevantAttribute>,
     pub checks: Vec<CheckResult>,
+    #[serde(default)]
+    pub files: FilesRead,
     /// How many objects `Refresh::Minimal` did not refresh.
     pub unrefreshed: usize,
     /// RFC 3339, in UTC.
@@ -85,6 +87,24 @@ impl Plan {
             && self.options.excludes.is_empty()
             && self.postponed.is_empty()
     }
+}
+
+/// What the functions that read the disk gave. Each key is a digest of a function's name and arguments.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FilesRead {
+    pub by_configuration: BTreeMap<String, FileRead>,
+    /// The digests of what provisioners would have read, had they run at the time of the plan.
+    pub by_provisioners: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FileRead {
+    /// Of the result. It is empty for a failure.
+    pub digest: String,
+    /// Whether the plan shows what came of it. If not, the apply itself may still change the file.
+    pub is_binding: bool,
+    /// The function and its arguments, where only a look before the apply starts can tell that the file was edited.
+    pub request: Option<Vec<String>>,
 }
 
 /// Those of one resource, out of changes in address order.
@@ -136,6 +156,8 @@ pub enum Reason {
     DeleteBecauseEnabledFalse,
     DeleteBecauseNoModule,
     DeleteBecauseNoMoveTarget,
+    /// The object has OpenTofu's `skip_destroy`.
+    ForgotBecauseLifecycleDestroyInState,
     ReadBecauseConfigUnknown,
     ReadBecauseDependencyPending,
     ReadBecauseCheckNested,

@@ -1,3 +1,4 @@
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -95,13 +96,27 @@ impl Client {
         {
             outgoing = outgoing.header(header::CONTENT_LENGTH, 0);
         }
-        outgoing.send().map_err(|error| Error::from_transport(url, &error.without_url()))
+        let outcome = outgoing.send();
+        if let Some(flag) = &request.left_open
+            && may_still_be_carried_out(&outcome)
+        {
+            flag.store(true, Ordering::SeqCst);
+        }
+        outcome.map_err(|error| Error::from_transport(url, &error.without_url()))
     }
 
     fn transport(&self, url: &Url) -> Result<&blocking::Client, Error> {
         let loopback = is_loopback(url);
         let slot = if loopback { &self.0.loopback } else { &self.0.remote };
         slot.get_or_init(|| build(&self.0.settings, loopback)).as_ref().map_err(Error::clone)
+    }
+}
+
+/// A gateway that gives up on a request does not take it back from the server behind it.
+fn may_still_be_carried_out(outcome: &Result<Response, reqwest::Error>) -> bool {
+    match outcome {
+        Ok(response) => response.status().is_server_error() && response.status() != StatusCode::NOT_IMPLEMENTED,
+        Err(error) => !error.is_connect() && !error.is_builder(),
     }
 }
 

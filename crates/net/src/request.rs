@@ -1,3 +1,6 @@
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use url::Url;
 
@@ -14,11 +17,20 @@ pub struct Request {
     pub retries: Option<Retries>,
     /// The first header that HTTP cannot carry. Sending reports it.
     pub(crate) invalid_header: Option<String>,
+    pub(crate) left_open: Option<Arc<AtomicBool>>,
 }
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Request {
-        Request { method, url, headers: HeaderMap::new(), body: Vec::new(), retries: None, invalid_header: None }
+        Request {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: Vec::new(),
+            retries: None,
+            invalid_header: None,
+            left_open: None,
+        }
     }
 
     pub fn get(url: Url) -> Request {
@@ -45,6 +57,12 @@ impl Request {
 
     pub fn body(mut self, body: impl Into<Vec<u8>>) -> Request {
         self.body = body.into();
+        self
+    }
+
+    /// Raises `flag` if an attempt ends without telling whether it was, or yet will be, carried out.
+    pub fn flag_if_left_open(mut self, flag: &Arc<AtomicBool>) -> Request {
+        self.left_open = Some(flag.clone());
         self
     }
 

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use terrane_config::{Config, Inputs, Suite};
 use terrane_diagnostic::Diagnostics;
@@ -7,7 +7,7 @@ use terrane_model::{Observer, State};
 use terrane_provider::Cancellation;
 use terrane_store::Encryption;
 
-use crate::{Folder, Installed, Root, unless_failed};
+use crate::{Folder, Installed, Root, storage, unless_failed};
 
 /// A whole configuration with its providers: what the engine works on.
 pub struct Project {
@@ -65,6 +65,17 @@ impl Project {
             diagnostics.ok(self.installed.provide_for(Some(helper), &State::default()))?;
         }
         unless_failed(suite, diagnostics)
+    }
+
+    /// Saves the state of a test whose objects are left, encrypted as the root module's state would be.
+    pub fn keep_test_state(&self, state: &State) -> Result<PathBuf, String> {
+        let mut diagnostics = Diagnostics::new();
+        let values = self.folder.static_values(&self.inputs, &self.workspace);
+        let Some(encryption) = storage::encryption(self.config.root(), values, &mut diagnostics) else {
+            let cause = diagnostics.iter().find(|it| it.is_error()).map(|error| error.summary.as_str());
+            return Err(format!("its encryption cannot be set up: {}", cause.unwrap_or_default()));
+        };
+        terrane_store::keep_test_state(state, &encryption.state, Path::new(""))
     }
 
     pub fn context<'a>(&'a self, controls: Controls<'a>) -> Context<'a> {

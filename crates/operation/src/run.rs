@@ -1,8 +1,9 @@
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::{Action, InstanceAddress, Plan, PlanOptions, State};
-use terrane_store::Store;
+use terrane_store::{JournalSettings, Store};
 
 use crate::{Access, Controls, Project, Storage, unless_failed};
 
@@ -68,10 +69,16 @@ impl Run {
     }
 
     /// Gives the new state, once it is stored, even if some changes failed.
-    pub fn apply(&self, plan: &Plan, controls: Controls<'_>, diagnostics: &mut Diagnostics) -> Option<State> {
+    pub fn apply(
+        &self,
+        plan: &Plan,
+        settings: JournalSettings,
+        controls: Controls<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<State> {
         check_not_cancelled(controls, diagnostics)?;
         log::info!("applying");
-        let journal = self.store.begin(diagnostics);
+        let journal = self.store.begin(settings, diagnostics);
         let journal = diagnostics.ok(journal)?;
         let (history, workspace) = (self.storage.history(&self.project.folder), &self.storage.workspace);
         history.record(workspace, plan.options.mode, controls.observer, diagnostics, |observer, diagnostics| {
@@ -79,7 +86,8 @@ impl Run {
             let applied = terrane_engine::apply(&context, plan, &self.project.inputs, &journal);
             diagnostics.extend(applied.diagnostics);
             log::info!("storing the state");
-            diagnostics.ok(journal.finish(&applied.state))?;
+            let finished = journal.finish(&applied.state, Path::new(""), diagnostics);
+            diagnostics.ok(finished)?;
             Some(applied.state)
         })
     }
@@ -92,8 +100,7 @@ impl Run {
         diagnostics: &mut Diagnostics,
     ) -> Option<State> {
         let state = self.plan(options, controls, diagnostics).filter(|plan| !plan.errored)?.prior_state;
-        let written = self.store.write(&state, diagnostics);
-        diagnostics.ok(written).map(|()| state)
+        self.write(&state, diagnostics).map(|()| state)
     }
 
     pub fn import(
@@ -106,11 +113,16 @@ impl Run {
         let context = self.project.context(controls);
         let (state, found) = terrane_engine::import(&context, &self.state, &self.project.inputs, address, id);
         diagnostics.extend(found);
-        let written = self.store.write(&unless_failed(state, diagnostics)??, diagnostics);
+        self.write(&unless_failed(state, diagnostics)??, diagnostics)
+    }
+
+    fn write(&self, state: &State, diagnostics: &mut Diagnostics) -> Option<()> {
+        self.storage.history(&self.project.folder).encrypt_anew(diagnostics);
+        let written = self.store.write(state, diagnostics);
         diagnostics.ok(written)
     }
 
-    /// Unlike a drop, says so if the lock stays behind.
+    /// A drop does the same, but its failure is reported only when the command ends.
     pub fn release(&self, diagnostics: &mut Diagnostics) {
         diagnostics.ok(self.store.unlock());
     }

@@ -1,9 +1,7 @@
-use std::time::Duration;
-
 use terrane_config::{Module, StaticScope, StaticValues};
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_provider::Cancellation;
-use terrane_store::{Backend, BackendConfig, DeclaredBackend, Encryption, StateFiles, Store};
+use terrane_store::{Backend, BackendConfig, DeclaredBackend, Encryption, LockTerms, StateFiles, Store};
 
 use crate::{Folder, History, Root};
 
@@ -25,7 +23,7 @@ pub struct Access<'a> {
 pub struct Locking<'a> {
     /// Shown to whoever finds the lock held, such as `OperationTypeApply`.
     pub operation: &'a str,
-    pub timeout: Duration,
+    pub terms: LockTerms,
     pub cancellation: &'a Cancellation,
     /// Called once, if the lock is held and there is time to wait for it.
     pub announce_wait: Box<dyn Fn() + 'a>,
@@ -89,7 +87,7 @@ impl Storage {
 impl Locking<'_> {
     pub fn lock(&self, store: &Store) -> Result<(), Diagnostic> {
         let mut announced = false;
-        store.lock(self.operation, self.timeout, &mut || {
+        store.lock(self.operation, &self.terms, &mut || {
             if !std::mem::replace(&mut announced, true) {
                 (self.announce_wait)();
             }

@@ -9,6 +9,7 @@ compile_error!("Terrane runs on Unix systems only. On Windows, build it under WS
 pub mod command;
 pub mod file_lock;
 pub mod fs;
+pub mod limits;
 pub mod plugin;
 pub mod terminal;
 
@@ -21,14 +22,4 @@ pub fn user_name() -> Option<String> {
 
 pub fn host_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// Left alone, glibc grows a thread's heap by a system call for each page, which is a tenth of a plan's time.
-/// Pages that are never touched cost nothing.
-pub fn grow_heaps_in_large_steps() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it sets one parameter of the allocator, under the allocator's lock, and no memory is passed.
-    unsafe {
-        nix::libc::mallopt(nix::libc::M_TOP_PAD, 16 << 20);
-    }
 }

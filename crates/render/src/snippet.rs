@@ -7,24 +7,59 @@ use std::sync::Arc;
 use terrane_diagnostic::{Diagnostics, Source, Span};
 use terrane_syntax::{Body, Expression, ExpressionKind};
 
-pub struct Snippet<'a> {
-    /// Whole lines, without the last one's ending.
-    pub code: &'a str,
+const CONCEALED: &str = "(sensitive value)";
+
+pub struct Snippet {
+    /// Whole lines, without the last one's ending, and without secrets.
+    pub code: String,
     pub first_line: usize,
     /// Within `code`.
     pub highlight: Range<usize>,
 }
 
-impl Snippet<'_> {
-    pub fn of(span: &Span) -> Option<Snippet<'_>> {
+impl Snippet {
+    pub fn of(span: &Span) -> Option<Snippet> {
         let (source, start, end) = (span.source(), span.start(), span.end());
+        if source.text().is_empty() {
+            return None;
+        }
         let last_line = if end.column == 1 && end.line > start.line { end.line - 1 } else { end.line };
         let lines = source.line_range(start.line)?.start..source.line_range(last_line)?.end;
         let offset = |byte: usize| byte.clamp(lines.start, lines.end) - lines.start;
         let (code, from) = (&source.text()[lines.clone()], offset(start.byte));
         let to = offset(end.byte).max(code.ceil_char_boundary(from + 1));
-        (!source.text().is_empty()).then_some(Snippet { code, first_line: start.line, highlight: from..to })
+        let mut snippet = Snippet { code: code.to_owned(), first_line: start.line, highlight: from..to };
+        // From the end, so that the places of the others stay as they are.
+        for secret in merged(source.secrets()).into_iter().rev() {
+            snippet.conceal(offset(secret.start)..offset(secret.end));
+        }
+        Some(snippet)
     }
+
+    /// Line breaks stay, so that the lines keep their numbers.
+    fn conceal(&mut self, secret: Range<usize>) {
+        let Some(text) = self.code.get(secret.clone()).filter(|text| !text.is_empty()) else { return };
+        let stand_in = CONCEALED.to_owned() + &"\n".repeat(text.matches('\n').count());
+        let moved = |byte: usize, when_inside: usize| match byte {
+            _ if byte <= secret.start => byte,
+            _ if byte < secret.end => when_inside,
+            _ => byte - secret.len() + stand_in.len(),
+        };
+        self.highlight =
+            moved(self.highlight.start, secret.start)..moved(self.highlight.end, secret.start + stand_in.len());
+        self.code.replace_range(secret, &stand_in);
+    }
+}
+
+fn merged(in_order: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for range in in_order {
+        match ranges.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => ranges.push(range),
+        }
+    }
+    ranges
 }
 
 /// Finds enclosing blocks, parsing each file once.

@@ -18,5 +18,5 @@ pub use backend::{
 };
 pub use encryption::{Cipher, Encryption};
 pub use folder::{BackendChange, DataFolder, InitOptions, Questions};
-pub use lock::who;
-pub use store::{JournaledWrite, Store, decode_state, read_state_file};
+pub use lock::{LockTerms, StuckLocks, who};
+pub use store::{JournalSettings, JournaledWrite, Store, decode_state, keep_test_state, read_state_file};

@@ -1,8 +1,12 @@
-//! What a lock says about its holder, in the form that Terraform stores and prints.
+//! How a lock is asked for, and what it says about its holder, in the form that Terraform stores and prints.
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::state::TERRAFORM_VERSION;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -16,6 +20,27 @@ pub struct LockInfo {
     pub version: String,
     pub created: String,
     pub path: String,
+}
+
+#[derive(Clone, Default)]
+pub struct LockTerms {
+    /// How long to wait for another holder.
+    pub timeout: Duration,
+    pub stuck: StuckLocks,
+}
+
+/// Gathers the failures to unlock of stores that were dropped, since those have no caller to tell. Clones share them.
+#[derive(Clone, Default)]
+pub struct StuckLocks(Arc<Mutex<Diagnostics>>);
+
+impl StuckLocks {
+    pub(crate) fn add(&self, failure: Diagnostic) {
+        self.0.lock().push(failure);
+    }
+
+    pub fn take(&self) -> Diagnostics {
+        std::mem::take(&mut self.0.lock())
+    }
 }
 
 pub enum Attempt {

@@ -10,6 +10,7 @@ mod format;
 mod json;
 mod native;
 mod readers;
+mod stack;
 mod traversal;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use expression::{
     TemplatePart, UnaryOperator,
 };
 pub use format::format;
+pub use stack::{STACK_BYTES, with_stack_room};
 use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
 use terrane_value::{Number, Value};
 pub use traversal::{Step, Traversal};

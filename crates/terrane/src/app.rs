@@ -7,6 +7,7 @@ use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_operation::Folder;
 use terrane_os::terminal::on_interrupt;
 use terrane_provider::Cancellation;
+use terrane_store::StuckLocks;
 
 use crate::ui::Ui;
 
@@ -38,6 +39,7 @@ pub struct App {
     pub original_dir: PathBuf,
     /// `.terraform`, or `TF_DATA_DIR`.
     pub data_dir: PathBuf,
+    pub stuck_locks: StuckLocks,
     cancellation: OnceLock<Cancellation>,
 }
 
@@ -56,7 +58,7 @@ impl App {
             })?;
         }
         let data_dir = setting("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into()).into();
-        Ok(App { ui, original_dir, data_dir, cancellation: OnceLock::new() })
+        Ok(App { ui, original_dir, data_dir, stuck_locks: StuckLocks::default(), cancellation: OnceLock::new() })
     }
 
     pub fn folder(&self, diagnostics: &mut Diagnostics) -> Folder {
@@ -71,6 +73,17 @@ impl App {
         };
         self.ui.report(&diagnostics);
         Ok(result)
+    }
+
+    /// A lock that stays behind fails the command, however that ended.
+    pub fn with_stuck_locks(&self, outcome: Outcome) -> Outcome {
+        let stuck = self.stuck_locks.take();
+        if stuck.is_empty() {
+            return outcome;
+        }
+        let mut failures = outcome.err().unwrap_or_default();
+        failures.extend(stuck);
+        Err(failures)
     }
 
     /// From the first call on, Ctrl-C and SIGTERM cancel this and leave the command to wind down; a second signal

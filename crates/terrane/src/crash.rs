@@ -34,6 +34,6 @@ pub fn happened() -> bool {
 
 pub fn no_thread(error: &std::io::Error) -> Diagnostic {
     Diagnostic::error("Cannot start a thread")
-        .detail(format!("{error}. Terrane reserves 256 MiB of address space for each stack, and uses little of it."))
+        .detail(format!("{error}."))
         .hint("Raise the limit on virtual memory (ulimit -v) or on processes (ulimit -u).")
 }

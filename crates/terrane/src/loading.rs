@@ -4,7 +4,7 @@ use std::path::Path;
 
 use terrane_diagnostic::Diagnostics;
 use terrane_operation::{Access, Folder, Locking, Project, Root, Run, Storage};
-use terrane_store::{Encryption, StateFiles, Store};
+use terrane_store::{Encryption, LockTerms, StateFiles, Store};
 
 use crate::app::App;
 use crate::flags::{InputFlag, LockFlags, VariableFlags};
@@ -15,7 +15,12 @@ impl App {
     pub fn locking<'a>(&'a self, flags: &LockFlags, operation: &'a str) -> Option<Locking<'a>> {
         let cancellation = self.cancellation();
         let announce_wait = Box::new(|| self.ui.status("Acquiring state lock. This may take a few moments..."));
-        flags.lock.then(|| Locking { operation, timeout: flags.lock_timeout, cancellation, announce_wait })
+        self.lock_terms(flags).map(|terms| Locking { operation, terms, cancellation, announce_wait })
+    }
+
+    /// `None` under `-lock=false`.
+    pub fn lock_terms(&self, flags: &LockFlags) -> Option<LockTerms> {
+        flags.lock.then(|| LockTerms { timeout: flags.lock_timeout, stuck: self.stuck_locks.clone() })
     }
 
     /// The root module and its variables. Those that lack a value are asked for, before any lock is held.

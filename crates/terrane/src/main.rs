@@ -16,13 +16,12 @@ use std::process::ExitCode;
 
 use app::{App, Exit, Outcome};
 use arguments::{Invocation, Request};
+use terrane_syntax::STACK_BYTES;
 use ui::Ui;
 
-/// Parsing and evaluation recurse as deeply as a configuration nests. Pages that are never touched cost nothing.
-const STACK_BYTES: usize = 256 << 20;
-
 fn main() -> ExitCode {
-    terrane_os::grow_heaps_in_large_steps();
+    terrane_os::limits::tune_allocator();
+    terrane_os::limits::allow_many_open_files();
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
     let invocation = arguments::read(words);
     let ui = Ui::new(invocation.presentation);
@@ -49,6 +48,10 @@ fn run(invocation: Invocation, ui: &Ui) -> Outcome {
             ui.print(&text);
             Ok(exit)
         }
-        Request::Run { command, directory } => command.run(&App::enter(directory.as_deref(), ui.clone())?),
+        Request::Run { command, directory } => {
+            let app = App::enter(directory.as_deref(), ui.clone())?;
+            let outcome = command.run(&app);
+            app.with_stuck_locks(outcome)
+        }
     }
 }

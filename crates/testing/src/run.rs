@@ -43,6 +43,10 @@ impl Observer for Unrecorded {
 }
 
 impl Journal for Unrecorded {
+    fn may_start(&self) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
     fn record(&self, _record: &Record) -> Result<(), Diagnostic> {
         Ok(())
     }

@@ -112,6 +112,9 @@ impl TestScope<'_> {
         let mut input = |variable: &Variable| {
             let name = &variable.name;
             let written = run.variables.get(name).or(self.values.file.variables.get(name));
+            if let Some(written) = written.filter(|_| variable.is_secret()) {
+                terrane_eval::conceal_if_literal(&written.value);
+            }
             let value = match own.get(name) {
                 None if run.variables.contains_key(name) => return None,
                 None => diagnostics.ok(self.file_variable(name))?,

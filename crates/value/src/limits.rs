@@ -4,6 +4,12 @@
 pub const MAX_DEPTH: usize = 500;
 /// How many elements one collection may hold.
 pub const MAX_ELEMENTS: usize = 10_000_000;
+/// How many elements one value may hold at all depths together. Sharing makes such a value cheap, until it is walked.
+pub const MAX_PARTS: usize = 50_000_000;
+/// How many parts the type of an unknown, a null or an empty collection may have.
+pub const MAX_TYPE_PARTS: usize = 1_000_000;
+/// How much text one stored object or output may take.
+pub const MAX_STORED_BYTES: usize = 1 << 30;
 /// How long one string may be.
 pub const MAX_STRING_BYTES: usize = 256 << 20;
 /// The largest decimal exponent of a number, in either direction.
@@ -18,6 +24,14 @@ pub enum LimitError {
     Elements,
     #[error("the string is longer than the limit of 256 MiB")]
     StringLength,
+    #[error("the value has more than the limit of 50,000,000 elements at all depths together")]
+    Parts,
+    #[error("its type has more than the limit of 1,000,000 parts")]
+    TypeSize,
+    #[error("it is larger than the limit of 10,000,000 elements or 1 GiB")]
+    StoredSize,
+    #[error("it holds an infinite number, and state is JSON, which has none")]
+    Infinity,
 }
 
 pub fn check_depth(depth: usize) -> Result<(), LimitError> {

@@ -2,6 +2,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use crate::limits::{self, LimitError};
 use crate::{PathStep, SortedMap, ValueError};
 
 /// The type of a value, or a constraint on one. It prints in the language's own syntax.
@@ -129,6 +130,25 @@ impl Type {
                 Self::Object(object) => object.values().any(|attribute| attribute.any(test)),
                 _ => false,
             }
+    }
+
+    /// Types share their parts, so the walk gives up as soon as it has passed a limit.
+    pub(crate) fn check_limits(&self) -> Result<(), LimitError> {
+        self.count_parts(0, &mut 0)
+    }
+
+    fn count_parts(&self, depth: usize, parts: &mut usize) -> Result<(), LimitError> {
+        limits::check_depth(depth)?;
+        *parts += 1;
+        if *parts > limits::MAX_TYPE_PARTS {
+            return Err(LimitError::TypeSize);
+        }
+        match self {
+            Self::List(element) | Self::Set(element) | Self::Map(element) => element.count_parts(depth + 1, parts),
+            Self::Tuple(elements) => elements.iter().try_for_each(|element| element.count_parts(depth + 1, parts)),
+            Self::Object(object) => object.values().try_for_each(|member| member.count_parts(depth + 1, parts)),
+            _ => Ok(()),
+        }
     }
 
     /// The type that values of this constraint have: every attribute required, at any depth.

@@ -68,7 +68,7 @@ impl Decoder<'_> {
         let content = block.body.content(&REMOVED, self.diagnostics);
         let lifecycle =
             self.single(&content, "lifecycle").map(|it| it.body.content(&REMOVED_LIFECYCLE, self.diagnostics));
-        let destroy = lifecycle.and_then(|lifecycle| self.flag(&lifecycle, "destroy")).unwrap_or(true);
+        let destroy = lifecycle.and_then(|lifecycle| self.flag(&lifecycle, "destroy"));
         let (connection, provisioners) = self.provisioning(&content);
         let Some(from) = self.target(&content, "from").and_then(|it| self.diagnostics.ok(removed_target(it))) else {
             return;

@@ -107,6 +107,9 @@ impl Decoder<'_> {
     /// An override may change the type alone, so a default that stays is converted again.
     fn set_default(&mut self, block: &Block, content: &Content, variable: &mut Variable) {
         let written = content.expression("default");
+        if let Some(written) = written.filter(|_| variable.is_secret()) {
+            written.span().conceal();
+        }
         let default = match written {
             // A default that cannot be read is still a default: the variable is not reported as missing too.
             Some(written) => self.diagnostics.ok(evaluate_constant(written)).or(Some(Value::unknown(Type::Dynamic))),

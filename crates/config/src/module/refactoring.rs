@@ -18,8 +18,8 @@ pub struct Moved {
 pub struct Removed {
     /// That it is no longer declared is for the engine to check, as only a plan minds.
     pub from: Spanned<RemovedTarget>,
-    /// Otherwise the objects are forgotten.
-    pub destroy: bool,
+    /// As written. The objects are forgotten if it is false.
+    pub destroy: Option<bool>,
     pub connection: Option<Connection>,
     /// All run at destroy.
     pub provisioners: Vec<Provisioner>,

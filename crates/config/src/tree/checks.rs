@@ -66,6 +66,9 @@ fn configures(module: &Module, name: &ProviderName) -> bool {
 fn check_arguments(call: &ModuleCall, child: &ModuleNode, diagnostics: &mut Diagnostics) {
     let variables = &child.module.variables;
     for (name, variable) in variables {
+        if let Some(argument) = call.arguments.get(name).filter(|_| variable.is_secret()) {
+            terrane_eval::conceal_if_literal(&argument.value);
+        }
         if variable.default.is_none() && !call.arguments.contains_key(name) {
             diagnostics.push(
                 Diagnostic::error("Missing required argument")

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use terrane_config::When;
 use terrane_diagnostic::Diagnostics;
-use terrane_model::{DeposedKey, Event, ObjectId, Operation, Record};
+use terrane_model::{DeposedKey, Event, ObjectId, Operation};
 use terrane_provider::Remote;
 
 use super::Applier;
-use super::provision::provision;
+use super::provision::{provision, provisioners_of};
 use super::write::{Attempt, attempt};
 use crate::plan::plan_delete;
 use crate::walk::{Instance, Loaded};
@@ -44,10 +44,12 @@ impl Applier<'_> {
         private: Vec<u8>,
     ) -> Result<(), Diagnostics> {
         let value = &prior.remote.value;
-        if deposed.is_none() && !prior.stored.tainted {
+        let provisions = provisioners_of(instance.block).iter().any(|provisioner| provisioner.when == When::Destroy);
+        if provisions && deposed.is_none() && !prior.stored.tainted {
+            self.ask_to_start()?;
             provision(instance, When::Destroy, value, &|| instance.alone(value))?;
         }
-        self.record(Record::Intent { address: instance.address.clone(), deposed, operation: Operation::Delete })?;
+        self.announce(instance, deposed, Operation::Delete)?;
         let planned = Remote { value: instance.null(), private, identity: prior.remote.identity.clone() };
         let Attempt { object, errors } = attempt(instance, value, &planned, &planned.value);
         let left = match object {

@@ -3,6 +3,7 @@
 mod delete;
 mod order;
 mod provision;
+mod recheck;
 mod steps;
 mod write;
 
@@ -11,21 +12,21 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use terrane_config::{Config, Input, InputOrigin, Inputs};
+use terrane_config::{Config, Input, InputOrigin, Inputs, When};
 use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::state::Resource;
+use terrane_model::state::Call;
 use terrane_model::{
-    Action, DeposedKey, Event, InstanceAddress, InstanceKey, Journal, Mode, Plan, PlanMode, ProviderAddress, Record,
-    ResourceAddress, State,
+    Action, DeposedKey, Event, InstanceAddress, InstanceKey, Journal, Mode, Operation, Plan, PlanMode, ProviderAddress,
+    Record, ResourceAddress, Results, State,
 };
 use terrane_value::{Marks, Value};
 
-pub use provision::{ProvisionerSettings, check_connections, memory_of, provisioners_of};
+pub use provision::{ProvisionerSettings, check_connections, memory_of, provisioners_of, read_provisioners_files};
 
 use crate::graph::{Block, Graph, NodeId};
-use crate::plan::{ActionCall, destroy_selection};
+use crate::plan::{ActionCall, destroy_selection, loses_its_mark};
 use crate::schedule::{Failed, Outcome};
-use crate::walk::{Each, Frame, Phase, Sessions, Setting, Walk, gather};
+use crate::walk::{Each, Files, Frame, Instance, Phase, Sessions, Setting, Walk, gather};
 use crate::{Context, tidy};
 use steps::{Step, Steps};
 
@@ -47,8 +48,9 @@ pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Jour
     let (Some(inputs), Some(graph), Some(steps)) = (&inputs, &graph, &steps) else {
         return Applied { state: plan.prior_state.clone(), diagnostics };
     };
-    let sessions = &Sessions::default();
-    let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp) }, Phase::Apply);
+    let (sessions, files) = (&Sessions::default(), Files::for_apply(&plan.files));
+    let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp), files: Some(&files) };
+    let walk = Walk::new(setting, Phase::Apply);
     let progress = plan.changes.iter().map(|_| Progress::default()).collect();
     let applier = Applier {
         walk: &walk,
@@ -61,6 +63,7 @@ pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Jour
         reached: Mutex::default(),
     };
     applier.run();
+    walk.report(files.take_warnings());
     Applied { state: applier.state.into_inner(), diagnostics: tidy(walk.take_diagnostics()) }
 }
 
@@ -114,24 +117,26 @@ impl<'a> Applier<'a> {
         }
         self.walk.checks.expect_planned(&self.plan.checks);
         let (rank, halted) = (|step: NodeId| self.steps.heights[step.index()], || self.halted.load(Ordering::Relaxed));
+        let early = self.evaluate_early();
         let outcome = self.walk.schedule(&self.steps.graph, &self.steps.selected, &rank, &halted, &|step| {
-            self.perform(self.steps.graph[step]).map(|()| None)
+            early.get(&step).copied().unwrap_or_else(|| self.perform(self.steps.graph[step])).map(|()| None)
         });
         if self.plan.options.mode == PlanMode::Destroy && outcome.is_ok() {
             self.drop_data_sources();
         }
-        _ = self.record(self.results());
+        let mut results = self.results();
         if outcome.is_err() && self.plan.options.mode == PlanMode::Normal {
-            self.keep_empty_resources();
+            results.empty_resources = self.empty_resources();
         }
+        _ = self.record(Record::Results(results));
     }
 
     /// After a failure Terraform's state lists them without instances (lifecycle/precondition), and so does ours.
-    fn keep_empty_resources(&self) {
-        let mut state = self.state.lock();
-        for (address, provider) in self.reached.lock().drain().filter_map(|(address, it)| Some((address, it?))) {
-            state.resources.entry(address).or_insert(Resource { provider, instances: Arc::default() });
-        }
+    fn empty_resources(&self) -> Vec<(ResourceAddress, ProviderAddress)> {
+        let state = self.state.lock();
+        let reached = std::mem::take(&mut *self.reached.lock()).into_iter();
+        let empty = reached.filter(|(address, _)| !state.resources.contains_key(address));
+        empty.filter_map(|(address, provider)| Some((address, provider?))).collect()
     }
 
     fn reach(&self, block: &Block, frame: &Frame) {
@@ -153,6 +158,11 @@ impl<'a> Applier<'a> {
                 state.set_object(&change.address, change.deposed, &change.provider.with_key(Default::default()), None);
                 self.walk.emit(Event::Forgotten { address: &change.address });
             }
+            if loses_its_mark(self.plan, change)
+                && let Some(object) = state.instance_mut(&change.address).and_then(|it| it.current.as_mut())
+            {
+                Arc::make_mut(object).skip_destroy = false;
+            }
         }
         state
     }
@@ -167,33 +177,51 @@ impl<'a> Applier<'a> {
         }
     }
 
-    fn results(&self) -> Record {
+    fn results(&self) -> Results {
         let mut outputs = self.plan.prior_state.outputs.clone();
         self.plan.outputs.iter().filter(|it| it.action == Action::Delete).for_each(|it| drop(outputs.remove(&it.name)));
         outputs.extend(self.walk.root_outputs());
         outputs.retain(|_, output| !output.value.is_null());
         outputs.values_mut().for_each(|output| output.value = output.value.unknown_as_null());
-        Record::Results { outputs, checks: self.walk.checks.results(self.walk.graph) }
+        Results { outputs, checks: self.walk.checks.results(self.walk.graph), empty_resources: Vec::new() }
     }
 
     /// After a failure nothing new starts, but what is under way goes on being noted in the state.
     fn record(&self, record: Record) -> Outcome {
         self.state.lock().apply(&record);
-        self.journal.record(&record).map_err(|error| {
-            if !self.halted.swap(true, Ordering::Relaxed) {
-                self.walk.report(error);
-            }
-            Failed
-        })
+        self.journal.record(&record).map_err(|error| self.halt(error))
+    }
+
+    /// The call may begin only if this succeeds.
+    fn announce(&self, instance: &Instance, deposed: Option<DeposedKey>, operation: Operation) -> Outcome {
+        let call = Call { address: instance.address.clone(), deposed, operation };
+        let announced = self.record(Record::Intent { call, inert: is_inert(instance, operation) });
+        if announced.is_err() {
+            // The intent may be in the journal all the same, and nothing must seem to be in flight.
+            _ = self.put(instance, deposed, self.stored(&instance.address, deposed));
+        }
+        announced
+    }
+
+    /// For work that the journal has no record for.
+    fn ask_to_start(&self) -> Outcome {
+        self.journal.may_start().map_err(|error| self.halt(error))
+    }
+
+    fn halt(&self, error: Diagnostic) -> Failed {
+        if !self.halted.swap(true, Ordering::Relaxed) {
+            self.walk.report(error);
+        }
+        Failed
     }
 
     fn perform(&self, step: Step) -> Outcome {
         match step {
             Step::Evaluate(node) if self.walk.graph.block(node).is_some_and(|block| block.is_stored()) => {
                 self.publish(node);
-                Ok(())
+                self.walk.ok(self.recheck_data(node))
             }
-            Step::Evaluate(node) => self.walk.evaluate(node),
+            Step::Evaluate(node) => self.keep_planned_output(node).unwrap_or_else(|| self.walk.evaluate(node)),
             Step::Expand(node) => self.walk.ok(self.expand(node)),
             Step::Release(change) => {
                 self.release(self.steps.owners[change], &self.plan.changes[change].address.key);
@@ -268,6 +296,7 @@ impl<'a> Applier<'a> {
     fn invoke(&self, index: usize) -> Result<(), Diagnostics> {
         let invocation = &self.plan.invocations[index];
         let ActionCall { instance, config } = ActionCall::find(self.walk, &invocation.address)?;
+        self.ask_to_start()?;
         self.walk.emit(Event::ActionStarted { invocation });
         let mut progress = |message: &str| self.walk.emit(Event::ActionProgress { invocation, message });
         let result = instance.accept(instance.provider.invoke_action(
@@ -287,6 +316,17 @@ impl<'a> Applier<'a> {
     ) -> Option<Arc<terrane_model::state::Object>> {
         self.state.lock().object(address, deposed).cloned()
     }
+}
+
+/// Whether an operation changes nothing but the state.
+fn is_inert(instance: &Instance, operation: Operation) -> bool {
+    let source = &instance.provider_address.source;
+    let has_no_object = matches!(
+        (&*source.namespace, &*source.name, &*instance.address.resource.type_name),
+        ("builtin", "terraform", "terraform_data") | ("hashicorp", "null", "null_resource")
+    );
+    let provisions = provisioners_of(instance.block).iter().any(|provisioner| provisioner.when == When::Create);
+    has_no_object && !(provisions && operation == Operation::Create)
 }
 
 /// The failure has been reported already.

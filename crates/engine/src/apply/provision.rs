@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use terrane_config::{OnFailure, Provisioner, Resource, When};
 use terrane_diagnostic::Diagnostics;
-use terrane_model::Event;
 use terrane_model::state::{Object, ProvisionerMemory};
+use terrane_model::{Action, Event, ResourceChange};
 use terrane_provider::{Provisioned, ProvisionerRun};
 use terrane_syntax::Body;
 use terrane_value::{Marks, Type, Value};
 
 use crate::graph::Block;
-use crate::walk::{BlockScope, Instance, OwnValue, located};
+use crate::walk::{BlockScope, Instance, OwnValue, Reader, located};
 
 /// Those of the block, or of the `removed` block that has taken its place.
 pub fn provisioners_of<'a>(block: &Block<'a>) -> &'a [Provisioner] {
@@ -53,13 +53,18 @@ impl ProvisionerSettings {
             errors.into_iter().map(|error| error.or_at(&provisioner.span)).collect::<Diagnostics>()
         };
         let runner = provisioners.get(&provisioner.kind.value).map_err(placed)?;
-        let config = scope.decode(&provisioner.body, runner.schema())?;
+        let config = scope.reading_as(Reader::Provisioner).decode(&provisioner.body, runner.schema())?;
         let shared = block.config.map(|config| &config.connection).or(block.removed.map(|removed| &removed.connection));
         let bodies =
             shared.into_iter().flatten().chain(&provisioner.connection).map(|connection| connection.body.clone());
         let merged = bodies.reduce(|shared, own| shared.overridden_by(&own));
         let connection = merged
-            .map(|body| scope.decode(&body, provisioners.connection_schema()).map(|value| (body, value)))
+            .map(|body| {
+                scope
+                    .reading_as(Reader::Login)
+                    .decode(&body, provisioners.connection_schema())
+                    .map(|value| (body, value))
+            })
             .transpose()?;
         Ok(ProvisionerSettings { runner, config, connection })
     }
@@ -92,6 +97,21 @@ pub fn check_connections(instance: &Instance, planned: &Value) -> Result<(), Dia
     let errors: Diagnostics =
         known.flat_map(|it| it.connection_problems(instance)).filter(|it| it.is_error()).collect();
     if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
+
+/// Evaluates the provisioners that a change will run, so that the plan notes the files that they read.
+pub fn read_provisioners_files(instance: &Instance, change: &ResourceChange) {
+    for provisioner in provisioners_of(instance.block) {
+        let object = match (provisioner.when, change.action) {
+            (When::Create, Action::Create | Action::Replace(_)) => &change.after,
+            (When::Destroy, Action::Delete | Action::Replace(_)) => &change.before,
+            _ => continue,
+        };
+        // Each function that reads the disk has this in its name. Other provisioners are spared the work.
+        if provisioner.body.span().text().contains("file") {
+            _ = ProvisionerSettings::foresee(instance, provisioner, object);
+        }
+    }
 }
 
 pub fn provision(

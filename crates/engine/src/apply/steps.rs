@@ -9,13 +9,13 @@ use petgraph::visit::EdgeRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_diagnostic::Diagnostic;
 use terrane_model::{
-    Action, InstanceAddress, InstanceKey, Mode, Plan, PlanMode, ReplaceOrder, ResourceBlock, ResourceChange,
-    TriggerEvent,
+    Action, CheckStatus, Checkable, InstanceAddress, InstanceKey, Mode, Plan, PlanMode, ReplaceOrder, ResourceBlock,
+    ResourceChange, TriggerEvent, change_at,
 };
 
 use super::order::{Link, Ordered, add_order, spread_lateness};
 use crate::digraph::{components, reach};
-use crate::graph::{Graph, Kind, NodeId, ROOT, Selection, cycle_error};
+use crate::graph::{Block, Graph, Kind, NodeId, ROOT, Selection, cycle_error};
 use crate::moves::Renames;
 
 /// A number is a position in the plan's changes, or in its invocations.
@@ -92,6 +92,24 @@ impl Steps {
         let (selected, heights) = (reach(&steps, wanted, Incoming), heights(&steps, &order));
         Ok(Steps { graph: steps, selected, heights, owners, blocks, creates_first })
     }
+}
+
+/// The instances of a data source that the plan read, and whose conditions it could not decide.
+pub fn undecided_data(plan: &Plan, block: &Block) -> FxHashSet<InstanceAddress> {
+    let (mut undecided, resource) = (FxHashSet::default(), &block.address.resource);
+    if resource.mode != Mode::Data || block.conditions() == 0 {
+        return undecided;
+    }
+    let subject = Checkable::Resource(resource.clone());
+    let results = plan.checks.iter().filter(|check| check.subject == subject && check.module == block.address.module);
+    for object in results.flat_map(|check| &check.objects).filter(|object| object.status == CheckStatus::Unknown) {
+        let address =
+            InstanceAddress { module: object.module.clone(), resource: resource.clone(), key: object.key.clone() };
+        if change_at(&plan.changes, &address).is_none() {
+            undecided.insert(address);
+        }
+    }
+    undecided
 }
 
 fn stray(change: &ResourceChange) -> Diagnostic {
@@ -286,11 +304,16 @@ impl<'a> Builder<'a> {
     /// The values that matter for their own sake. The rest are evaluated only if something needs them.
     fn wanted(&self, selection: &Selection) -> Vec<NodeId> {
         let matters = |node: &NodeId| match &self.source.nodes[*node].kind {
+            // As in Terraform, a file that has changed stops the apply even if no change uses its contents.
+            Kind::Local(_) | Kind::Output(_) | Kind::Variable(_) if !self.plan.files.by_configuration.is_empty() => {
+                true
+            }
             Kind::Output(output) => self.source.nodes[*node].module == ROOT || !output.preconditions.is_empty(),
             Kind::Variable(variable) => !variable.validations.is_empty(),
             // A block without instances has no other step, and a failed apply lists it in the state.
             Kind::Block(block) if block.is_stored() => {
                 block.config.is_some_and(|it| it.repetition.expression().is_some())
+                    || !undecided_data(self.plan, block).is_empty()
             }
             Kind::Block(block) => block.address.resource.mode == Mode::Ephemeral,
             kind => matches!(kind, Kind::Check(_)),

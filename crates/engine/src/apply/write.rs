@@ -130,11 +130,7 @@ impl Applier<'_> {
                 errors: Diagnostics::new(),
             }
         } else {
-            self.record(Record::Intent {
-                address: instance.address.clone(),
-                deposed: None,
-                operation: Operation::Update,
-            })?;
+            self.announce(instance, None, Operation::Update)?;
             attempt(instance, &prior.remote.value, planned, config)
         };
         let Some(object) = object else { return Err(errors) };
@@ -157,7 +153,7 @@ impl Applier<'_> {
         planned: &Remote,
         config: &Value,
     ) -> Result<Value, Diagnostics> {
-        self.record(Record::Intent { address: instance.address.clone(), deposed: None, operation: Operation::Create })?;
+        self.announce(instance, None, Operation::Create)?;
         let Attempt { object, errors } = attempt(instance, &instance.null(), planned, config);
         let Some(object) = object else { return Err(errors) };
         let provisions = provisioners_of(instance.block).iter().any(|it| it.when == When::Create);

@@ -173,7 +173,7 @@ impl Block<'_> {
 
     /// Whether a `removed` block says to leave its objects alone.
     pub fn is_forgotten(&self) -> bool {
-        self.removed.is_some_and(|removed| !removed.destroy)
+        self.removed.is_some_and(|removed| removed.destroy == Some(false))
     }
 
     pub fn asks_to_create_first(&self) -> bool {

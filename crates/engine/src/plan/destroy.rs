@@ -4,10 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::state::Object;
-use terrane_model::{DeposedKey, InstanceAddress, Mode, Plan, PlanOptions, Refresh, ResourceChange, State};
+use terrane_model::{DeposedKey, InstanceAddress, Mode, Plan, PlanOptions, Reason, Refresh, ResourceChange, State};
 
-use super::undeclared::deletion;
+use super::skip_destroy::is_spared;
+use super::undeclared::{deletion, departure};
+
 use super::{Request, outputs, relevant};
+use crate::apply::read_provisioners_files;
 use crate::graph::{Block, Graph, Kind, NodeId, Selection};
 use crate::inspect::publish;
 use crate::moves::Moves;
@@ -124,20 +127,31 @@ impl Deletes<'_> {
     fn plan(&self, doomed: &Doomed) -> Result<(), Diagnostics> {
         let provider = doomed.block.provider.with_key(doomed.object.provider_key.clone());
         let instance = self.walk.stored_instance(doomed.block, doomed.address.clone(), provider)?;
-        if doomed.block.is_forgotten() {
+        let object = instance.load(&doomed.object)?.remote;
+        let change = if is_spared(doomed.block, &doomed.object) {
+            let reason = Some(Reason::ForgotBecauseLifecycleDestroyInState);
+            ResourceChange { reason, ..departure(&instance, &object) }
+        } else {
+            self.warn_if_meant_to_be_forgotten(doomed.block);
+            deletion(&instance, &object)?
+        };
+        let moved_from = self.moves.and_then(|moves| moves.earlier_address(&doomed.address)).cloned();
+        let change = doomed.change.get_or_init(|| ResourceChange { deposed: doomed.deposed, moved_from, ..change });
+        read_provisioners_files(&instance, change);
+        let is_exempt = doomed.deposed.is_some() || instance.walk.context.overrides.is_some();
+        if is_exempt { Ok(()) } else { Ok(instance.check_protection(change.action)?) }
+    }
+
+    fn warn_if_meant_to_be_forgotten(&self, block: &Block) {
+        if block.is_forgotten() {
             let advice = Diagnostic::advice("A destroy does not obey `removed` blocks")
                 .detail(format!(
                     "{} is deleted, as Terraform would, although its block says `destroy = false`.",
-                    doomed.block.address
+                    block.address
                 ))
                 .hint("To keep it, apply the `removed` block before you destroy.");
-            self.walk.report(doomed.block.span().into_iter().fold(advice, Diagnostic::at));
+            self.walk.report(block.span().into_iter().fold(advice, Diagnostic::at));
         }
-        let change = deletion(&instance, &instance.load(&doomed.object)?.remote)?;
-        let moved_from = self.moves.and_then(|moves| moves.earlier_address(&doomed.address)).cloned();
-        let change = doomed.change.get_or_init(|| ResourceChange { deposed: doomed.deposed, moved_from, ..change });
-        let is_exempt = doomed.deposed.is_some() || instance.walk.context.overrides.is_some();
-        if is_exempt { Ok(()) } else { Ok(instance.check_protection(change.action)?) }
     }
 }
 

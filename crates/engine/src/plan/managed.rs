@@ -11,7 +11,7 @@ use terrane_value::{Marks, Path, PathStep, Type, Value};
 use super::change::{Prior, plan_change};
 use super::jobs::{Finding, Job, Pending, Role};
 use super::planner::Planner;
-use crate::apply::{check_connections, memory_of};
+use crate::apply::{check_connections, memory_of, read_provisioners_files};
 use crate::graph::NodeId;
 use crate::object::config_from_state;
 use crate::walk::{Instance, Loaded};
@@ -38,6 +38,7 @@ impl Planner<'_> {
             current = self.refresh(instance, job, current, finding)?;
             change = self.change(instance, node, job, current.as_ref(), finding)?;
         }
+        read_provisioners_files(instance, &change);
         let (action, after) = (change.action, change.after.clone());
         (finding.value, finding.change) = (Some(after.clone()), Some(Box::new(change)));
         self.keep(instance, node, job, current.as_ref(), finding)?;

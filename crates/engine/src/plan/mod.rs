@@ -12,6 +12,7 @@ mod outputs;
 mod planner;
 mod relevant;
 mod rounds;
+mod skip_destroy;
 mod undeclared;
 
 use terrane_config::Inputs;
@@ -22,11 +23,12 @@ use terrane_value::Value;
 pub use actions::ActionCall;
 pub use change::{Prior, plan_change, plan_delete};
 pub use destroy::destroy_selection;
+pub use skip_destroy::loses_its_mark;
 
 use crate::graph::{Graph, Selection};
 use crate::moves::Moves;
 use crate::validate::validate_graph;
-use crate::walk::{Phase, Sessions, Setting, Walk, unset};
+use crate::walk::{Files, Phase, Sessions, Setting, Walk, unset};
 use crate::{Context, add_new, apply, tidy};
 use planner::Planner;
 
@@ -90,6 +92,8 @@ impl Request<'_> {
         if diagnostics.has_errors() {
             return None;
         }
+        // A journal that is replayed to its very end may leave resources without instances.
+        state.resources.retain(|_, resource| !resource.instances.is_empty());
         // The command writes the state without showing a plan, so it must not carry out moves.
         let moves =
             if adoption.is_some() { Moves::default() } else { Moves::apply(context.config, &mut state, diagnostics) };
@@ -100,12 +104,14 @@ impl Request<'_> {
             return None;
         }
         let timestamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        let setting = Setting { context, graph, inputs, sessions: &Sessions::default(), timestamp: Some(&timestamp) };
+        let (sessions, files) = (&Sessions::default(), Files::for_plan());
+        let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&timestamp), files: Some(&files) };
         let mut plan = match options.mode {
             PlanMode::Destroy => destroy::plan(self, setting, &state, &moves, diagnostics),
             _ => self.walk(setting, &state, &moves, diagnostics),
         };
         diagnostics.extend(undeclared::forgetting_warning(&plan.changes));
+        diagnostics.extend(skip_destroy::advice(&plan));
         if !diagnostics.has_errors() {
             diagnostics.ok(apply::check_order(graph, &plan));
         }
@@ -113,7 +119,7 @@ impl Request<'_> {
         plan.prior_state.checks.clear();
         plan.errored = diagnostics.has_errors();
         plan.applyable = !plan.errored && has_effect(&plan);
-        Some(Plan { timestamp, ..plan })
+        Some(Plan { timestamp, files: files.take_reads(), ..plan })
     }
 
     /// One pass over the configuration, in which every selected instance is refreshed and planned.

@@ -7,6 +7,8 @@ use terrane_provider::Remote;
 use super::change::plan_delete;
 use super::jobs::{Finding, Job};
 use super::planner::Planner;
+use super::skip_destroy::is_spared;
+use crate::apply::read_provisioners_files;
 use crate::graph::Block;
 use crate::walk::Instance;
 
@@ -26,7 +28,9 @@ impl Planner<'_> {
         }
         let instance = self.walk.stored_instance(block, job.address.clone(), provider.clone())?;
         let mut current = self.load(&instance, job)?;
-        let is_forgotten = block.is_forgotten() && self.plans_changes();
+        let is_spared = !block.is_forgotten() && stored.is_some_and(|stored| is_spared(block, stored));
+        let reason = if is_spared { Some(Reason::ForgotBecauseLifecycleDestroyInState) } else { reason };
+        let is_forgotten = (block.is_forgotten() || is_spared) && self.plans_changes();
         if self.request.options.refresh != Refresh::Skip && !is_forgotten {
             current = self.refresh(&instance, job, current, finding)?;
         }
@@ -41,6 +45,7 @@ impl Planner<'_> {
         let change =
             if is_forgotten { departure(&instance, &current.remote) } else { deletion(&instance, &current.remote)? };
         let change = ResourceChange { deposed: job.deposed, reason, moved_from, ..change };
+        read_provisioners_files(&instance, &change);
         let action = finding.change.insert(Box::new(change)).action;
         job.deposed.map_or_else(|| Ok(self.check_protection(&instance, action)?), |_| Ok(()))
     }
@@ -54,7 +59,7 @@ pub fn deletion(instance: &Instance, object: &Remote) -> Result<ResourceChange, 
     })
 }
 
-fn departure(instance: &Instance, object: &Remote) -> ResourceChange {
+pub fn departure(instance: &Instance, object: &Remote) -> ResourceChange {
     ResourceChange {
         action: Action::Forget,
         after: instance.null(),

@@ -13,20 +13,23 @@ use terrane_model::schema::{self, FunctionSchema};
 use terrane_provider::Provider;
 use terrane_value::Value;
 
-use super::{Phase, Walk};
+use super::{Phase, Reader, Walk};
 
 pub type ProviderFunctions = Mutex<FxHashMap<(ProviderSource, String), Arc<Function>>>;
 
-pub fn library(phase: Phase, timestamp: Option<&str>) -> Library {
-    Library::new(Context {
-        plan_timestamp: timestamp.map(str::to_owned),
-        pure_only: !matches!(phase, Phase::Apply | Phase::Inspect),
-        console: phase == Phase::Inspect,
-        ..Context::default()
-    })
-}
-
 impl Walk<'_> {
+    pub(super) fn library(&self, reader: Reader) -> &Library {
+        self.libraries[reader as usize].get_or_init(|| {
+            Library::new(Context {
+                plan_timestamp: self.timestamp.map(str::to_owned),
+                pure_only: !matches!(self.phase, Phase::Apply | Phase::Inspect),
+                console: self.phase == Phase::Inspect,
+                witness: self.files.map(|files| files.witness(reader)),
+                ..Context::default()
+            })
+        })
+    }
+
     pub(super) fn provider_function(
         &self,
         module: &Module,

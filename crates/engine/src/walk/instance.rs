@@ -7,14 +7,14 @@ use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
 use terrane_eval::locate;
 use terrane_model::schema;
 use terrane_model::{
-    Action, Checkable, Event, InstanceAddress, InstanceKey, ObjectId, Operation, ProviderAddress, ResourceAddress,
-    ResourceChange,
+    Action, Checkable, Event, InstanceAddress, InstanceKey, Mode, ObjectId, Operation, ProviderAddress,
+    ResourceAddress, ResourceChange,
 };
 use terrane_provider::{Answer, Problem, Provider, Remote, ResourceType};
 use terrane_syntax::Body;
 use terrane_value::{Marks, Value, ValueError};
 
-use super::{BlockScope, Each, Frame, OwnValue, Stage, Walk, gather};
+use super::{BlockScope, Each, Frame, OwnValue, Reader, Stage, Walk, gather, unstorable};
 use crate::graph::Block;
 use crate::object::{mark_sensitive, without_write_only};
 
@@ -169,7 +169,12 @@ impl Instance<'_> {
     /// The value of the block's body, with its marks, once the provider has accepted it.
     pub fn validated_config(&self) -> Result<Value, Diagnostics> {
         let Some(config) = self.block.config else { return Ok(self.schema().empty_value()) };
-        let value = self.scope().decode(&config.body, self.schema())?;
+        let reader = if config.name.mode == Mode::Ephemeral { Reader::Login } else { Reader::Configuration };
+        let value = self.scope().reading_as(reader).decode(&config.body, self.schema())?;
+        // Validation also sees blocks that will have no instances.
+        if self.block.is_stored() && self.walk.phase != super::Phase::Validate {
+            self.check_storable(&value)?;
+        }
         if self.block.is_stored() && value.deep_marks().contains(Marks::EPHEMERAL) {
             let stored = without_write_only(self.schema(), &value).paths_marked(Marks::EPHEMERAL);
             if let Some(path) = stored.into_iter().next() {
@@ -181,6 +186,18 @@ impl Instance<'_> {
         }
         self.accept(self.provider.validate(self.ty(), &value.without_marks_deep(Marks::ALL)))?;
         Ok(value)
+    }
+
+    /// An object that the state could not hold must never be made.
+    fn check_storable(&self, config: &Value) -> Result<(), Diagnostic> {
+        if config.check_storable().is_ok() {
+            return Ok(());
+        }
+        let stored = without_write_only(self.schema(), config);
+        let Err(cause) = stored.check_storable() else { return Ok(()) };
+        let culprit = stored.steps().find(|(_, argument)| argument.check_storable().is_err());
+        let path = culprit.map(|(step, _)| vec![step].into());
+        Err(self.locate(Problem { diagnostic: unstorable(&self.address, cause), path }))
     }
 
     /// An answer of the provider's, with the marks of what it was made from and those of the schema.

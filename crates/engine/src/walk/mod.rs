@@ -6,6 +6,7 @@ mod checks;
 mod conditions;
 mod deprecated;
 mod ephemeral;
+mod files;
 mod frames;
 mod functions;
 mod instance;
@@ -14,6 +15,8 @@ mod providers;
 mod repetition;
 mod scope;
 mod stored;
+
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use petgraph::graph::DiGraph;
@@ -24,9 +27,10 @@ use terrane_model::{Event, Mode, Target};
 
 pub use checks::Checks;
 pub use conditions::Stage;
+pub use files::{Files, Reader};
 pub use frames::{Frame, gather};
 pub use instance::{Instance, located};
-pub use named::unset;
+pub use named::{unset, unstorable};
 pub use providers::Sessions;
 pub use repetition::{Each, check_total, for_each_value};
 pub use scope::{BlockScope, OwnValue};
@@ -65,7 +69,10 @@ pub struct Walk<'a> {
     pub unexpanded: Mutex<Vec<(Target, Diagnostic)>>,
     inputs: &'a Inputs,
     sessions: &'a Sessions,
-    library: Library,
+    timestamp: Option<&'a str>,
+    files: Option<&'a Arc<Files>>,
+    /// By `Reader`.
+    libraries: [OnceLock<Library>; files::READERS],
     frames: frames::Frames,
     provider_functions: functions::ProviderFunctions,
     leases: ephemeral::Leases,
@@ -81,11 +88,13 @@ pub struct Setting<'a> {
     pub sessions: &'a Sessions,
     /// When the plan was made.
     pub timestamp: Option<&'a str>,
+    /// Absent where nothing will be applied.
+    pub files: Option<&'a Arc<Files>>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(setting: Setting<'a>, phase: Phase) -> Walk<'a> {
-        let Setting { context, graph, inputs, sessions, timestamp } = setting;
+        let Setting { context, graph, inputs, sessions, timestamp, files } = setting;
         Walk {
             context,
             graph,
@@ -94,7 +103,9 @@ impl<'a> Walk<'a> {
             unexpanded: Mutex::default(),
             inputs,
             sessions,
-            library: functions::library(phase, timestamp),
+            timestamp,
+            files,
+            libraries: Default::default(),
             frames: frames::Frames::new(graph),
             provider_functions: functions::ProviderFunctions::default(),
             leases: ephemeral::Leases::default(),
@@ -126,7 +137,9 @@ impl<'a> Walk<'a> {
         start: &(dyn Fn(NodeId) -> Started<'w> + Sync),
     ) -> Outcome {
         let stopped = || self.context.cancellation.is_cancelled() || halted();
-        let schedule = Schedule { graph, selected, rank, parallelism: self.context.parallelism, stopped: &stopped };
+        let parallelism = self.context.parallelism;
+        let short_handed = &|workers, error| self.report(too_few_threads(workers, parallelism, &error));
+        let schedule = Schedule { graph, selected, rank, parallelism, stopped: &stopped, short_handed };
         // Every graph begins with the nodes of the graph of blocks.
         let name = |node: NodeId| {
             self.graph.nodes.node_weight(node).map_or("(scheduling)".into(), |_| self.graph.name(node).to_string())
@@ -182,6 +195,12 @@ impl<'a> Walk<'a> {
     pub fn take_diagnostics(&self) -> Diagnostics {
         std::mem::take(&mut self.diagnostics.lock())
     }
+}
+
+fn too_few_threads(workers: usize, parallelism: usize, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::advice("The run had fewer threads than it wanted")
+        .detail(format!("It did {workers} things at a time in place of {parallelism}: {error}."))
+        .hint("Raise the limit on virtual memory (ulimit -v) or on processes (ulimit -u), or lower -parallelism.")
 }
 
 /// Runs all of them, so that every mistake is reported.

@@ -1,8 +1,11 @@
 //! Variables and outputs.
 
+use std::fmt::Display;
+
 use terrane_config::{Output, Variable};
 use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
 use terrane_model::{Checkable, InstanceKey};
+use terrane_value::limits::LimitError;
 use terrane_value::{Marks, Value};
 
 use super::deprecated::Deprecations;
@@ -56,9 +59,14 @@ impl Walk<'_> {
         Ok((Some(value), argument.value.span()))
     }
 
+    pub fn output_preconditions(&self, frame: &Frame, output: &Output) -> Result<(), Diagnostics> {
+        let checked = (frame, &Checkable::Output(output.name.clone()), &InstanceKey::None);
+        self.require(self.scope(frame), checked, &output.preconditions, Stage::Output)
+    }
+
     pub(super) fn output(&self, frame: &Frame, output: &Output) -> Result<Value, Diagnostics> {
+        self.output_preconditions(frame, output)?;
         let (scope, subject) = (self.scope(frame), Checkable::Output(output.name.clone()));
-        self.require(scope, (frame, &subject, &InstanceKey::None), &output.preconditions, Stage::Output)?;
         let deprecations = if output.deprecated.is_some() { Deprecations::Ignored } else { Deprecations::Contained };
         let mut value = scope.warning_of(deprecations).evaluate(&output.value)?;
         if let Some(constraint) = &output.constraint {
@@ -71,6 +79,9 @@ impl Walk<'_> {
         }
         if frame.address.is_root() {
             self.check_without_caller(output)?;
+            if matches!(self.phase, Phase::Plan | Phase::Refresh | Phase::Apply) {
+                value.check_storable().map_err(|cause| unstorable(&subject, cause).at(output.value.span()))?;
+            }
         }
         check_exposure(frame, output, &value)?;
         Ok(value.with_marks(declared_marks(output.sensitive, output.ephemeral)))
@@ -141,6 +152,14 @@ pub fn unset(variable: &Variable) -> Diagnostic {
         .at(&variable.span)
         .detail(format!("var.{name} is not set, and has no default."))
         .hint(format!("Set it with -var, -var-file or the environment variable TF_VAR_{name}."))
+}
+
+pub fn unstorable(subject: &dyn Display, cause: LimitError) -> Diagnostic {
+    let hint = match cause {
+        LimitError::Infinity => "Look for a division by zero.",
+        _ => "Look for a value that is doubled or wrapped again at each step.",
+    };
+    Diagnostic::error("The state cannot hold this value").detail(format!("For {subject}: {cause}.")).hint(hint)
 }
 
 fn check_exposure(frame: &Frame, output: &Output, value: &Value) -> Result<(), Diagnostic> {

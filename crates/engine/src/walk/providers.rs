@@ -13,7 +13,7 @@ use terrane_syntax::Body;
 use terrane_value::{Marks, Type, Value, convert};
 
 use super::instance::located;
-use super::{Each, Frame, Phase, Walk};
+use super::{Each, Frame, Phase, Reader, Walk};
 use crate::ProviderOverride;
 use crate::graph::{self, Block, ModuleId};
 
@@ -41,7 +41,11 @@ impl Walk<'_> {
             for (key, each) in self.scope(frame).instances(&repetition)?.into_iter().flatten() {
                 let config = match self.provider_override(&provider.address) {
                     Some(ProviderOverride::Settings(settings)) => settings.clone(),
-                    _ => self.scope(frame).with_each(&each).decode(body, &provider.schema.block),
+                    _ => self
+                        .scope(frame)
+                        .with_each(&each)
+                        .reading_as(Reader::Provider)
+                        .decode(body, &provider.schema.block),
                 };
                 let started =
                     config.and_then(|config| self.start(provider, key, body, config.without_marks_deep(Marks::ALL)));

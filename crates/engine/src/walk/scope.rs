@@ -11,7 +11,7 @@ use terrane_syntax::{Body, Expression};
 use terrane_value::{Marks, Type, Value};
 
 use super::deprecated::Deprecations;
-use super::{Each, Frame, Phase, Walk};
+use super::{Each, Frame, Phase, Reader, Walk};
 
 #[derive(Clone, Copy)]
 pub struct BlockScope<'a> {
@@ -22,6 +22,7 @@ pub struct BlockScope<'a> {
     each: Option<&'a Each>,
     pub(super) own: Option<OwnValue<'a>>,
     pub(super) deprecations: Deprecations,
+    reader: Reader,
 }
 
 /// The object that a provisioner or a postcondition belongs to.
@@ -40,7 +41,15 @@ impl<'a> Walk<'a> {
 
     /// A scope without variables, locals or resources.
     pub fn bare_scope(&'a self, module: &'a terrane_config::Module) -> BlockScope<'a> {
-        BlockScope { walk: self, frame: None, module, each: None, own: None, deprecations: Deprecations::Named }
+        BlockScope {
+            walk: self,
+            frame: None,
+            module,
+            each: None,
+            own: None,
+            deprecations: Deprecations::Named,
+            reader: Reader::Configuration,
+        }
     }
 }
 
@@ -51,6 +60,10 @@ impl<'a> BlockScope<'a> {
 
     pub fn with_own(self, own: OwnValue<'a>) -> BlockScope<'a> {
         BlockScope { own: Some(own), ..self }
+    }
+
+    pub fn reading_as(self, reader: Reader) -> BlockScope<'a> {
+        BlockScope { reader, ..self }
     }
 
     pub(super) fn warning_of(self, deprecations: Deprecations) -> BlockScope<'a> {
@@ -132,7 +145,7 @@ impl Scope for BlockScope<'_> {
     }
 
     fn functions(&self) -> Option<&dyn Functions> {
-        Some(&self.walk.library)
+        Some(self.walk.library(self.reader))
     }
 
     fn provider_function(&self, provider: &str, name: &str) -> Result<Arc<Function>, Diagnostic> {

@@ -58,7 +58,7 @@ fn a_second_plan_must_fit_the_first_even_for_the_old_sdk() {
     let plan = project.sound_plan(&PlanOptions::default());
     project.cloud.0.lock().mishaps = vec![Some(Mishap::PlansAnotherSize)];
     project.cloud.0.lock().legacy = true;
-    assert_eq!(summaries(&project.apply(&plan).1), ["Provider produced inconsistent final plan"]);
+    assert_eq!(summaries(&project.apply(&plan)), ["Provider produced inconsistent final plan"]);
     assert!(project.cloud.0.lock().things.is_empty());
 }
 

@@ -3,6 +3,7 @@
 mod cloud;
 mod contract;
 mod design;
+mod disk;
 mod growth;
 mod project;
 mod simulation;

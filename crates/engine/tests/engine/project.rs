@@ -1,9 +1,8 @@
-//! A configuration in memory, its state, and a journal that keeps every record.
+//! A configuration in memory, and its state.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
 use serde_json::json;
 use terrane_config::{Config, Inputs};
 use terrane_diagnostic::{Diagnostic, Diagnostics};
@@ -26,23 +25,21 @@ pub struct Project {
     pub parallelism: usize,
     /// How many records the journal takes before its disk is full.
     pub journal_room: Option<usize>,
-    /// Whether the journal lists the things that exist, which is quadratic.
-    pub notes_things: bool,
 }
 
-/// Each record, with the ids of the things that existed when it was written.
-pub type Records = Vec<(Record, BTreeSet<String>)>;
+/// Keeps nothing, and fills up if it has a limit.
+struct Counter {
+    room: Option<usize>,
+    records: AtomicUsize,
+}
 
-struct Recorder<'a>(&'a Project, Mutex<Records>);
+impl Journal for Counter {
+    fn record(&self, _: &Record) -> Result<(), Diagnostic> {
+        let earlier = self.records.fetch_add(1, Ordering::SeqCst);
+        if self.room.is_some_and(|room| earlier >= room) { Err(Diagnostic::error("No room")) } else { Ok(()) }
+    }
 
-impl Journal for Recorder<'_> {
-    fn record(&self, record: &Record) -> Result<(), Diagnostic> {
-        let mut records = self.1.lock();
-        if self.0.journal_room.is_some_and(|room| records.len() >= room) {
-            return Err(Diagnostic::error("No room"));
-        }
-        let existing = self.0.notes_things.then(|| self.0.cloud.0.lock().things.keys().cloned().collect());
-        records.push((record.clone(), existing.unwrap_or_default()));
+    fn may_start(&self) -> Result<(), Diagnostic> {
         Ok(())
     }
 }
@@ -83,17 +80,19 @@ impl Project {
         plan.unwrap()
     }
 
-    pub fn apply(&mut self, plan: &Plan) -> (Records, Diagnostics) {
-        let journal = Recorder(self, Mutex::default());
-        let applied = self.with_context(|context| terrane_engine::apply(context, plan, &Inputs::default(), &journal));
-        let records = journal.1.into_inner();
+    pub fn apply(&mut self, plan: &Plan) -> Diagnostics {
+        self.apply_with(plan, &Counter { room: self.journal_room, records: AtomicUsize::new(0) })
+    }
+
+    pub fn apply_with(&mut self, plan: &Plan, journal: &dyn Journal) -> Diagnostics {
+        let applied = self.with_context(|context| terrane_engine::apply(context, plan, &Inputs::default(), journal));
         self.state = applied.state;
-        (records, applied.diagnostics)
+        applied.diagnostics
     }
 
     pub fn plan_and_apply(&mut self) -> Diagnostics {
         let plan = self.sound_plan(&PlanOptions::default());
-        self.apply(&plan).1
+        self.apply(&plan)
     }
 
     fn with_context<T>(&self, run: impl FnOnce(&Context) -> T) -> T {

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use terrane_model::{Action, Operation, Plan, PlanMode, PlanOptions, Record, ReplaceOrder, ResourceChange, State};
+use terrane_diagnostic::Diagnostics;
+use terrane_model::{Action, Operation, Plan, PlanMode, PlanOptions, ReplaceOrder, ResourceChange, State};
 
 use crate::cloud::{Mishap, id_of};
 use crate::design::Design;
-use crate::project::{Project, Records, stored_ids};
+use crate::disk::{Disk, Moment};
+use crate::project::{Project, stored_ids};
 
 const ROUNDS: usize = 5;
 
@@ -39,12 +41,13 @@ struct History {
     random: StdRng,
     design: Design,
     project: Project,
+    disk: Disk,
 }
 
 fn simulate(seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
-    let project = Project { parallelism: [1, 1, 4][seed as usize % 3], notes_things: true, ..Project::default() };
-    let mut history = History { design: Design::random(&mut random), random, project };
+    let project = Project { parallelism: [1, 1, 4][seed as usize % 3], ..Project::default() };
+    let mut history = History { design: Design::random(&mut random), random, project, disk: Disk::new() };
     history.design.names_instances = matches!(seed % 8, 3 | 5);
     for _ in 0..ROUNDS {
         history.edit();
@@ -81,12 +84,8 @@ impl History {
         }
         self.prepare_cloud(&plan, fails);
 
-        let mut replayed = self.project.state.clone();
-        let (records, diagnostics) = self.project.apply(&plan);
+        let diagnostics = self.apply_and_replay(&plan);
         assert!(diagnostics.iter().all(|it| !it.is_error() || fails && it.summary == "Injected"), "{diagnostics:?}");
-        check_replays(&mut replayed, &records);
-        self.project.state.resources.retain(|_, resource| !resource.instances.is_empty());
-        assert_eq!(replayed, self.project.state);
         {
             let world = self.project.cloud.0.lock();
             assert_eq!(stored_ids(&self.project.state), world.things.keys().cloned().collect::<Vec<_>>());
@@ -95,6 +94,24 @@ impl History {
         if !diagnostics.has_errors() {
             assert!(!self.project.sound_plan(&options).applyable);
         }
+    }
+
+    /// The next plan starts from the file, as the next command would.
+    fn apply_and_replay(&mut self, plan: &Plan) -> Diagnostics {
+        let recording = self.disk.begin(&self.project.cloud);
+        let diagnostics = self.project.apply_with(plan, &recording);
+        let mut replayed = State::default();
+        for moment in recording.moments.lock().iter() {
+            replayed = recording.replay(moment);
+            check_replay(&replayed, moment);
+        }
+        // The store numbers a state and gives it a lineage. All else must be as the engine has it.
+        let applied =
+            State { lineage: replayed.lineage.clone(), serial: replayed.serial, ..self.project.state.clone() };
+        assert_eq!(replayed, applied);
+        recording.finish(&self.project.state);
+        self.project.state = self.disk.stored();
+        diagnostics
     }
 
     fn prepare_cloud(&mut self, plan: &Plan, fails: bool) {
@@ -120,23 +137,12 @@ fn has_contrary_deletes(plan: &Plan) -> bool {
 }
 
 /// Whichever record is the last to survive, the state has every thing once, or a call on it is known to be open.
-fn check_replays(state: &mut State, records: &Records) {
-    let mut open = BTreeSet::new();
-    for (record, existing) in records {
-        state.apply(record);
-        match record {
-            Record::Intent { address, deposed, operation } => {
-                open.insert((address, *deposed, *operation == Operation::Create));
-            }
-            Record::Object { address, deposed, .. } => open.retain(|it| (it.0, it.1) != (address, *deposed)),
-            _ => {}
-        }
-        let ids = stored_ids(state);
-        let stored: BTreeSet<_> = ids.iter().cloned().collect();
-        assert_eq!(ids.len(), stored.len(), "an object is at two addresses after {record:?}");
-        let creates = open.iter().filter(|it| it.2).count();
-        assert!(existing.difference(&stored).count() <= creates, "an object is lost after {record:?}");
-        assert!(stored.difference(existing).count() <= open.len() - creates, "a ghost is stored after {record:?}");
-    }
-    assert!(open.is_empty());
+fn check_replay(state: &State, Moment { record, things, .. }: &Moment) {
+    let ids = stored_ids(state);
+    let stored: BTreeSet<_> = ids.iter().cloned().collect();
+    assert_eq!(ids.len(), stored.len(), "an object is at two addresses after {record:?}");
+    let creates = state.in_doubt.iter().filter(|call| call.operation == Operation::Create).count();
+    assert!(things.difference(&stored).count() <= creates, "an object is lost after {record:?}");
+    let others = state.in_doubt.len() - creates;
+    assert!(stored.difference(things).count() <= others, "a ghost is stored after {record:?}");
 }

@@ -123,6 +123,11 @@ impl Evaluator<'_> {
     fn call_failed(&mut self, error: CallError, site: &Site) -> Value {
         let name = &site.call.name.value;
         let (position, message) = match error {
+            CallError::Inexcusable(message) if self.manner.muted && !self.manner.untaken => {
+                self.inexcusable.push(failure_of_call(name, &message).at(site.whole.span()));
+                return unknown();
+            }
+            CallError::Inexcusable(message) => (None, message),
             CallError::Null(position) => (Some(position), "it must not be null".to_owned()),
             CallError::Diagnostics(inner) if !site.secrecy.hides(&inner) => {
                 if self.manner.template_depth > 0 && !inner.is_empty() {
@@ -135,17 +140,15 @@ impl Evaluator<'_> {
             CallError::Argument(position, _) => (Some(position), WITHHELD.to_owned()),
             _ => (None, WITHHELD.to_owned()),
         };
-        let message = message.trim_end_matches('.');
-        let stop = if message.ends_with('?') { "" } else { "." };
         match position.and_then(|at| site.expressions.get(at).zip(site.function.parameter(at))) {
             Some((argument, parameter)) => self.fail(argument, || {
-                Diagnostic::error("Invalid function argument")
-                    .detail(format!("Invalid value for the {:?} parameter of {name}: {message}{stop}", parameter.name))
+                Diagnostic::error("Invalid function argument").detail(format!(
+                    "Invalid value for the {:?} parameter of {name}: {}",
+                    parameter.name,
+                    with_stop(&message)
+                ))
             }),
-            None => self.fail(site.whole, || {
-                Diagnostic::error("Error in function call")
-                    .detail(format!("The call to {name} failed: {message}{stop}"))
-            }),
+            None => self.fail(site.whole, || failure_of_call(name, &message)),
         }
     }
 
@@ -204,6 +207,15 @@ impl Evaluator<'_> {
             })
         })
     }
+}
+
+fn failure_of_call(name: &str, message: &str) -> Diagnostic {
+    Diagnostic::error("Error in function call").detail(format!("The call to {name} failed: {}", with_stop(message)))
+}
+
+fn with_stop(message: &str) -> String {
+    let message = message.trim_end_matches('.');
+    if message.ends_with('?') { message.to_owned() } else { format!("{message}.") }
 }
 
 #[derive(Clone, Copy)]

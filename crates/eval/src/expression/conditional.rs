@@ -33,7 +33,7 @@ impl Evaluator<'_> {
             }
             None => either(ty, &then, &otherwise),
         };
-        result.with_marks(marks)
+        self.within_limits(result.with_marks(marks), whole)
     }
 
     /// The truth of a condition, unless it is unknown or has failed, and its marks.

@@ -34,9 +34,9 @@ impl Evaluator<'_> {
         let is_bound = self.bindings.iter().any(|(name, _)| *name == traversal.root.value);
         (0..=traversal.steps.len().min(MAX_INVOLVED)).rev().find_map(|length| {
             let start = Traversal { root: traversal.root.clone(), steps: traversal.steps[..length].into() };
-            let bad_names = std::mem::take(&mut self.bad_names);
+            let inexcusable = std::mem::take(&mut self.inexcusable);
             let (value, succeeded) = self.attempt(|evaluator| evaluator.traversal(&start, context, Purpose::Describe));
-            let named = std::mem::replace(&mut self.bad_names, bad_names).is_empty();
+            let named = std::mem::replace(&mut self.inexcusable, inexcusable).is_empty();
             let marks = if is_bound && self.manner.secret { Marks::SENSITIVE } else { Marks::NONE };
             (succeeded && named).then(|| (start.to_string(), statement(&value.with_marks(marks))))
         })

@@ -15,7 +15,7 @@ mod template;
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
-use terrane_syntax::{Expression, ExpressionKind};
+use terrane_syntax::{Expression, ExpressionKind, with_stack_room};
 use terrane_value::{Marks, Type, Value};
 
 use crate::Scope;
@@ -31,8 +31,8 @@ pub(crate) struct Evaluator<'a> {
     bindings: Bindings,
     /// `None` for a failure that was muted.
     failures: Vec<Option<Diagnostic>>,
-    /// Names that stand for nothing. Neither `try` nor an untaken branch excuses them.
-    bad_names: Diagnostics,
+    /// Failures that `try` does not excuse, such as names that stand for nothing.
+    inexcusable: Diagnostics,
     /// How many elements loops have built and may still hold. Nested loops multiply, so the limit is on their sum.
     built: usize,
     manner: Manner,
@@ -58,7 +58,7 @@ pub(crate) fn unknown() -> Value {
 impl<'a> Evaluator<'a> {
     pub fn new(scope: Option<&'a dyn Scope>) -> Evaluator<'a> {
         let (bindings, failures) = (Vec::new(), Vec::new());
-        Evaluator { scope, bindings, failures, bad_names: Diagnostics::new(), built: 0, manner: Manner::default() }
+        Evaluator { scope, bindings, failures, inexcusable: Diagnostics::new(), built: 0, manner: Manner::default() }
     }
 
     pub fn inside_loops(scope: &'a dyn Scope, bindings: Bindings) -> Evaluator<'a> {
@@ -67,15 +67,21 @@ impl<'a> Evaluator<'a> {
 
     pub fn run(mut self, work: impl FnOnce(&mut Self) -> Value) -> Result<Value, Diagnostics> {
         let value = work(&mut self);
-        if self.failures.is_empty() && self.bad_names.is_empty() {
+        if self.failures.is_empty() && self.inexcusable.is_empty() {
             return Ok(value);
         }
-        Err(self.bad_names.into_iter().chain(self.failures.into_iter().flatten()).collect())
+        Err(self.inexcusable.into_iter().chain(self.failures.into_iter().flatten()).collect())
     }
 
     pub fn value(&mut self, expression: &Expression) -> Value {
         self.manner.expression_depth += 1;
-        let value = match expression.kind() {
+        let value = with_stack_room(|| self.value_by_kind(expression));
+        self.manner.expression_depth -= 1;
+        value
+    }
+
+    fn value_by_kind(&mut self, expression: &Expression) -> Value {
+        match expression.kind() {
             ExpressionKind::Literal(value) => value.clone(),
             ExpressionKind::Traversal(traversal) => self.traversal(traversal, expression, names::Purpose::Use),
             ExpressionKind::Interpolation(inner) | ExpressionKind::Parenthesized(inner) => self.value(inner),
@@ -93,9 +99,7 @@ impl<'a> Evaluator<'a> {
                 Ok(template) => self.value(template),
                 Err(mistakes) => self.report(mistakes),
             },
-        };
-        self.manner.expression_depth -= 1;
-        value
+        }
     }
 
     /// Records a failure at `span`, with the values that `context` refers to, and gives an unknown to go on with.
@@ -162,6 +166,10 @@ impl<'a> Evaluator<'a> {
         let result = work(self);
         self.bindings.pop();
         result
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.manner.muted
     }
 
     /// Whether a message must say nothing of what is in `value`.

@@ -47,8 +47,8 @@ impl Evaluator<'_> {
     }
 
     fn bad_name(&mut self, mistake: Diagnostic) -> Value {
-        if self.bad_names.iter().all(|earlier| earlier.span != mistake.span) {
-            self.bad_names.push(mistake);
+        if self.inexcusable.iter().all(|earlier| earlier.span != mistake.span) {
+            self.inexcusable.push(mistake);
         }
         unknown()
     }

@@ -15,6 +15,8 @@ pub struct Call<'a> {
     /// Converted to their parameters' types, with any `...` expanded.
     pub arguments: &'a [Value],
     pub return_type: &'a Type,
+    /// The marks that were taken off the arguments.
+    pub marks: Marks,
     expressions: &'a [Expression],
     caller: &'a Evaluator<'a>,
 }
@@ -23,6 +25,11 @@ impl Call<'_> {
     /// The expression that an argument was written as. `templatestring` refuses a literal template.
     pub fn expression(&self, position: usize) -> Option<&Expression> {
         self.expressions.get(position)
+    }
+
+    /// Whether a failure would pass unseen, as under `try`.
+    pub fn is_excused(&self) -> bool {
+        self.caller.is_muted()
     }
 
     /// Parses and evaluates a template with these variables and the caller's functions. It checks the variables'
@@ -112,7 +119,7 @@ impl Function {
         let result = if is_untyped || is_unknown {
             Value::unknown(return_type)
         } else {
-            implementation(&Call { arguments: &arguments, return_type: &return_type, expressions, caller })?
+            implementation(&Call { arguments: &arguments, return_type: &return_type, marks, expressions, caller })?
         };
         marks |= result.marks();
         Ok(match self.refine {

@@ -63,6 +63,8 @@ pub enum CallError {
     Argument(usize, String),
     /// The argument at this position is null.
     Null(usize),
+    /// Like `General`, but `try` and `can` do not excuse it. It holds nothing of the arguments.
+    Inexcusable(String),
     /// Mistakes in a template, or a provider's own diagnostics.
     Diagnostics(Diagnostics),
 }

@@ -55,6 +55,9 @@ impl<'a> Tracer<'a> {
         let address = &change.address;
         let root = |kind, statement: &str| vec![Cause::new(kind, address, statement).certain()];
         let mut causes = match (change.action, change.reason) {
+            (_, Some(Reason::ForgotBecauseLifecycleDestroyInState)) => {
+                root(Kind::Configuration, "would be destroyed, but the state marks it with skip_destroy")
+            }
             _ if self.plan.options.mode == PlanMode::Destroy => root(Kind::Request, "is part of a destroy"),
             _ if change.deposed.is_some() => root(Kind::Taint, "left it over from a replacement that did not finish"),
             (Action::Forget, _) => root(Kind::Configuration, "has a `removed` block with destroy = false"),

@@ -17,6 +17,11 @@ fn reads_files(function: &str) -> bool {
 
 impl Tracer<'_> {
     pub fn trace(&mut self, site: &Site, expression: &Expression, path: &[PathStep]) -> Vec<Cause> {
+        // A trace goes on from one expression into the next, so no limit on nesting bounds it.
+        terrane_syntax::with_stack_room(|| self.trace_by_kind(site, expression, path))
+    }
+
+    fn trace_by_kind(&mut self, site: &Site, expression: &Expression, path: &[PathStep]) -> Vec<Cause> {
         if self.is_spent() {
             return vec![omitted()];
         }

@@ -33,6 +33,7 @@ pub fn why(
     inputs: Option<&Inputs>,
     question: &Question,
 ) -> Result<Vec<Cause>, Diagnostic> {
+    let plan = &plan.clone().with_outputs_as_secret_as_inputs();
     let stage = Stage::new(context, plan).ok_or_else(|| {
         Diagnostic::error("The plan cannot be explained")
             .detail("Its configuration does not fit the installed providers.")

@@ -8,34 +8,27 @@ use terrane_eval::{Call, CallError};
 use terrane_value::Type;
 use terrane_value::limits::MAX_STRING_BYTES;
 
+use super::add_reader;
 use super::paths::resolve;
-use super::with_context;
 use crate::arguments::{Arguments, Outcome, check_string_length, string};
 use crate::formats::base64;
 use crate::formats::hashes::{HASHES, Hash};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
-    let on_file = |returns, read: fn(&Context, &Call) -> Outcome| {
-        with_context(context, [string("path")], returns, read).never_null()
+    let mut add = |naming, returns, read: fn(&Context, &Call) -> Outcome| {
+        add_reader(library, context, naming, (vec![string("path")], returns), read);
     };
-    library.add(
-        "file",
-        "Reads a file of UTF-8 text.",
-        on_file(Type::String, |context, call| Ok(read_text(context, call.text(0))?.into())),
-    );
-    library.add(
-        "filebase64",
-        "Reads a file, and gives its bytes in Base64.",
-        on_file(Type::String, |context, call| Ok(base64::encode(read_bytes(context, call.text(0))?).into())),
-    );
-    library.add("fileexists", "Tells whether there is a file at a path.", on_file(Type::Bool, exists));
-    for Hash { of_file: (name, description), compute, .. } in HASHES {
-        let hash = with_context(context, [string("path")], Type::String, move |context, call| {
+    add(("file", "Reads a file of UTF-8 text."), Type::String, |context, call| Ok(read_text(context, call)?.into()));
+    add(("filebase64", "Reads a file, and gives its bytes in Base64."), Type::String, |context, call| {
+        Ok(base64::encode(read_bytes(context, call.text(0))?).into())
+    });
+    add(("fileexists", "Tells whether there is a file at a path."), Type::Bool, exists);
+    for Hash { of_file, compute, .. } in HASHES {
+        add_reader(library, context, of_file, (vec![string("path")], Type::String), move |context, call| {
             let mut file = BufReader::with_capacity(1 << 16, open(context, call.text(0))?);
             Ok(compute(&mut file).map_err(|error| unreadable(call.text(0), &error))?.into())
         });
-        library.add(name, description, hash.never_null());
     }
 }
 
@@ -64,7 +57,8 @@ fn read_bytes(context: &Context, path: &str) -> Outcome<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read_text(context: &Context, path: &str) -> Outcome<String> {
+pub fn read_text(context: &Context, call: &Call) -> Outcome<String> {
+    let path = call.text(0);
     String::from_utf8(read_bytes(context, path)?).map_err(|_| {
         CallError::argument(0, format!("{path:?} is not UTF-8 text; save it as UTF-8, or read it with filebase64"))
     })

@@ -8,16 +8,19 @@ use terrane_eval::{Call, CallError};
 use terrane_value::{Type, Value};
 use walkdir::WalkDir;
 
+use super::add_reader;
 use super::paths::clean;
-use super::with_context;
 use crate::arguments::{Arguments, Outcome, string};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
-    library.add(
-        "fileset",
-        "Lists the files under a folder that match a pattern.",
-        with_context(context, [string("path"), string("pattern")], Type::set(Type::String), fileset).never_null(),
+    let signature = (vec![string("path"), string("pattern")], Type::set(Type::String));
+    add_reader(
+        library,
+        context,
+        ("fileset", "Lists the files under a folder that match a pattern."),
+        signature,
+        fileset,
     );
 }
 

@@ -5,11 +5,13 @@ mod fileset;
 mod impure;
 mod paths;
 mod templates;
+mod witness;
 
 use std::sync::Arc;
 
 use terrane_eval::{Call, Function, Parameter};
 use terrane_value::Type;
+pub use witness::{DiskRead, Witness};
 
 use crate::arguments::Outcome;
 use crate::{Context, Library};
@@ -20,6 +22,22 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     impure::define(library, context);
     paths::define(library, context);
     templates::define(library, context);
+}
+
+/// Adds a function that reads the disk.
+fn add_reader(
+    library: &mut Library,
+    context: &Arc<Context>,
+    (name, description): (&'static str, &'static str),
+    (parameters, returns): (Vec<Parameter>, Type),
+    read: impl Fn(&Context, &Call) -> Outcome + Send + Sync + 'static,
+) {
+    let function = with_context(context, parameters, returns, move |context, call| {
+        let result = read(context, call);
+        witness::witness(context, call, name, result.as_ref().ok())?;
+        result
+    });
+    library.add(name, description, function.never_null());
 }
 
 fn with_context(

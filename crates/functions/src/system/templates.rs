@@ -5,10 +5,11 @@ use std::sync::Arc;
 use terrane_diagnostic::Source;
 use terrane_eval::{Call, CallError};
 use terrane_syntax::{Expression, ExpressionKind};
-use terrane_value::{Type, convert};
+use terrane_value::{Type, Value, convert};
 
 use super::files::read_text;
 use super::with_context;
+use super::witness::witness;
 use crate::arguments::{Arguments, Outcome, any, function, string, wrong_type};
 use crate::{Context, Library};
 
@@ -16,15 +17,19 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     library.add(
         "templatefile",
         "Renders a template file with the given variables.",
-        with_context(context, [string("path"), any("vars")], Type::Dynamic, |context, call| {
-            render(call, &Source::new(call.text(0), read_text(context, call.text(0))?))
-        }),
+        with_context(context, [string("path"), any("vars")], Type::Dynamic, templatefile),
     );
     library.add(
         "templatestring",
         "Renders a template that a reference holds, with the given variables.",
         function([string("template"), any("vars")], Type::String, templatestring),
     );
+}
+
+fn templatefile(context: &Context, call: &Call) -> Outcome {
+    let text = read_text(context, call);
+    witness(context, call, "file", text.as_deref().ok().map(Value::from).as_ref())?;
+    render(call, &Source::new(call.text(0), text?))
 }
 
 fn render(call: &Call, source: &Arc<Source>) -> Outcome {

@@ -41,9 +41,15 @@ fn opentofus_additions_are_there() {
 #[test]
 fn runaway_results_are_refused_before_they_are_built() {
     let aliases = (1..30).map(|level| format!("\\na{level}: &a{level} [*a{0}, *a{0}]", level - 1)).collect::<String>();
-    let doubled = (0..40).fold("1".to_owned(), |inner, _| format!("[for x in [{inner}] : [x, x]][0]"));
+    let doubling = |seed: &str, times, twice: &str| {
+        (0..times).fold(seed.to_owned(), |inner, _| format!("[for x in [{inner}] : {twice}][0]"))
+    };
+    let doubled = doubling(r#"format("%1000s", "")"#, 20, "[x, x]");
     for (text, limit) in [
         (format!("jsonencode({doubled})").as_str(), "256 MiB"),
+        (&doubling("1", 40, "[x, x]"), "50,000,000"),
+        (&doubling("1", 40, "{ a = x, b = x }"), "50,000,000"),
+        (&doubling("1", 40, "true ? null : [x, x]"), "1,000,000"),
         (&format!("yamlencode({doubled})"), "256 MiB"),
         (r#"format("%9999999999s", "a")"#, "256 MiB"),
         (r#"indent(9999999999, "a\nb")"#, "256 MiB"),

@@ -58,7 +58,7 @@ struct Git<'a> {
 
 impl Git<'_> {
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
+        let mut command = terrane_os::limits::child("git");
         command.stdin(Stdio::null());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);

@@ -1,7 +1,7 @@
 //! Tokens for hosts, and `.netrc` logins for servers.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_net::Request;
@@ -54,7 +54,8 @@ fn ask_helper(helper: &CredentialsHelper, folders: &[PathBuf], host: &str) -> Re
             .hint("Put it in ~/.terraform.d/plugins, or remove the credentials_helper block.")
     })?;
     let failed = |cause: &str| failure(format!("{name} gave no credentials for {host}: {}", cause.trim()));
-    let output = Command::new(program).args(&helper.arguments).args(["get", host]).stdin(Stdio::null()).output();
+    let output =
+        terrane_os::limits::child(program).args(&helper.arguments).args(["get", host]).stdin(Stdio::null()).output();
     let output = output.map_err(|error| failed(&error.to_string()))?;
     if !output.status.success() {
         return Err(failed(&format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr))));

@@ -1,5 +1,5 @@
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 
 use terrane_install::{LOCK_FILE, Platform, Store};
 
@@ -64,7 +64,7 @@ fn eight_installs_at_once_survive_the_kill_of_the_one_that_is_downloading() {
     let world = World::new();
     let start = |name: usize| -> Child {
         let job = serde_json::json!([world.top.path(), name.to_string(), world.server.base]);
-        let mut copy = Command::new(std::env::current_exe().unwrap());
+        let mut copy = terrane_os::limits::child(std::env::current_exe().unwrap());
         copy.arg("eight_installs_at_once").env("INSTALL", job.to_string()).stdout(Stdio::null()).spawn().unwrap()
     };
     world.publish("acme", "v1");

@@ -19,6 +19,11 @@ impl State {
             && self.outputs == other.outputs
             && sorted_checks(self) == sorted_checks(other)
     }
+
+    /// Whether they agree on what recovery needs: the only part of the `terrane` key that is a reason to write.
+    pub fn recovers_the_same_as(&self, other: &State) -> bool {
+        self.in_doubt == other.in_doubt && self.open_apply == other.open_apply
+    }
 }
 
 fn same_resource(a: &Resource, b: &Resource) -> bool {

@@ -3,12 +3,14 @@
 mod attributes;
 mod compare;
 mod format;
+mod recovery;
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use format::{FormatError, TERRAFORM_VERSION, indented};
+pub use format::{Decoded, FormatError, TERRAFORM_VERSION, indented};
+pub use recovery::{Call, OpenApply, Pieces};
 use terrane_value::{Path, Value};
 
 use crate::{
@@ -25,6 +27,9 @@ pub struct State {
     /// Of the root module.
     pub outputs: BTreeMap<Name, Output>,
     pub checks: Vec<CheckResult>,
+    /// The calls of earlier applies whose outcomes were never learnt.
+    pub in_doubt: BTreeSet<Call>,
+    pub open_apply: Option<OpenApply>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +74,8 @@ pub struct Object {
     pub dependencies: Arc<[ResourceBlock]>,
     pub tainted: bool,
     pub create_before_destroy: bool,
+    /// OpenTofu's mark on an object that was last applied with `destroy = false`.
+    pub skip_destroy: bool,
     /// The instance of a provider block with `for_each`.
     pub provider_key: InstanceKey,
     /// Kept under the state's `terrane` key, so it may be missing, and is no reason to write the state.

@@ -123,7 +123,7 @@ impl CommandExecute for Surroundings {
         program: &'a str,
         arguments: &'a [&'a str],
     ) -> reqsign::Result<CommandOutput> {
-        let output = std::process::Command::new(program).args(arguments.iter().map(|word| self.rename(word))).output();
+        let output = terrane_os::limits::child(program).args(arguments.iter().map(|word| self.rename(word))).output();
         let output = output.map_err(|error| failure(format!("cannot run {program}: {error}")))?;
         Ok(CommandOutput { status: output.status.code().unwrap_or(-1), stdout: output.stdout, stderr: output.stderr })
     }

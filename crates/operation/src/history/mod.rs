@@ -41,6 +41,7 @@ impl History {
         diagnostics: &mut Diagnostics,
         work: impl FnOnce(&dyn Observer, &mut Diagnostics) -> T,
     ) -> T {
+        self.encrypt_anew(diagnostics);
         let now = jiff::Timestamp::now();
         let path = self.folder.join(format!("{}-{}.json", now.strftime("%Y%m%dT%H%M%S%.6fZ"), std::process::id()));
         let run = PastRun {
@@ -93,7 +94,8 @@ impl History {
             version: u32,
         }
         let stored = fs::read(path).map_err(|error| format!("{error}."))?;
-        let plain = self.cipher.decrypt(stored).map_err(|error| format!("{}. {}", error.summary, error.detail))?;
+        let plain =
+            self.cipher.decrypt_if_encrypted(stored).map_err(|error| format!("{}. {}", error.summary, error.detail))?;
         match serde_json::from_slice(&plain) {
             Ok(Versioned { version }) if version > VERSION => Err("A later release of Terrane wrote it.".into()),
             _ => serde_json::from_slice(&plain).map_err(|error| format!("It is damaged: {error}.")),
@@ -101,8 +103,34 @@ impl History {
     }
 
     fn save(&self, path: &Path, run: &PastRun) -> io::Result<()> {
-        let stored =
-            self.cipher.encrypt(serde_json::to_vec(run)?).map_err(|error| io::Error::other(error.summary.clone()))?;
+        self.write(path, serde_json::to_vec(run)?)
+    }
+
+    /// Brings every run that can be read under the present key, so that none stays in clear, and none is locked out
+    /// when a `fallback` goes. They then share one salt, so reading them derives one key.
+    ///
+    /// Whatever writes the state calls this, since that is when the state takes the present key.
+    pub fn encrypt_anew(&self, diagnostics: &mut Diagnostics) {
+        if self.cipher.is_configured()
+            && self.folder.exists()
+            && let Err(error) = self.rewrite_all()
+        {
+            let advice = Diagnostic::advice("Earlier runs in the history keep their old encryption, or lack of it");
+            diagnostics.push(advice.detail(format!("Cannot rewrite {}: {error}.", self.folder.display())));
+        }
+    }
+
+    fn rewrite_all(&self) -> io::Result<()> {
+        for path in self.files()? {
+            if let Ok(plain) = self.cipher.decrypt_if_encrypted(fs::read(&path)?) {
+                self.write(&path, plain)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &Path, plain: Vec<u8>) -> io::Result<()> {
+        let stored = self.cipher.encrypt(plain).map_err(|error| io::Error::other(error.summary.clone()))?;
         fs::create_dir_all(&self.folder)?;
         // A temporary file is readable by its owner alone, and stays so.
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;

@@ -15,7 +15,8 @@ use terrane_store::BackendConfig;
 use crate::Run;
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
-const VERSION: u64 = 1;
+/// Version 2 adds the files that the plan read, and `skip_destroy`.
+const VERSION: u64 = 2;
 /// How every version begins, so that a file that is cut short is still known for a plan.
 const OPENING: &[u8] = br#"{"terrane_plan":"#;
 
@@ -67,6 +68,11 @@ impl Document<'_> {
         }
     }
 
+    /// An earlier format lacks something that the apply would check.
+    pub fn is_outdated(&self) -> bool {
+        self.terrane_plan < VERSION
+    }
+
     pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {
         serde_json::to_vec(self)
             .map_err(|error| Diagnostic::error("Cannot encode the plan").detail(format!("{error}.")))
@@ -111,7 +117,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
 /// is a link or a device such as `/dev/null`.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return std::fs::write(path, bytes);
+        return terrane_os::fs::create_private(path)?.write_all(bytes);
     }
     let folder = std::path::absolute(path)?.parent().unwrap_or(path).canonicalize()?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -47,7 +47,7 @@ impl Shown {
             return Some(Shown::Plan(Box::new(SavedPlan(diagnostics.ok(document)?))));
         }
         let plain = diagnostics.ok(encryption.state.decrypt(stored).or(plain))?;
-        let state = decode_state(&Source::decode(path.to_string_lossy(), &plain)).map_err(|error| {
+        let state = decode_state(&Source::decode(path.to_string_lossy(), &plain), diagnostics).map_err(|error| {
             Diagnostic::error(format!("{} is neither a saved plan nor a state", path.display()))
                 .detail(&error.detail)
                 .hint("Name a file that `terrane plan -out` or `terrane state pull` wrote.")
@@ -108,6 +108,11 @@ impl SavedPlan {
         if terrane_version != format::RELEASE {
             return Err(Diagnostic::error("The plan was saved by another release of Terrane")
                 .detail(format!("Terrane {terrane_version} saved it, and this is Terrane {}.", format::RELEASE))
+                .hint("Apply it with that release, or plan again."));
+        }
+        if self.0.is_outdated() {
+            return Err(Diagnostic::error("The plan was saved by another release of Terrane")
+                .detail("It has an earlier format, which this release shows but does not apply.")
                 .hint("Apply it with that release, or plan again."));
         }
         if plan.errored {

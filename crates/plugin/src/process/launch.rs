@@ -73,7 +73,7 @@ struct Process {
 
 impl Process {
     fn spawn(program: &Program, folder_variables: &[&str]) -> Result<(Process, BufReader<ChildStdout>), String> {
-        let mut command = Command::new(&program.executable);
+        let mut command = Command::from(terrane_os::limits::child(&program.executable));
         command
             .envs([environment::COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", program.protocols)])
             .envs(environment::tuning(&program.short_name, LOG.is_some(), |name| std::env::var_os(name).is_some()))

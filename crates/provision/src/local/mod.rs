@@ -103,7 +103,7 @@ fn words(config: &Value) -> Result<Vec<&str>, Failure> {
 }
 
 fn command(config: &Value, words: &[&str]) -> Result<Command, Failure> {
-    let mut command = Command::new(words[0]);
+    let mut command = terrane_os::limits::child(words[0]);
     let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
     command.args(&words[1..]).envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));
     if let Some(folder) = text(config, "working_dir") {

@@ -48,7 +48,7 @@ fn write_snippet(it: &mut Members, snippet: &Snippet, block: Option<&str>, diagn
         Some(block) => it.add("context", block),
         None => it.add("context", raw("null")),
     };
-    it.add("code", snippet.code).add("start_line", snippet.first_line);
+    it.add("code", &snippet.code).add("start_line", snippet.first_line);
     it.add("highlight_start_offset", snippet.highlight.start).add("highlight_end_offset", snippet.highlight.end);
     let values = diagnostic
         .involved

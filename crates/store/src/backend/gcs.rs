@@ -10,8 +10,9 @@ use terrane_net::cloud::GoogleLogin;
 use terrane_net::{Client, Method, Request, Retries, Settings, StatusCode, Url, header};
 
 use super::arguments::{Arguments, Shape};
-use super::service::{Service, escaped, md5_base64, with_path, with_query};
-use super::{Fault, Kind, Slot, Storage};
+use super::service::{Answer, Service, escaped, md5_base64, with_path, with_query};
+use super::slot::SHELF_ENDING;
+use super::{Fault, FaultKind, Fetched, Kind, Shelf, Slot, Storage, Tenure, Version};
 use crate::lock::{Attempt, LockInfo};
 
 pub(super) const KIND: Kind = Kind {
@@ -94,9 +95,8 @@ impl Gcs {
         Request::get(with_query(self.object(name), [("alt", "media")]))
     }
 
-    fn upload(&self, name: &str, bytes: &[u8], option: Option<(&str, &str)>) -> Request {
-        let url =
-            with_query(self.uploads.clone(), [("uploadType", "multipart"), ("name", name)].into_iter().chain(option));
+    fn upload(&self, name: &str, bytes: &[u8], options: &[(&str, &str)]) -> Request {
+        let url = with_query(self.uploads.clone(), [&[("uploadType", "multipart"), ("name", name)], options].concat());
         let boundary = uuid::Uuid::new_v4().simple();
         let part = format!("--{boundary}\r\nContent-Type: application/json\r\n\r\n");
         let metadata = serde_json::json!({"name": name, "md5Hash": md5_base64(bytes)});
@@ -104,6 +104,13 @@ impl Gcs {
         Request::new(Method::POST, url)
             .header(header::CONTENT_TYPE, format!("multipart/related; boundary={boundary}"))
             .body([head.as_bytes(), bytes, tail.as_bytes()].concat())
+    }
+
+    /// Under the state's encryption key.
+    fn secret_upload(&self, name: &str, bytes: &[u8], condition: Option<(&str, &str)>) -> Request {
+        let key = self.kms_key.as_deref().map(|key| ("kmsKeyName", key));
+        let options: Vec<_> = key.into_iter().chain(condition).collect();
+        self.with_key(self.upload(name, bytes, &options))
     }
 
     fn with_key(&self, request: Request) -> Request {
@@ -136,6 +143,7 @@ impl Storage for Gcs {
             gcs: self.clone(),
             name: name("tfstate"),
             lock_name: name("tflock"),
+            shelf_name: format!("{}{workspace}{SHELF_ENDING}", self.prefix),
             generation: Mutex::default(),
         }))
     }
@@ -145,8 +153,17 @@ struct Object {
     gcs: Gcs,
     name: String,
     lock_name: String,
+    shelf_name: String,
     /// Of our lock.
-    generation: Mutex<String>,
+    generation: Mutex<Option<String>>,
+}
+
+fn downloaded_generation(answer: &Answer) -> Result<String, Fault> {
+    Ok(answer.header("x-goog-generation").ok_or("the server names no generation")?.to_owned())
+}
+
+fn uploaded_generation(answer: &Answer) -> Result<String, Fault> {
+    Ok(answer.json()["generation"].as_str().ok_or("the server names no generation")?.to_owned())
 }
 
 impl Object {
@@ -157,8 +174,7 @@ impl Object {
             return Ok(None);
         }
         let answer = answer.success()?;
-        let generation = answer.header("x-goog-generation").ok_or("the server names no generation")?;
-        Ok(Some((LockInfo::from_json(&answer.body).unwrap_or_default(), generation.to_owned())))
+        Ok(Some((LockInfo::from_json(&answer.body).unwrap_or_default(), downloaded_generation(&answer)?)))
     }
 }
 
@@ -171,18 +187,27 @@ impl Slot for Object {
         self.gcs.object(&self.name).into()
     }
 
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
         let answer = self.gcs.service.send(self.gcs.with_key(self.gcs.download(&self.name)))?;
         if answer.status == StatusCode::NOT_FOUND {
             // A missing bucket gives the same status, and must not pass for an empty state.
             return self.gcs.workspaces().map(|_| None);
         }
-        Ok(Some(answer.success()?.body))
+        let answer = answer.success()?;
+        Ok(Some(Fetched { version: Version(downloaded_generation(&answer)?), bytes: answer.body }))
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
-        let request = self.gcs.upload(&self.name, bytes, self.gcs.kms_key.as_deref().map(|key| ("kmsKeyName", key)));
-        self.gcs.service.succeed(self.gcs.with_key(request)).map(drop)
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+        let condition = ("ifGenerationMatch", over.map_or("0", |generation| &generation.0));
+        let answer = self.gcs.service.send(self.gcs.secret_upload(&self.name, bytes, Some(condition)))?;
+        if answer.status == StatusCode::PRECONDITION_FAILED {
+            return Err(answer.refusal().of_kind(FaultKind::Conflict));
+        }
+        uploaded_generation(&answer.success()?).map(Version)
+    }
+
+    fn enforces_versions(&self) -> bool {
+        true
     }
 
     fn delete(&self) -> Result<(), Fault> {
@@ -190,20 +215,29 @@ impl Slot for Object {
     }
 
     fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault> {
-        let request = self.gcs.upload(&self.lock_name, info.to_json().as_bytes(), Some(("ifGenerationMatch", "0")));
+        let request = self.gcs.upload(&self.lock_name, info.to_json().as_bytes(), &[("ifGenerationMatch", "0")]);
         let answer = self.gcs.service.send(request)?;
-        *self.generation.lock() = match answer.status {
+        let generation = match answer.status {
             StatusCode::PRECONDITION_FAILED => match self.holder()? {
                 Some((holder, generation)) if holder.id == info.id => generation,
                 other => return Ok(Attempt::Held(other.map(|(holder, id)| Box::new(LockInfo { id, ..*holder })))),
             },
-            _ => answer.success()?.json()["generation"].as_str().ok_or("the server names no generation")?.to_owned(),
+            _ => uploaded_generation(&answer.success()?)?,
         };
+        *self.generation.lock() = Some(generation);
         Ok(Attempt::Taken)
     }
 
+    fn tenure(&self) -> Tenure {
+        let Some(ours) = self.generation.lock().clone() else { return Tenure::Unknown };
+        Tenure::from_answer(self.holder().map(|lock| lock.is_some_and(|(_, generation)| generation == ours)))
+    }
+
     fn unlock(&self, _: &LockInfo) -> Result<(), Fault> {
-        self.force_unlock(&self.generation.lock())
+        let Some(generation) = self.generation.lock().clone() else { return Ok(()) };
+        self.force_unlock(&generation)?;
+        *self.generation.lock() = None;
+        Ok(())
     }
 
     fn force_unlock(&self, id: &str) -> Result<(), Fault> {
@@ -211,5 +245,33 @@ impl Slot for Object {
         LockInfo { id: generation, ..*holder }.must_have_id(id)?;
         let url = with_query(self.gcs.object(&self.lock_name), [("ifGenerationMatch", id)]);
         self.gcs.service.succeed(Request::new(Method::DELETE, url)).map(drop)
+    }
+
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        Some(self)
+    }
+}
+
+impl Shelf for Object {
+    fn place(&self) -> String {
+        format!("gs://{}/{}", self.gcs.bucket, self.shelf_name)
+    }
+
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+        self.gcs.service.succeed(self.gcs.secret_upload(&format!("{}{name}", self.shelf_name), bytes, None)).map(drop)
+    }
+
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
+        let request = self.gcs.download(&format!("{}{name}", self.shelf_name));
+        let answer = self.gcs.service.send(self.gcs.with_key(request))?;
+        if answer.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        Ok(Some(answer.success()?.body))
+    }
+
+    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
+        let url = self.gcs.object(&format!("{}{name}", self.shelf_name));
+        self.gcs.service.send(Request::new(Method::DELETE, url))?.success_or_absence()
     }
 }

@@ -1,6 +1,7 @@
 //! State at a URL, as GitLab serves it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -8,8 +9,8 @@ use terrane_diagnostic::Diagnostic;
 use terrane_net::{Client, Method, Request, Retries, Settings, StatusCode, Trust, Url, header, without_secrets};
 
 use super::arguments::{Arguments, Shape};
-use super::service::{Service, md5_base64, with_query};
-use super::{DEFAULT_WORKSPACE, Fault, Kind, Slot, Storage};
+use super::service::{Answer, Service, md5_base64, with_query};
+use super::{DEFAULT_WORKSPACE, Fault, FaultKind, Fetched, Kind, Slot, Storage, Version};
 use crate::lock::{Attempt, LockInfo};
 
 pub(super) const KIND: Kind = Kind {
@@ -95,13 +96,15 @@ impl Storage for Http {
         if workspace != DEFAULT_WORKSPACE {
             return Err("it has only the default workspace".into());
         }
-        Ok(Arc::new(Resource { http: self.clone(), lock_id: Mutex::new(None) }))
+        Ok(Arc::new(Resource { http: self.clone(), lock_id: Mutex::new(None), left_open: Arc::default() }))
     }
 }
 
 struct Resource {
     http: Http,
     lock_id: Mutex<Option<String>>,
+    /// A write got no clear answer. The protocol has no conditions, so nothing can stop it from landing later.
+    left_open: Arc<AtomicBool>,
 }
 
 impl Resource {
@@ -117,6 +120,13 @@ impl Resource {
     }
 }
 
+fn success_under_lock(answer: Answer) -> Result<(), Fault> {
+    match answer.status {
+        StatusCode::CONFLICT | StatusCode::LOCKED => Err(answer.refusal().of_kind(FaultKind::LockLost)),
+        _ => answer.success().map(drop),
+    }
+}
+
 impl Slot for Resource {
     fn location(&self) -> String {
         without_secrets(&self.http.update.1)
@@ -126,19 +136,24 @@ impl Slot for Resource {
         format!("{}?{}", self.location(), self.http.update.1.query().unwrap_or_default())
     }
 
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
         let answer = self.http.service.send(self.request((Method::GET, self.http.update.1.clone()), &[]))?;
         match answer.status {
-            StatusCode::OK => Ok(Some(answer.body)),
+            StatusCode::OK => Ok(Some(Fetched { bytes: answer.body, version: Version::default() })),
             StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => Ok(None),
             _ => Err(answer.refusal()),
         }
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
+    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, Fault> {
         let (method, url) = self.http.update.clone();
         let url = with_query(url, self.lock_id.lock().as_deref().map(|id| ("ID", id)));
-        self.http.service.succeed(self.request((method, url), bytes)).map(drop)
+        let answer = self.http.service.send(self.request((method, url), bytes).flag_if_left_open(&self.left_open))?;
+        success_under_lock(answer).map(|()| Version::default())
+    }
+
+    fn has_stray_write(&self) -> bool {
+        self.left_open.load(Ordering::SeqCst)
     }
 
     fn delete(&self) -> Result<(), Fault> {
@@ -158,7 +173,7 @@ impl Slot for Resource {
     fn unlock(&self, info: &LockInfo) -> Result<(), Fault> {
         *self.lock_id.lock() = None;
         let Some(call) = self.http.unlock.clone() else { return Ok(()) };
-        self.http.service.succeed(self.request(call, info.to_json().as_bytes())).map(drop)
+        success_under_lock(self.http.service.send(self.request(call, info.to_json().as_bytes()))?)
     }
 
     fn force_unlock(&self, id: &str) -> Result<(), Fault> {

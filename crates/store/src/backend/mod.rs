@@ -9,11 +9,10 @@ mod local;
 mod pg;
 mod s3;
 mod service;
+mod slot;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use config::{BackendConfig, DeclaredBackend};
 use sha2::{Digest, Sha256};
@@ -21,9 +20,9 @@ use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::State;
 
 use self::arguments::{Arguments, Parameters};
-use crate::lock::{Attempt, LockInfo};
+pub(crate) use self::slot::{Fault, FaultKind, Fetched, Shelf, Slot, Tenure, Version};
 use crate::store::{Backup, Keeper};
-use crate::{Cipher, DataFolder, Store};
+use crate::{Cipher, DataFolder, LockTerms, Store};
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 
@@ -45,51 +44,6 @@ trait Storage: Send + Sync {
     fn workspaces(&self) -> Result<Option<Vec<String>>, Fault>;
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault>;
 }
-
-/// Where the state of one workspace is kept.
-pub(crate) trait Slot: Send + Sync {
-    /// For messages, so without secrets. For a file, its path.
-    fn location(&self) -> String;
-    /// Differs for any two states.
-    fn identity(&self) -> String {
-        self.location()
-    }
-    fn is_file(&self) -> bool {
-        false
-    }
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault>;
-    /// All or nothing, as far as `read` can tell.
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault>;
-    fn delete(&self) -> Result<(), Fault>;
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault>;
-    fn unlock(&self, info: &LockInfo) -> Result<(), Fault> {
-        self.force_unlock(&info.id)
-    }
-    /// Lets go of the lock only if it has this id.
-    fn force_unlock(&self, id: &str) -> Result<(), Fault>;
-}
-
-/// Why a backend failed, as a clause.
-#[derive(Debug)]
-pub(crate) struct Fault(pub String);
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0.trim_end_matches('.'))
-    }
-}
-
-macro_rules! fault_from {
-    ($($cause:ty),*) => {$(
-        impl From<$cause> for Fault {
-            fn from(cause: $cause) -> Fault {
-                Fault(cause.to_string())
-            }
-        }
-    )*};
-}
-
-fault_from!(&str, String, std::io::Error, serde_json::Error, quick_xml::DeError, terrane_net::Error);
 
 /// `-state`, `-state-out` and `-backup`, where "-" means none. Only the local backend obeys them.
 #[derive(Clone, Debug, Default)]
@@ -154,15 +108,17 @@ impl Backend {
         }))
     }
 
-    /// Makes a workspace exist. `lock_timeout` is `None` for no lock.
+    /// Makes a workspace exist. `lock` is `None` for no lock.
     pub fn create_workspace(
         &self,
         name: &str,
         state: Option<&State>,
-        lock_timeout: Option<Duration>,
+        lock: Option<&LockTerms>,
     ) -> Result<(), Diagnostic> {
         let store = self.open(name, &StateFiles::default())?;
-        lock_timeout.map_or(Ok(()), |timeout| store.lock("workspace-new", timeout, &mut || true))?;
+        if let Some(terms) = lock {
+            store.lock("workspace-new", terms, &mut || true)?;
+        }
         let quiet = &mut Diagnostics::new();
         match (store.read(quiet)?, state) {
             (Some(existing), Some(_)) if !existing.resources.is_empty() => {
@@ -189,8 +145,11 @@ impl Backend {
             );
         }
         let slot = self.slot(name)?;
+        let mut keeper = self.keeper(slot.clone(), Backup::None);
+        // A state that cannot be read can be deleted all the same.
+        let _ = keeper.read(&mut Diagnostics::new());
         slot.delete().map_err(|fault| self.failure("delete the workspace", &fault))?;
-        let _ = std::fs::remove_file(self.journal_path(&*slot));
+        keeper.discard_journal();
         Ok(())
     }
 
@@ -205,16 +164,17 @@ impl Backend {
     }
 
     fn keeper(&self, slot: Arc<dyn Slot>, backup: Backup) -> Keeper {
-        let journal = self.journal_path(&*slot);
-        Keeper::new(slot, &self.cipher, journal, backup)
+        let journals = self.journal_paths(&*slot);
+        Keeper::new(slot, &self.cipher, journals, backup)
     }
 
     /// People delete the data folder when in trouble, so a file's journal sits beside the file.
-    fn journal_path(&self, slot: &dyn Slot) -> PathBuf {
+    fn journal_paths(&self, slot: &dyn Slot) -> Vec<PathBuf> {
         if slot.is_file() {
-            return format!("{}.journal", slot.location()).into();
+            return slot.journal_paths();
         }
-        self.journals.join(format!("{}-{}.journal", self.kind, hex::encode(&Sha256::digest(slot.identity())[..8])))
+        let digest = hex::encode(&Sha256::digest(slot.identity())[..8]);
+        vec![self.journals.join(format!("{}-{digest}.journal", self.kind))]
     }
 
     fn failure(&self, task: &str, fault: &Fault) -> Diagnostic {

@@ -2,9 +2,9 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use terrane_net::cloud::{Signer, xml_text};
-use terrane_net::{Client, HeaderMap, Request, StatusCode, Url};
+use terrane_net::{Client, HeaderMap, Request, StatusCode, Url, header};
 
-use super::Fault;
+use super::{Fault, FaultKind, Version};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// The client repeats a request after a lost connection, a 429 or a 5xx. AWS also asks for it after these.
@@ -44,7 +44,7 @@ impl Service {
             {
                 Some(pause) => std::thread::sleep(pause),
                 None => {
-                    return answer.map_err(|error| Fault(format!("the answer broke off ({})", error.without_url())));
+                    return answer.map_err(|error| format!("the answer broke off ({})", error.without_url()).into());
                 }
             }
             failures += 1;
@@ -59,6 +59,10 @@ impl Service {
 impl Answer {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn etag(&self) -> Version {
+        Version(self.header("etag").unwrap_or_default().to_owned())
     }
 
     /// The name of an error of S3, DynamoDB or Azure.
@@ -83,6 +87,11 @@ impl Answer {
         if self.status.is_success() { Ok(self) } else { Err(self.refusal()) }
     }
 
+    /// For a delete.
+    pub fn success_or_absence(self) -> Result<(), Fault> {
+        if self.status == StatusCode::NOT_FOUND { Ok(()) } else { self.success().map(drop) }
+    }
+
     /// Quotes only a message in a known place: a server's page may echo the state.
     pub fn refusal(&self) -> Fault {
         let json = self.json();
@@ -92,12 +101,23 @@ impl Answer {
         let region = self.header("x-amz-bucket-region").map(|region| format!("the bucket is in {region}"));
         let parts = [Some(format!("the server answered {}", self.status)), self.code(), message, region];
         let lines = parts.iter().flatten().filter_map(|part| part.lines().next());
-        Fault(lines.map(|line| line.chars().take(500).collect::<String>()).collect::<Vec<_>>().join(": "))
+        let cause = lines.map(|line| line.chars().take(500).collect::<String>()).collect::<Vec<_>>().join(": ");
+        let is_denied = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&self.status);
+        Fault { cause, kind: if is_denied { FaultKind::Denied } else { FaultKind::Other } }
     }
 
     fn is_passing(&self) -> bool {
         self.status == StatusCode::REQUEST_TIMEOUT
             || self.code().is_some_and(|code| PASSING_CODES.contains(&code.as_str()))
+    }
+}
+
+/// Lets a write succeed only over this ETag, or only where there is nothing.
+pub fn only_over(request: Request, version: Option<&Version>) -> Request {
+    match version {
+        None => request.header(header::IF_NONE_MATCH, "*"),
+        Some(Version(etag)) if etag.is_empty() => request,
+        Some(Version(etag)) => request.header(header::IF_MATCH, etag),
     }
 }
 

@@ -118,9 +118,15 @@ impl Reader<'_> {
             let warning = Diagnostic::warning("Unencrypted method configured").at(whole);
             self.diagnostics.push(warning.hint("Remove it once the migration is done: it lets plain state in or out."));
         }
+        let state = Cipher(of("state").flat_map(|block| self.target(block)).collect());
+        let mut plan = Cipher(of("plan").flat_map(|block| self.target(block)).collect());
+        if !plan.is_configured() && state.is_configured() {
+            // A plan holds the whole state. One that was saved in clear must still open.
+            plan = Cipher([state.0.as_slice(), &[Method::Unencrypted]].concat());
+        }
         Encryption {
-            state: Cipher(of("state").flat_map(|block| self.target(block)).collect()),
-            plan: Cipher(of("plan").flat_map(|block| self.target(block)).collect()),
+            state,
+            plan,
             remote_state: Cipher(of("remote_state_data_sources").flat_map(|block| self.remote(block)).collect()),
         }
     }
@@ -131,6 +137,9 @@ impl Reader<'_> {
                 .unsupported(block, "The only key provider is \"pbkdf2\". Give it a passphrase from a variable.");
         }
         let content = block.body.content(&PBKDF2, &mut self.diagnostics);
+        if let Some(written) = content.expression("passphrase") {
+            terrane_eval::conceal_if_literal(written);
+        }
         let passphrase = self.text(&content, "passphrase")?;
         if passphrase.len() < 16 {
             // Located at the header, since the argument's line may hold the passphrase.

@@ -51,6 +51,11 @@ struct Envelope {
 }
 
 impl Cipher {
+    /// Whether it has any method, even if only for reading.
+    pub fn is_configured(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     pub fn encrypts(&self) -> bool {
         matches!(self.0.first(), Some(Method::AesGcm { .. }))
     }
@@ -103,7 +108,7 @@ impl Cipher {
         self.0.iter().enumerate().find_map(attempt).ok_or_else(|| {
             let names = envelope.meta.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             let trouble =
-                if self.0.is_empty() { "no encryption is configured" } else { "no configured method opens it" };
+                if self.is_configured() { "no configured method opens it" } else { "no encryption is configured" };
             format!("it is encrypted with {names}, and {trouble}")
         })
     }
@@ -111,7 +116,7 @@ impl Cipher {
     /// Whether it takes a fallback to accept plain text.
     fn accept_plain(&self) -> Result<bool, String> {
         match self.0.iter().position(|method| matches!(method, Method::Unencrypted)) {
-            None if !self.0.is_empty() => {
+            None if self.is_configured() => {
                 Err("it is not encrypted, and no fallback names an \"unencrypted\" method".to_owned())
             }
             place => Ok(place.is_some_and(|place| place > 0)),

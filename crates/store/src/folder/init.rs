@@ -1,20 +1,18 @@
 //! The backend half of `init`.
 
-use std::time::Duration;
-
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_value::Value;
 
 use super::migrate::Migration;
 use super::{CHANGE_HINT, DataFolder, Recorded};
-use crate::{Backend, BackendConfig, Cipher, DEFAULT_WORKSPACE, DeclaredBackend};
+use crate::{Backend, BackendConfig, Cipher, DEFAULT_WORKSPACE, DeclaredBackend, LockTerms};
 
 pub struct InitOptions<'a> {
     /// Each `-backend-config`.
     pub settings: &'a [String],
     pub change: BackendChange,
     /// `None` for no lock.
-    pub lock_timeout: Option<Duration>,
+    pub lock: Option<LockTerms>,
     pub cipher: &'a Cipher,
 }
 

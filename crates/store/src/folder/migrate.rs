@@ -52,8 +52,8 @@ impl Migration<'_> {
         }
         let source = self.source.open(from, &StateFiles::default())?;
         if source.read(&mut Diagnostics::new())?.is_none_or(|state| is_blank(&state)) {
-            let timeout = self.options.lock_timeout;
-            return if to == DEFAULT_WORKSPACE { Ok(()) } else { self.target.create_workspace(to, None, timeout) };
+            let lock = self.options.lock.as_ref();
+            return if to == DEFAULT_WORKSPACE { Ok(()) } else { self.target.create_workspace(to, None, lock) };
         }
         let target = self.target.open(to, &StateFiles::default())?;
         let (state, existing) = (self.locked(&source, diagnostics)?, self.locked(&target, diagnostics)?);
@@ -71,8 +71,8 @@ impl Migration<'_> {
     }
 
     fn locked(&self, store: &Store, diagnostics: &mut Diagnostics) -> Result<State, Diagnostic> {
-        if let Some(timeout) = self.options.lock_timeout {
-            store.lock("migration", timeout, &mut || self.questions.keep_waiting())?;
+        if let Some(terms) = &self.options.lock {
+            store.lock("migration", terms, &mut || self.questions.keep_waiting())?;
         }
         Ok(store.read(diagnostics)?.unwrap_or_default())
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use terrane_model::state::{Object, Output};
-use terrane_model::{CheckResult, DeposedKey, InstanceAddress, Name, Operation, ProviderAddress, Record, State};
+use terrane_model::state::{Call, Object, Output};
+use terrane_model::{DeposedKey, InstanceAddress, Name, ProviderAddress, Record, Results, State};
 
 /// Tells one stored state from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,16 +28,16 @@ pub struct Header {
     pub base: Option<Fingerprint>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Change {
-    address: InstanceAddress,
+    pub address: InstanceAddress,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    deposed: Option<DeposedKey>,
+    pub deposed: Option<DeposedKey>,
     provider: ProviderAddress,
-    object: Option<Arc<Object>>,
+    pub object: Option<Arc<Object>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     /// All that the plan changed. It is one line, so that no prefix holds half of a move.
@@ -45,12 +45,7 @@ pub enum Entry {
         changes: Vec<Change>,
         outputs: BTreeMap<Name, Output>,
     },
-    Intent {
-        address: InstanceAddress,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        deposed: Option<DeposedKey>,
-        operation: Operation,
-    },
+    Intent(Call),
     Object(Change),
     /// The provisioners have finished, and nothing else about the object has changed.
     Untaint(InstanceAddress),
@@ -62,10 +57,7 @@ pub enum Entry {
         address: InstanceAddress,
         key: DeposedKey,
     },
-    Results {
-        outputs: BTreeMap<Name, Output>,
-        checks: Vec<CheckResult>,
-    },
+    Results(Results),
     /// A state that is about to be stored, and that holds the first so many entries.
     Snapshot {
         state: Fingerprint,
@@ -80,18 +72,14 @@ impl Entry {
             Record::Baseline(planned) => {
                 Entry::Baseline { changes: changes(base, &planned), outputs: planned.outputs.clone() }
             }
-            Record::Intent { address, deposed, operation } => Entry::Intent { address, deposed, operation },
+            Record::Intent { call, .. } => Entry::Intent(call),
             Record::Object { address, deposed, provider, object } => {
                 Entry::Object(Change { address, deposed, provider, object })
             }
             Record::Depose { address, key } => Entry::Depose { address, key },
             Record::Restore { address, key } => Entry::Restore { address, key },
-            Record::Results { outputs, checks } => Entry::Results { outputs, checks },
+            Record::Results(results) => Entry::Results(results),
         }
-    }
-
-    pub fn changes_state(&self) -> bool {
-        !matches!(self, Entry::Intent { .. } | Entry::Snapshot { .. })
     }
 
     pub fn apply_to(self, state: &mut State) {
@@ -110,15 +98,9 @@ impl Entry {
             }
             Entry::Depose { address, key } => state.apply(&Record::Depose { address, key }),
             Entry::Restore { address, key } => state.apply(&Record::Restore { address, key }),
-            Entry::Results { outputs, checks } => state.apply(&Record::Results { outputs, checks }),
-            Entry::Intent { .. } | Entry::Snapshot { .. } => {}
+            Entry::Results(results) => state.apply(&Record::Results(results)),
+            Entry::Intent(_) | Entry::Snapshot { .. } => {}
         }
-    }
-
-    /// The object that a call left behind or removed, and whether it now exists.
-    pub fn outcome(&self) -> Option<(&InstanceAddress, Option<DeposedKey>, Option<&Object>)> {
-        let Entry::Object(change) = self else { return None };
-        Some((&change.address, change.deposed, change.object.as_deref()))
     }
 }
 
@@ -145,21 +127,4 @@ fn changes(from: &State, to: &State) -> Vec<Change> {
         }
     }
     changes
-}
-
-/// The calls that have begun and have no outcome.
-#[derive(Default)]
-pub struct InFlight(pub BTreeMap<(InstanceAddress, Option<DeposedKey>), Operation>);
-
-impl InFlight {
-    pub fn follow(&mut self, entry: &Entry) {
-        match entry {
-            Entry::Intent { operation: Operation::Read, .. } => {}
-            Entry::Intent { address, deposed, operation } => {
-                self.0.insert((address.clone(), *deposed), *operation);
-            }
-            Entry::Object(change) => _ = self.0.remove(&(change.address.clone(), change.deposed)),
-            _ => {}
-        }
-    }
 }

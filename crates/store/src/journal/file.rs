@@ -16,7 +16,8 @@ use terrane_os::fs::{FileExt, OpenOptionsExt};
 use super::{Entry, Fingerprint, Header};
 use crate::encryption::{Cipher, Key};
 
-const VERSION: u64 = 1;
+/// Version 2 adds `skip_destroy` to objects, and `empty_resources` to results.
+const VERSION: u64 = 2;
 /// Eight hexadecimal digits and a space.
 const CHECKSUM_LENGTH: usize = 9;
 
@@ -62,6 +63,8 @@ pub enum Found {
     /// Its writer stopped before it had recorded anything.
     Unbegun,
     NotAJournal,
+    /// This user may not read it.
+    Forbidden(Diagnostic),
     Journal {
         contents: Box<Contents>,
         being_written: bool,
@@ -89,6 +92,14 @@ impl JournalFile {
         Ok(journal)
     }
 
+    /// Goes on with a journal that this run has kept.
+    pub fn reopen(path: &Path, cipher: &Cipher) -> Result<JournalFile, Diagnostic> {
+        match read(path, cipher)? {
+            Found::Journal { contents, .. } => JournalFile::resume(path, contents.resume),
+            _ => Err(unwritable(path, io::Error::other("It has been changed or removed"))),
+        }
+    }
+
     fn locked(path: &Path, file: File, Resume { key, end }: Resume) -> Result<JournalFile, Diagnostic> {
         // Some file systems have no locks, and `-lock=false` must work there.
         if let Ok(false) = file_lock::try_lock(&file) {
@@ -113,6 +124,10 @@ impl JournalFile {
     pub fn note_last_snapshot(&self, state: Fingerprint) -> Result<(), Diagnostic> {
         let _ = self.append(Entry::Snapshot { state, entries: self.entries() }, |_, _| ());
         Ok(())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn entries(&self) -> usize {
@@ -156,6 +171,9 @@ pub fn read(path: &Path, cipher: &Cipher) -> Result<Found, Diagnostic> {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             return Ok(Found::Nothing);
         }
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            return Ok(Found::Forbidden(unreadable(&error)));
+        }
         other => other.map_err(|error| unreadable(&error))?,
     };
     let being_written = file_lock::is_locked(&file);
@@ -180,7 +198,7 @@ fn parse(bytes: &[u8], cipher: &Cipher) -> Result<Option<Contents>, String> {
         bytes.split_inclusive(|byte| *byte == b'\n').map_while(|line| payload(line).inspect(|_| length += line.len()));
     let (Some(opening), Some(header)) = (lines.next(), lines.next()) else { return Ok(None) };
     let opening: Opening = unframe(opening, None)?;
-    if opening.terrane_journal != VERSION {
+    if opening.terrane_journal > VERSION {
         return Err(format!("it has format version {}, from a later Terrane", opening.terrane_journal));
     }
     let key = cipher.unwrap_key(opening.key.as_deref())?;

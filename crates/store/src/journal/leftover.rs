@@ -1,106 +1,231 @@
-//! What a reader makes of a journal that it finds.
+//! What a reader makes of an apply that has not finished: it joins the local journal and the backend's pieces.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::state::{Attributes, Object};
-use terrane_model::{DeposedKey, InstanceAddress, Operation, State};
+use terrane_model::State;
+use terrane_model::state::{Call, OpenApply};
 
 use super::file::{self, Contents, Found, Resume};
-use super::{Entry, Fingerprint, InFlight, JournalFile, Note};
+use super::piece::{LANES, Series};
+use super::{Account, Entry, Fingerprint, JournalFile, Note, notices};
+use crate::backend::Shelf;
 use crate::encryption::Cipher;
 
-/// Warnings list no more objects than this.
-const MOST_LISTED: usize = 50;
+/// Where to look, and for which state.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub path: &'a Path,
+    pub shelf: Option<&'a dyn Shelf>,
+    pub cipher: &'a Cipher,
+    pub stored: Option<(&'a State, Fingerprint)>,
+    /// A run that has taken the lock is about to rely on the state.
+    pub is_locked: bool,
+}
 
 pub struct Leftover {
     path: PathBuf,
-    kind: Kind,
+    local: Local,
+    /// The run and the numbers of the pieces that `recovered` holds.
+    spent_pieces: Option<(u64, Range<u64>)>,
     /// The stored state with the journal replayed on it, if that makes a difference.
     pub recovered: Option<State>,
 }
 
-enum Kind {
-    Unbegun,
+/// What is to become of the local journal.
+enum Local {
+    Absent,
+    /// The state lacks nothing of it.
+    Spent,
     BeingWritten,
+    /// It is another user's.
+    Forbidden(Diagnostic),
     Replayed(Resume),
-    /// It holds something that was not replayed.
-    ToKeep,
+    /// It holds something that was not replayed. The state is to name these calls once the journal is set aside.
+    ToKeep(BTreeSet<Call>),
+}
+
+/// How far one copy of a journal gets beyond the stored state.
+struct Progress {
+    lineage: String,
+    entries: Vec<Entry>,
+    /// The number of its last entry.
+    through: usize,
+    in_flight: BTreeSet<Call>,
+    /// Says where the entries were found.
+    notice: Option<Diagnostic>,
 }
 
 impl Leftover {
-    pub fn find(
-        path: &Path,
-        cipher: &Cipher,
-        stored: Option<(&State, Fingerprint)>,
+    pub fn find(search: Search, diagnostics: &mut Diagnostics) -> Result<Leftover, Diagnostic> {
+        let (local, mut progress) = find_local(search, diagnostics)?;
+        let mut leftover = Leftover { path: search.path.to_owned(), local, spent_pieces: None, recovered: None };
+        if let (Local::BeingWritten, Some(running)) = (&leftover.local, &mut progress) {
+            // That apply is alive, and will learn how its calls end.
+            running.in_flight.clear();
+            running.notice = None;
+        } else if let Some((state, _)) = search.stored
+            && let Some(open) = &state.open_apply
+        {
+            if open.pieces.is_none() && progress.is_none() {
+                diagnostics.push(notices::only_a_snapshot());
+            }
+            let shelved = leftover.find_shelved(search, state, open, diagnostics)?;
+            if progress.as_ref().is_none_or(|local| local.through < shelved.through) {
+                progress = Some(shelved);
+            }
+        }
+        let stored = search.stored.map(|(state, _)| state);
+        leftover.recovered = progress.and_then(|progress| progress.replay(stored, diagnostics));
+        if let Some(state) = leftover.recovered.as_ref().or(stored) {
+            diagnostics.extend(notices::in_doubt(&state.in_doubt));
+        }
+        Ok(leftover)
+    }
+
+    fn find_shelved(
+        &mut self,
+        search: Search,
+        state: &State,
+        open: &OpenApply,
         diagnostics: &mut Diagnostics,
-    ) -> Result<Option<Leftover>, Diagnostic> {
-        let (kind, recovered) = match file::read(path, cipher)? {
-            Found::Nothing => return Ok(None),
-            Found::Unbegun => (Kind::Unbegun, None),
-            Found::NotAJournal => {
-                diagnostics.push(damaged(path));
-                (Kind::ToKeep, None)
+    ) -> Result<Progress, Diagnostic> {
+        let mut account = Account::starting_with(&open.in_flight);
+        let (mut entries, mut through, mut notice) = (Vec::new(), open.entries, None);
+        match (open.pieces, search.shelf) {
+            (Some(pieces), Some(shelf)) => {
+                let collected = Series { shelf, run: pieces.run }.collect(pieces, &state.lineage, search.cipher)?;
+                match collected.obstacle {
+                    Some(obstacle) => diagnostics.push(notices::may_be_behind(&obstacle)),
+                    None => {
+                        self.spent_pieces = Some((pieces.run, pieces.first_kept..collected.end.saturating_add(LANES)))
+                    }
+                }
+                for (number, entry) in collected.entries.into_iter().filter(|(number, _)| *number > open.entries) {
+                    account.follow(&entry);
+                    entries.push(entry);
+                    through = number;
+                }
+                notice = Some(notices::replayed_from_backend(&shelf.place()));
             }
-            Found::Journal { contents, being_written: true } => {
-                (Kind::BeingWritten, recover(path, *contents, stored, &mut Diagnostics::new()).1)
-            }
-            Found::Journal { contents, being_written: false } => recover(path, *contents, stored, diagnostics),
-        };
-        Ok(Some(Leftover { path: path.to_owned(), kind, recovered }))
+            (Some(_), None) => diagnostics.push(notices::may_be_behind("its journal is in another backend")),
+            (None, _) => {}
+        }
+        Ok(Progress { lineage: state.lineage.clone(), entries, through, in_flight: account.in_flight(), notice })
     }
 
     /// Makes way for a new state or journal. `store` stores the recovered state, after noting it with its argument.
-    pub fn retire(
+    /// That write also fences the journal's run, if it is still alive.
+    pub fn retire<E: From<Diagnostic>>(
         self,
-        store: impl FnOnce(State, Note) -> Result<(), Diagnostic>,
+        stored: Option<&State>,
+        shelf: Option<&dyn Shelf>,
+        store: impl FnOnce(State, Note) -> Result<(), E>,
         diagnostics: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<(), E> {
         let path = &self.path;
-        match (self.kind, self.recovered) {
-            (Kind::BeingWritten, _) => Err(file::being_written(path)),
-            (Kind::Replayed(resume), Some(state)) => {
-                let journal = JournalFile::resume(path, resume)?;
-                store(state, &|state| journal.note_last_snapshot(state))?;
-                journal.remove()
+        let mut recovered = self.recovered;
+        if let Local::ToKeep(calls) = &self.local
+            && !calls.is_empty()
+        {
+            let before = stored.cloned().unwrap_or_default();
+            let state = recovered.get_or_insert(State { serial: before.serial.saturating_add(1), ..before });
+            state.in_doubt.extend(calls.iter().cloned());
+        }
+        let store_if_recovered = |note: Note| recovered.map_or(Ok(()), |state| store(state, note));
+        match self.local {
+            Local::BeingWritten => return Err(file::being_written(path).into()),
+            Local::Forbidden(refusal) => return Err(refusal.into()),
+            Local::Absent => store_if_recovered(&|_| Ok(()))?,
+            Local::Spent => {
+                store_if_recovered(&|_| Ok(()))?;
+                file::remove(path)?;
             }
-            (Kind::Unbegun | Kind::Replayed(_), _) => file::remove(path),
-            (Kind::ToKeep, recovered) => {
-                recovered.map_or(Ok(()), |state| store(state, &|_| Ok(())))?;
+            Local::Replayed(resume) => {
+                let journal = JournalFile::resume(path, resume)?;
+                store_if_recovered(&|state| journal.note_last_snapshot(state))?;
+                journal.remove()?;
+            }
+            Local::ToKeep(_) => {
+                store_if_recovered(&|_| Ok(()))?;
                 diagnostics.push(set_aside(path)?);
-                Ok(())
             }
         }
+        diagnostics.extend(delete_pieces(shelf, self.spent_pieces));
+        Ok(())
+    }
+
+    /// For a state that has been deleted.
+    pub fn discard(self, shelf: Option<&dyn Shelf>) {
+        delete_pieces(shelf, self.spent_pieces);
     }
 }
 
-fn recover(
-    path: &Path,
-    contents: Contents,
-    stored: Option<(&State, Fingerprint)>,
-    diagnostics: &mut Diagnostics,
-) -> (Kind, Option<State>) {
-    let mut in_flight = InFlight::default();
-    contents.entries.iter().for_each(|entry| in_flight.follow(entry));
-    let Some(start) = starting_point(&contents, stored) else {
-        if in_flight.0.is_empty() && contents.entries.iter().all(|entry| entry.outcome().is_none()) && !contents.damaged
-        {
-            return (Kind::Unbegun, None);
+impl Progress {
+    /// `None` if the stored state needs no change.
+    fn replay(self, stored: Option<&State>, diagnostics: &mut Diagnostics) -> Option<State> {
+        let empty = State { lineage: self.lineage, ..State::default() };
+        let before = stored.unwrap_or(&empty);
+        let mut state = State { serial: before.serial.saturating_add(1), open_apply: None, ..before.clone() };
+        for entry in self.entries {
+            entry.apply_to(&mut state);
         }
-        diagnostics.push(moved_on(path, &contents.entries, &in_flight));
-        return (Kind::ToKeep, None);
+        state.in_doubt.extend(self.in_flight);
+        let has_new_work = !state.says_the_same_as(before);
+        if has_new_work {
+            diagnostics.extend(self.notice);
+        }
+        (has_new_work || !state.recovers_the_same_as(before)).then_some(state)
+    }
+}
+
+fn find_local(search: Search, diagnostics: &mut Diagnostics) -> Result<(Local, Option<Progress>), Diagnostic> {
+    let path = search.path;
+    Ok(match file::read(path, search.cipher)? {
+        Found::Nothing => (Local::Absent, None),
+        Found::Unbegun => (Local::Spent, None),
+        Found::Forbidden(refusal) if search.is_locked => return Err(refusal),
+        Found::Forbidden(refusal) => {
+            diagnostics.push(notices::may_be_behind(&format!("its journal {} is another user's", path.display())));
+            (Local::Forbidden(refusal), None)
+        }
+        Found::NotAJournal => {
+            diagnostics.push(notices::damaged(path));
+            (Local::ToKeep(BTreeSet::new()), None)
+        }
+        Found::Journal { contents, being_written: true } => {
+            (Local::BeingWritten, follow(search, *contents, &mut Diagnostics::new()).1)
+        }
+        Found::Journal { contents, being_written: false } => follow(search, *contents, diagnostics),
+    })
+}
+
+fn follow(search: Search, contents: Contents, diagnostics: &mut Diagnostics) -> (Local, Option<Progress>) {
+    let mut account = Account::default();
+    for entry in &contents.entries {
+        account.follow(entry);
+    }
+    if contents.damaged {
+        diagnostics.push(notices::damaged(search.path));
+    }
+    let Some(start) = starting_point(&contents, search.stored) else {
+        let missing = account.missing_from(search.stored.map_or(&State::default(), |(state, _)| state));
+        if !missing.is_empty() {
+            diagnostics.push(notices::moved_on(search.path, &missing));
+        }
+        let is_spent = missing.is_empty() && !contents.damaged;
+        return (if is_spent { Local::Spent } else { Local::ToKeep(missing.into_calls()) }, None);
     };
-    let empty = State { lineage: contents.header.lineage, ..State::default() };
-    let before = stored.map_or(&empty, |(state, _)| state);
-    let mut state = State { serial: before.serial.saturating_add(1), ..before.clone() };
-    contents.entries.into_iter().skip(start).for_each(|entry| entry.apply_to(&mut state));
-    let recovered = (!state.says_the_same_as(before)).then_some(state);
-    diagnostics.extend(recovered.as_ref().map(|_| replayed(path)));
-    diagnostics.extend(unknown_outcomes(&in_flight));
-    diagnostics.extend(contents.damaged.then(|| damaged(path)));
-    (if contents.damaged { Kind::ToKeep } else { Kind::Replayed(contents.resume) }, recovered)
+    let progress = Progress {
+        lineage: contents.header.lineage,
+        through: contents.entries.len(),
+        entries: contents.entries.into_iter().skip(start).collect(),
+        in_flight: account.in_flight(),
+        notice: Some(notices::replayed_from_file(search.path)),
+    };
+    (if contents.damaged { Local::ToKeep(BTreeSet::new()) } else { Local::Replayed(contents.resume) }, Some(progress))
 }
 
 /// How many entries the stored state holds already, if the journal knows that state.
@@ -111,6 +236,9 @@ fn starting_point(contents: &Contents, stored: Option<(&State, Fingerprint)>) ->
     let (state, as_stored) = stored?;
     // A server may have laid the JSON out in its own way.
     let as_written = state.to_json().ok().map(|text| Fingerprint::of(state.serial, &text));
+    if as_written.is_some() && contents.header.base == as_written {
+        return Some(0);
+    }
     contents.entries.iter().rev().find_map(|entry| match entry {
         Entry::Snapshot { state, entries } if *state == as_stored || Some(*state) == as_written => Some(*entries),
         _ => None,
@@ -124,87 +252,9 @@ fn set_aside(path: &Path) -> Result<Diagnostic, Diagnostic> {
         .hint("Nothing reads it any more. Delete it once you have accounted for its objects."))
 }
 
-fn replayed(path: &Path) -> Diagnostic {
-    Diagnostic::warning("Recovered the work of an apply that did not finish")
-        .detail(format!(
-            "It is in {}, and counts as part of the state here. Terraform and other machines do not see it yet.",
-            path.display()
-        ))
-        .hint("Any command that writes the state stores it, such as `terrane apply -refresh-only`.")
-}
-
-fn unknown_outcomes(in_flight: &InFlight) -> Option<Diagnostic> {
-    let mut detail = "The last apply stopped in the middle of these, and never learnt how they ended:\n".to_owned();
-    detail += &listing(
-        in_flight.0.iter().map(|((address, deposed), operation)| (name(address, *deposed), in_doubt(*operation))),
-    );
-    let creating = in_flight.0.values().any(|operation| *operation == Operation::Create);
-    let hint = if creating {
-        "Look for each object that was being created. If it exists, adopt it with `terrane import ADDRESS ID` or \
-         delete it, or the next apply makes a second one. A plan's refresh settles updates and deletions."
-    } else {
-        "Run `terrane plan`: its refresh finds out what became of them."
-    };
-    (!in_flight.0.is_empty())
-        .then(|| Diagnostic::warning("Operations were in flight when an apply stopped").detail(detail).hint(hint))
-}
-
-fn in_doubt(operation: Operation) -> String {
-    match operation {
-        Operation::Create => "may exist, and is not in the state",
-        Operation::Delete => "may be deleted already",
-        Operation::Update | Operation::Read => "may be updated, wholly or in part",
-    }
-    .to_owned()
-}
-
-fn moved_on(path: &Path, entries: &[Entry], in_flight: &InFlight) -> Diagnostic {
-    let mut fates: BTreeMap<_, _> = (entries.iter().filter_map(Entry::outcome))
-        .map(|(address, deposed, object)| {
-            ((address, deposed), object.map_or_else(|| "was deleted".to_owned(), written))
-        })
-        .collect();
-    fates.extend(in_flight.0.iter().map(|((address, deposed), operation)| ((address, *deposed), in_doubt(*operation))));
-    let list = listing(fates.into_iter().map(|((address, deposed), fate)| (name(address, deposed), fate)));
-    Diagnostic::warning("The state has moved on from an apply that did not finish")
-        .detail(format!(
-            "Something else has changed the state since, so the journal {} is not replayed. By that journal:\n{list}",
-            path.display()
-        ))
-        .hint("Import or delete each object that exists and that the state lacks, then delete the journal.")
-}
-
-fn written(object: &Object) -> String {
-    #[derive(serde::Deserialize)]
-    struct Identified {
-        id: String,
-    }
-    let is_secret = object.sensitive_paths.iter().any(|path| path.first().is_none_or(|step| step.name() == Some("id")));
-    let id = match &object.attributes {
-        Attributes::Json(text) if !is_secret => serde_json::from_str::<Identified>(text).ok(),
-        _ => None,
-    };
-    id.map_or_else(
-        || "was created or updated".to_owned(),
-        |found| format!("was created or updated, with id {:?}", found.id),
-    )
-}
-
-fn damaged(path: &Path) -> Diagnostic {
-    Diagnostic::warning(format!("The journal {} is damaged", path.display()))
-        .detail("Only its lines before the first damaged one count. The state may lack objects that later lines name.")
-        .hint("Read those lines, and import or delete the objects that the state lacks.")
-}
-
-fn name(address: &InstanceAddress, deposed: Option<DeposedKey>) -> String {
-    deposed.map_or_else(|| address.to_string(), |key| format!("{address} (deposed object {key})"))
-}
-
-fn listing(objects: impl ExactSizeIterator<Item = (String, String)>) -> String {
-    let more = objects.len().saturating_sub(MOST_LISTED);
-    let mut list: String = objects.take(MOST_LISTED).map(|(name, fate)| format!("\n  - {name} {fate}")).collect();
-    if more > 0 {
-        let _ = write!(list, "\n  - and {more} more, which the journal names");
-    }
-    list
+/// Gives a warning if some stay.
+fn delete_pieces(shelf: Option<&dyn Shelf>, spent: Option<(u64, Range<u64>)>) -> Option<Diagnostic> {
+    let (shelf, (run, numbers)) = shelf.zip(spent)?;
+    let fault = Series { shelf, run }.delete(numbers).err()?;
+    Some(notices::pieces_stay(&shelf.place(), &fault.to_string()))
 }

@@ -1,22 +1,28 @@
 //! The state of one workspace: locking, reading and writing it, whatever the backend.
 
+mod fence;
 mod journaled;
 mod keeper;
 mod reading;
+mod rescue;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-pub use journaled::JournaledWrite;
+pub use journaled::{JournalSettings, JournaledWrite};
+use keeper::Unstored;
 pub(crate) use keeper::{Backup, Keeper};
 use parking_lot::Mutex;
 pub use reading::{decode_state, read_state_file};
+pub use rescue::keep_test_state;
 use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::State;
+use terrane_model::state::Call;
+use terrane_model::{Operation, State};
 
-use crate::backend::Slot;
-use crate::lock::{Attempt, LockInfo};
+use crate::backend::{FaultKind, Slot, Tenure};
+use crate::lock::{Attempt, LockInfo, LockTerms, StuckLocks};
 
 const TICK: Duration = Duration::from_millis(100);
 const LONGEST_LOCK_PAUSE: Duration = Duration::from_secs(3);
@@ -29,7 +35,7 @@ pub struct Store {
     origin: Option<Mutex<Keeper>>,
     /// A later journal goes on from the one before, and not from the origin.
     has_begun: AtomicBool,
-    held: Mutex<Option<LockInfo>>,
+    held: Mutex<Option<(LockInfo, StuckLocks)>>,
     notice: Mutex<Option<Diagnostic>>,
 }
 
@@ -66,34 +72,41 @@ impl Store {
     pub fn lock(
         &self,
         operation: &str,
-        timeout: Duration,
+        terms: &LockTerms,
         keep_waiting: &mut dyn FnMut() -> bool,
     ) -> Result<(), Diagnostic> {
         let info = LockInfo::new(operation, self.slot.location());
         let (start, mut pause) = (Instant::now(), TICK);
         loop {
-            let holder = match self.slot.lock(&info).map_err(|fault| self.lock_failure(&fault.0))? {
+            let holder = match self.slot.lock(&info).map_err(|fault| self.lock_failure(&fault.cause))? {
                 // A request that was sent twice meets its own lock.
                 Attempt::Held(holder) if holder.as_ref().is_none_or(|holder| holder.id != info.id) => holder,
                 _ => break,
             };
-            let left = timeout.saturating_sub(start.elapsed());
+            let left = terms.timeout.saturating_sub(start.elapsed());
             if left.is_zero() || !wait(pause.min(left), keep_waiting) {
                 return Err(self.lock_refusal(holder.as_deref()));
             }
             pause = (pause * 3 / 2).min(if self.slot.is_file() { TICK } else { LONGEST_LOCK_PAUSE });
         }
-        *self.held.lock() = Some(info);
+        *self.held.lock() = Some((info, terms.stuck.clone()));
+        self.keeper.lock().is_locked = true;
         Ok(())
     }
 
     pub fn unlock(&self) -> Result<(), Diagnostic> {
-        let Some(info) = self.held.lock().take() else { return Ok(()) };
-        self.slot.unlock(&info).map_err(|fault| {
-            Diagnostic::error("Error releasing the state lock")
-                .detail(format!("The lock on {} may still stand: {fault}.", self.location()))
-                .hint("If the next command finds it held, run `terrane force-unlock` with the ID that it shows.")
-        })
+        let Some((info, _)) = self.held.lock().take() else { return Ok(()) };
+        self.keeper.lock().is_locked = false;
+        let Err(fault) = self.slot.unlock(&info) else { return Ok(()) };
+        let error = Diagnostic::error("Error releasing the state lock");
+        if fault.kind == FaultKind::LockLost || self.slot.tenure() == Tenure::Lost {
+            return Err(error
+                .detail(format!("The lock on {} was no longer this run's: {fault}.", self.location()))
+                .hint("If another run holds it now, leave it to that run."));
+        }
+        Err(error.detail(format!("The lock on {} may still stand: {fault}.", self.location())).hint(
+            "If the next command finds it held by this run, run `terrane force-unlock` with the ID that it shows.",
+        ))
     }
 
     /// Lets go of another run's lock.
@@ -112,27 +125,57 @@ impl Store {
 
     /// Writes outright, if anything changed. The serial rises, and an empty lineage is filled in.
     pub fn write(&self, state: &State, diagnostics: &mut Diagnostics) -> Result<(), Diagnostic> {
-        let mut keeper = self.keeper.lock();
-        keeper.settle(diagnostics)?;
-        keeper.save(state, &|_| Ok(()))
+        self.change(diagnostics, |keeper| {
+            let in_doubt = doubts_after_write(&keeper.current(), state);
+            keeper.save(&State { in_doubt, open_apply: None, ..state.clone() }, &|_| Ok(()))
+        })
     }
 
     /// Starts a journal on top of what `read` gave, with snapshots in the background.
-    pub fn begin(&self, diagnostics: &mut Diagnostics) -> Result<JournaledWrite, Diagnostic> {
+    pub fn begin(
+        &self,
+        settings: JournalSettings,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<JournaledWrite, Diagnostic> {
         match &self.origin {
             Some(origin) if !self.has_begun.swap(true, Ordering::Relaxed) => {
                 self.write(&origin.lock().current(), diagnostics)?
             }
-            _ => self.keeper.lock().settle(diagnostics)?,
+            _ => self.keeper.lock().settle(diagnostics).map_err(|failure| self.explain(failure))?,
         }
-        JournaledWrite::begin(self.keeper.clone())
+        JournaledWrite::begin(self.keeper.clone(), settings)
     }
 
     /// Leaves only the backup, once the state has been copied to another backend.
     pub(crate) fn clear(&self, diagnostics: &mut Diagnostics) -> Result<(), Diagnostic> {
+        self.change(diagnostics, Keeper::clear)
+    }
+
+    fn change(
+        &self,
+        diagnostics: &mut Diagnostics,
+        write: impl FnOnce(&mut Keeper) -> Result<(), Unstored>,
+    ) -> Result<(), Diagnostic> {
         let mut keeper = self.keeper.lock();
-        keeper.settle(diagnostics)?;
-        keeper.clear()
+        keeper.settle(diagnostics).and_then(|()| write(&mut keeper)).map_err(|failure| self.explain(failure))?;
+        if self.slot.has_stray_write() {
+            let cause = format!("The state is saved, but one request to {} got no clear answer.", self.location());
+            diagnostics.push(
+                Diagnostic::advice("A write of the state may still be on its way")
+                    .detail(format!("{cause} If it is carried out late, it undoes what was written after it."))
+                    .hint("Wait a few minutes before anything else changes this state."),
+            );
+        }
+        Ok(())
+    }
+
+    fn explain(&self, failure: Unstored) -> Diagnostic {
+        match failure {
+            Unstored::Failed(failure) => failure,
+            Unstored::Ousted(ousting) => Diagnostic::error("Failed to save state")
+                .detail(format!("{} Nothing was written.", ousting.describe(&self.location())))
+                .hint("Run the command again once the other run has ended."),
+        }
     }
 
     fn lock_failure(&self, cause: &str) -> Diagnostic {
@@ -156,6 +199,16 @@ impl Store {
     }
 }
 
+/// Only an apply ends the doubts of earlier ones, except that an import answers for the object that it brings.
+fn doubts_after_write(before: &State, after: &State) -> BTreeSet<Call> {
+    let is_answered = |call: &Call| {
+        call.operation == Operation::Create
+            && before.object(&call.address, None).is_none()
+            && after.object(&call.address, None).is_some()
+    };
+    before.in_doubt.union(&after.in_doubt).filter(|call| !is_answered(call)).cloned().collect()
+}
+
 fn wait(pause: Duration, keep_waiting: &mut dyn FnMut() -> bool) -> bool {
     let start = Instant::now();
     while keep_waiting() {
@@ -169,7 +222,10 @@ fn wait(pause: Duration, keep_waiting: &mut dyn FnMut() -> bool) -> bool {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        let _ = self.unlock();
+        let Some((_, stuck)) = self.held.lock().clone() else { return };
+        if let Err(failure) = self.unlock() {
+            stuck.add(failure);
+        }
     }
 }
 

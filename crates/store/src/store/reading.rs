@@ -1,13 +1,18 @@
+//! From text to a state.
+
 use std::io::Read;
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Source};
+use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
 use terrane_model::State;
+use terrane_model::state::Decoded;
 
 use crate::Cipher;
 
+const MOST_NAMED_MEMBERS: usize = 10;
+
 /// A state that the user hands over, plain or encrypted. "-" stands for standard input.
-pub fn read_state_file(path: &Path, cipher: &Cipher) -> Result<State, Diagnostic> {
+pub fn read_state_file(path: &Path, cipher: &Cipher, diagnostics: &mut Diagnostics) -> Result<State, Diagnostic> {
     let mut bytes = Vec::new();
     let (name, read) = match path.to_string_lossy().into_owned() {
         name if name == "-" => ("Standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes)),
@@ -18,14 +23,14 @@ pub fn read_state_file(path: &Path, cipher: &Cipher) -> Result<State, Diagnostic
             .detail(format!("{error}."))
             .hint("Check the path and the file's permissions.")
     })?;
-    let state = decode_state(&Source::decode(&name, &cipher.decrypt_if_encrypted(bytes)?))?;
+    let state = decode_state(&Source::decode(&name, &cipher.decrypt_if_encrypted(bytes)?), diagnostics)?;
     state.ok_or_else(|| {
         Diagnostic::error(format!("{name} is empty")).hint("Give a state file, such as `terrane state pull` prints.")
     })
 }
 
 /// An empty source is no state.
-pub fn decode_state(source: &Source) -> Result<Option<State>, Diagnostic> {
+pub fn decode_state(source: &Source, diagnostics: &mut Diagnostics) -> Result<Option<State>, Diagnostic> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Diagnostic::error("Unsupported state file format")
             .detail(format!("{} cannot be used, because {cause}. It has been left as it is.", source.name()))
@@ -34,5 +39,21 @@ pub fn decode_state(source: &Source) -> Result<Option<State>, Diagnostic> {
     if source.is_damaged() {
         return Err(refusal(&"it holds bytes that are not text"));
     }
-    State::from_json(source.text()).map_err(|error| refusal(&error))
+    let decoded = State::from_json(source.text()).map_err(|error| refusal(&error))?;
+    let Some(Decoded { state, unknown_members }) = decoded else { return Ok(None) };
+    if !unknown_members.is_empty() {
+        diagnostics.push(would_be_dropped(source.name(), unknown_members.into_iter().collect()));
+    }
+    Ok(Some(state))
+}
+
+fn would_be_dropped(name: &str, mut members: Vec<String>) -> Diagnostic {
+    if members.len() > MOST_NAMED_MEMBERS {
+        let more = members.split_off(MOST_NAMED_MEMBERS).len();
+        members.push(format!("and {more} more"));
+    }
+    let list: String = members.iter().map(|member| format!("\n  - {}", member.escape_debug())).collect();
+    Diagnostic::advice("The state has members that Terrane does not know")
+        .detail(format!("Terrane ignores these parts of {name}, and drops them if it writes the state:\n{list}"))
+        .hint("If a later release or another tool needs them, use that for this state, or keep a copy first.")
 }

@@ -1,12 +1,13 @@
 //! What every backend promises.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::{Journal, ProviderAddress, ProviderSource, Record, State};
-use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, StateFiles, Store};
+use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, JournalSettings, LockTerms, StateFiles, Store};
 
 const RIVALS: usize = 8;
 
@@ -16,12 +17,16 @@ pub enum Locks {
     EndWithHolder,
 }
 
+/// A backend, as one machine sees it.
 pub struct Subject {
-    config: BackendConfig,
-    data: tempfile::TempDir,
+    pub config: BackendConfig,
+    pub data: tempfile::TempDir,
+    pub cipher: Cipher,
+    /// Its applies store a snapshot whenever they can.
+    pub has_eager_snapshots: bool,
 }
 
-fn made(name: &str) -> Record {
+pub fn made(name: &str) -> Record {
     let provider = ProviderAddress::root_default(ProviderSource::implied("t"));
     Record::Object {
         address: format!("t.{name}").parse().unwrap(),
@@ -35,27 +40,45 @@ fn read(store: &Store) -> Option<State> {
     store.read(&mut Diagnostics::new()).unwrap()
 }
 
-fn try_lock(store: &Store) -> Result<(), Diagnostic> {
-    store.lock("OperationTypeApply", Duration::ZERO, &mut || false)
+pub fn try_lock(store: &Store) -> Result<(), Diagnostic> {
+    store.lock("OperationTypeApply", &LockTerms::default(), &mut || false)
+}
+
+pub fn lock_id(refusal: &Diagnostic) -> String {
+    refusal.detail.split_whitespace().skip_while(|word| *word != "ID:").nth(1).unwrap().to_owned()
 }
 
 /// An apply that makes one object.
-fn apply(store: &Store, name: &str) {
+pub fn apply(store: &Store, name: &str) {
     let mut state = read(store).unwrap_or_default();
-    let journal = store.begin(&mut Diagnostics::new()).unwrap();
+    let journal = store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap();
     journal.record(&made(name)).unwrap();
     state.apply(&made(name));
-    journal.finish(&state).unwrap();
+    journal.finish(&state, tempfile::tempdir().unwrap().path(), &mut Diagnostics::new()).unwrap();
 }
 
 impl Subject {
     pub fn new(kind: &str, arguments: serde_json::Value) -> Subject {
         let arguments = terrane_value::json::decode_implied(&arguments.to_string()).unwrap();
-        Subject { config: BackendConfig::from_value(kind, &arguments).unwrap(), data: tempfile::tempdir().unwrap() }
+        let (config, data) = (BackendConfig::from_value(kind, &arguments).unwrap(), tempfile::tempdir().unwrap());
+        Subject { config, data, cipher: Cipher::default(), has_eager_snapshots: false }
+    }
+
+    pub fn on_another_runner(&self) -> Subject {
+        Subject {
+            config: self.config.clone(),
+            data: tempfile::tempdir().unwrap(),
+            cipher: self.cipher.clone(),
+            ..*self
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.data.path()
     }
 
     pub fn backend(&self) -> Backend {
-        Backend::connect(&self.config, &DataFolder::new(self.data.path()), &Cipher::default()).unwrap()
+        Backend::connect(&self.config, &DataFolder::new(self.data.path()), &self.cipher).unwrap()
     }
 
     pub fn first_error(&self) -> Option<String> {
@@ -79,7 +102,7 @@ impl Subject {
     }
 
     /// Each has a connection of its own, as another process would.
-    fn store(&self, workspace: &str) -> Store {
+    pub fn store(&self, workspace: &str) -> Store {
         self.backend().open(workspace, &StateFiles::default()).unwrap()
     }
 
@@ -88,7 +111,8 @@ impl Subject {
         let is_held = AtomicBool::new(false);
         let rival = |number: usize| {
             let store = self.store("default");
-            store.lock("OperationTypeApply", Duration::from_secs(300), &mut || true).unwrap();
+            let terms = LockTerms { timeout: Duration::from_secs(300), ..LockTerms::default() };
+            store.lock("OperationTypeApply", &terms, &mut || true).unwrap();
             assert!(!is_held.swap(true, Ordering::SeqCst), "two hold the lock");
             apply(&store, &format!("rival{number}"));
             is_held.store(false, Ordering::SeqCst);
@@ -107,8 +131,7 @@ impl Subject {
         assert!(refusal.detail.contains("Another run holds the lock"), "{refusal:?}");
         assert!(read(&other).is_some() && other.force_unlock("12345").is_err() && try_lock(&other).is_err());
         if locks == Locks::Forceable {
-            let id = refusal.detail.split_whitespace().skip_while(|word| *word != "ID:").nth(1).unwrap();
-            other.force_unlock(id).unwrap();
+            other.force_unlock(&lock_id(&refusal)).unwrap();
             try_lock(&other).unwrap();
             // The first holder must not take away the lock of the second.
             assert!(holder.unlock().is_err() && try_lock(&holder).is_err());
@@ -122,7 +145,7 @@ impl Subject {
     fn a_killed_apply_is_recovered(&self) {
         let store = self.store("default");
         let before = read(&store).unwrap().instances().count();
-        store.begin(&mut Diagnostics::new()).unwrap().record(&made("killed")).unwrap();
+        store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap().record(&made("killed")).unwrap();
         apply(&self.store("default"), "next");
         let mut warnings = Diagnostics::new();
         assert_eq!(store.read(&mut warnings).unwrap().unwrap().instances().count(), before + 2);
@@ -134,7 +157,7 @@ impl Subject {
         let before = read(&default);
         try_lock(&default).unwrap();
         for name in ["b+c@d", "a"] {
-            backend.create_workspace(name, None, Some(Duration::ZERO)).unwrap();
+            backend.create_workspace(name, None, Some(&LockTerms::default())).unwrap();
         }
         assert_eq!(backend.workspaces().unwrap(), ["default", "a", "b+c@d"]);
         let other = self.store("b+c@d");

@@ -1,13 +1,16 @@
 //! One contract for all six backends. Four need servers: `scripts/lab .ci/state-servers cargo test -- --ignored`.
 
 mod contract;
+mod gateway;
 mod http_server;
+mod runners;
 
 use serde_json::{Value as Json, json};
 use terrane_net::cloud::{AwsLogin, AzureSecret};
 use terrane_net::{Client, Method, Request};
 
 use crate::contract::{Locks, Subject};
+use crate::gateway::{Conditions, Gateway};
 
 /// Azurite's published account.
 const AZURITE_KEY: &str = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
@@ -25,6 +28,21 @@ fn unique() -> String {
     format!("t{}", uuid::Uuid::new_v4().simple())
 }
 
+/// What a release of Terraform lists for a backend.
+fn terraforms_workspaces(kind: &str, arguments: Json) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let block = json!({"terraform": {"backend": {kind: arguments}}});
+    std::fs::write(folder.path().join("main.tf.json"), block.to_string()).unwrap();
+    let run = |words: &[&str]| {
+        let mut terraform = terrane_os::limits::child(setting("TERRANE_TEST_LAB") + "/old/1.5.7/bin/terraform");
+        let output = terraform.args(words).current_dir(&folder).env("CHECKPOINT_DISABLE", "1").output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    run(&["init"]);
+    run(&["workspace", "list"]).trim().to_owned()
+}
+
 #[test]
 fn local() {
     let folder = tempfile::tempdir().unwrap();
@@ -34,7 +52,9 @@ fn local() {
 
 #[test]
 fn http() {
-    let (url, requests) = http_server::start();
+    let (server, requests) = http_server::start();
+    let gateway = Gateway::before(&server, 0);
+    let url = &gateway.url;
     let arguments = json!({
         "address": format!("{url}/state?ref=main"), "username": "ci", "password": "hunter2",
         "lock_address": format!("{url}/lock"), "lock_method": "POST",
@@ -44,6 +64,12 @@ fn http() {
     subject.check_without_workspaces(Locks::Forceable);
     assert!(subject.backend().open("other", &Default::default()).is_err());
     assert!(requests.try_iter().any(|line| line.starts_with("POST /state?ref=main&ID=")));
+
+    subject.snapshots_stand_in_for_the_journal("holds nothing but the state");
+    subject.a_lost_lock_overwrites_nothing(|| runners::force_unlock(&subject));
+    subject.a_stale_write_is_refused();
+    subject.a_lost_answer_is_no_conflict(&gateway);
+    subject.a_late_write_loses_nothing(&gateway, false);
 }
 
 /// A new bucket and a table of the same name, and the arguments for that bucket.
@@ -93,6 +119,49 @@ fn s3_with_both_locks() {
     Subject::new("s3", s3_arguments(more)).check(Locks::Forceable);
 }
 
+/// A new bucket behind a gateway.
+fn s3_behind(gateway: &Gateway, more: Json) -> Json {
+    let mut arguments = s3_arguments(more);
+    arguments["endpoints"]["s3"] = gateway.url.as_str().into();
+    arguments
+}
+
+#[test]
+#[ignore = "needs moto"]
+fn s3_serves_any_runner() {
+    let gateway = Gateway::before(&setting("TERRANE_TEST_S3"), 0);
+    // Without a prefix, every key with a slash is looked at for a workspace.
+    for more in [json!({"use_lockfile": true}), json!({"dynamodb_table": true, "workspace_key_prefix": ""})] {
+        let arguments = s3_behind(&gateway, more);
+        let mut for_terraform = json!({
+            "endpoint": setting("TERRANE_TEST_S3"), "force_path_style": true, "skip_credentials_validation": true,
+            "skip_metadata_api_check": true,
+        });
+        for name in ["bucket", "key", "region", "access_key", "secret_key", "workspace_key_prefix"] {
+            for_terraform[name] = arguments[name].clone();
+        }
+        let subject = Subject::new("s3", arguments);
+        subject.check_runners(&gateway, || assert_eq!(terraforms_workspaces("s3", for_terraform), "* default"));
+    }
+    let subject = Subject::new("s3", s3_behind(&gateway, json!({"use_lockfile": true, "encrypt": true})));
+    subject.an_encrypted_journal_is_recovered(|| gateway.rules().pieces.clone());
+    assert!(gateway.rules().pieces.iter().all(|request| request.contains("x-amz-server-side-encryption: AES256")));
+}
+
+#[test]
+#[ignore = "needs moto"]
+fn s3_look_alikes_need_no_conditions() {
+    let gateway = Gateway::before(&setting("TERRANE_TEST_S3"), 0);
+    for conditions in [Conditions::Ignored, Conditions::Refused, Conditions::NeverMet] {
+        gateway.rules().conditions = conditions;
+        let subject = Subject::new("s3", s3_behind(&gateway, json!({"use_lockfile": true})));
+        subject.a_fresh_folder_recovers(|| ());
+        subject.a_stale_write_is_refused();
+        subject.a_lost_answer_is_no_conflict(&gateway);
+        subject.a_late_write_loses_nothing(&gateway, false);
+    }
+}
+
 #[test]
 #[ignore = "needs moto"]
 fn a_missing_bucket_is_not_an_empty_state() {
@@ -105,6 +174,40 @@ fn a_missing_bucket_is_not_an_empty_state() {
 fn pg() {
     let arguments = json!({"conn_str": setting("TERRANE_TEST_PG"), "schema_name": format!("it's \"{}\"", unique())});
     Subject::new("pg", arguments).check(Locks::EndWithHolder);
+}
+
+/// The first column of each row.
+fn query(database: &str, statement: &str) -> Vec<String> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let connecting = format!("{} dbname={database}", setting("TERRANE_TEST_PG"));
+    let (client, connection) = runtime.block_on(tokio_postgres::connect(&connecting, tokio_postgres::NoTls)).unwrap();
+    runtime.spawn(connection);
+    runtime.block_on(client.query(statement, &[])).unwrap().iter().map(|row| row.get(0)).collect()
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn pg_serves_any_runner() {
+    // Advisory locks span a database, and the one for new rows would be shared with other tests.
+    let name = unique();
+    query("postgres", &format!("CREATE DATABASE {name}"));
+    let connection = format!("{} dbname={name} sslmode=disable", setting("TERRANE_TEST_PG"));
+    let subject = |schema: &str| Subject::new("pg", json!({"conn_str": connection, "schema_name": schema}));
+
+    let plain = subject("plain");
+    let for_terraform = json!({"conn_str": connection, "schema_name": "plain"});
+    plain.a_fresh_folder_recovers(|| assert_eq!(terraforms_workspaces("pg", for_terraform), "* default"));
+    assert!(query(&name, "SELECT name FROM plain.terrane_journal").is_empty());
+    plain.a_stale_write_is_refused();
+    plain.a_lost_lock_overwrites_nothing(|| {
+        let sessions = format!("FROM pg_stat_activity WHERE datname = '{name}' AND backend_type = 'client backend'");
+        query("postgres", &format!("SELECT pg_terminate_backend(pid)::text {sessions}"));
+    });
+    subject("secret").an_encrypted_journal_is_recovered(|| query(&name, "SELECT data FROM secret.terrane_journal"));
+
+    assert_eq!(subject("fixed").first_error(), None);
+    let arguments = json!({"conn_str": connection, "schema_name": "fixed", "skip_table_creation": true});
+    Subject::new("pg", arguments).snapshots_stand_in_for_the_journal("does not exist");
 }
 
 #[test]
@@ -132,26 +235,43 @@ fn pg_checks_what_its_tls_mode_says() {
 #[test]
 #[ignore = "needs Azurite"]
 fn azurerm() {
+    let server = setting("TERRANE_TEST_AZURITE");
+    let endpoint: terrane_net::Url = setting("TERRANE_AZURE_BLOB_ENDPOINT").parse().unwrap();
+    let gateway = Gateway::before(&server, endpoint.port().unwrap());
     let (name, account) = (unique(), "devstoreaccount1");
-    let arguments = json!({"storage_account_name": account, "container_name": name, "key": "a b/é.tfstate", "access_key": AZURITE_KEY, "snapshot": true});
-    let subject = Subject::new("azurerm", arguments);
+    let subject_at = |key: &str| {
+        let arguments = json!({"storage_account_name": account, "container_name": name, "key": key, "access_key": AZURITE_KEY, "snapshot": true});
+        Subject::new("azurerm", arguments)
+    };
+    let subject = subject_at("a b/é.tfstate");
     assert!(subject.first_error().unwrap().contains("ContainerNotFound"));
 
-    let url = format!("{}/{name}?restype=container", setting("TERRANE_AZURE_BLOB_ENDPOINT"));
+    let url = format!("{server}/{name}?restype=container");
     let request = Request::new(Method::PUT, url.parse().unwrap()).header("x-ms-version", "2023-11-03");
     send(AzureSecret::AccessKey { account: account.into(), key: AZURITE_KEY.into() }.signer().sign(request).unwrap());
     subject.check(Locks::Forceable);
+
+    // Terraform cannot be pointed at Azurite. It takes any name that begins with `KEYenv:` for a workspace.
+    subject.leave_a_journal_in("a");
+    assert!(gateway.rules().pieces.iter().all(|request| !request.lines().next().unwrap().contains("env")));
+    subject.check_runners(&gateway, || assert_eq!(subject.backend().workspaces().unwrap(), ["default", "a"]));
+    subject_at("secret").an_encrypted_journal_is_recovered(|| gateway.rules().pieces.clone());
 }
 
 #[test]
 #[ignore = "needs fake-gcs-server"]
 fn gcs() {
     let (name, endpoint) = (unique(), setting("TERRANE_TEST_GCS"));
-    let arguments =
-        json!({"bucket": name, "prefix": "a b/é", "access_token": "t", "storage_custom_endpoint": endpoint});
-    let subject = Subject::new("gcs", arguments);
+    let gateway = Gateway::before(&endpoint, 0);
+    let arguments = |prefix: &str, endpoint: &str| json!({"bucket": name, "prefix": prefix, "access_token": "t", "storage_custom_endpoint": endpoint});
+    let subject_at = |prefix: &str| Subject::new("gcs", arguments(prefix, &format!("{}/storage/v1/", gateway.url)));
+    let subject = subject_at("a b/é");
     assert!(subject.first_error().unwrap().contains("404"));
 
     send(Request::new(Method::POST, format!("{endpoint}b").parse().unwrap()).body(json!({"name": name}).to_string()));
     subject.check(Locks::Forceable);
+
+    let listed_by_terraform = || terraforms_workspaces("gcs", arguments("runners", &endpoint));
+    subject_at("runners").check_runners(&gateway, || assert_eq!(listed_by_terraform(), "* default"));
+    subject_at("secret").an_encrypted_journal_is_recovered(|| gateway.rules().pieces.clone());
 }

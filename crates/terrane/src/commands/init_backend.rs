@@ -63,9 +63,8 @@ impl BackendFlags {
         app.attempt(|diagnostics| {
             announce(app, "initializing_backend_message", Paint::Bold, "Initializing the backend...");
             let Declared { backend: declared, encryption, .. } = Declared::of(root, folder, diagnostics)?;
-            let lock_timeout = self.lock.lock.then_some(self.lock.lock_timeout);
-            let options =
-                InitOptions { settings: &self.backend_config, change, lock_timeout, cipher: &encryption.state };
+            let lock = app.lock_terms(&self.lock);
+            let options = InitOptions { settings: &self.backend_config, change, lock, cipher: &encryption.state };
             let questions =
                 Asker { app, force_copy: self.force_copy, may_ask: input && app.ui.format() == Format::Human };
             let outcome = folder.data.initialise(declared.as_ref(), &options, &questions, diagnostics);

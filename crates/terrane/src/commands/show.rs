@@ -63,11 +63,11 @@ impl Show {
         let shown = match self.json {
             true => json::plan(&plan, &project.config, &schemas),
             false if self.summary => Ok(text::summary(&plan, app.ui.style())),
-            false if self.markdown => text::markdown(&plan, &schemas),
+            false if self.markdown => text::markdown(&plan.with_outputs_as_secret_as_inputs(), &schemas),
             false if self.html => {
                 let view = View::new(app, false, DEFAULT_PARALLELISM);
                 let graph = view.watch(|controls| terrane_engine::dependency_graph(&project.context(controls)));
-                html::plan(&plan, &schemas, &diagnostics.ok(graph)?)
+                html::plan(&plan.with_outputs_as_secret_as_inputs(), &schemas, &diagnostics.ok(graph)?)
             }
             false => text::plan(&plan, &schemas, app.ui.style()),
         };

@@ -109,6 +109,8 @@ fn summarize<'a>(children: impl Iterator<Item = &'a Value>) -> Summary {
         Summary {
             marks: so_far.marks | below.marks | child.marks,
             has_unknown: so_far.has_unknown || below.has_unknown,
+            has_infinity: so_far.has_infinity || below.has_infinity,
+            parts: so_far.parts.saturating_add(below.parts).saturating_add(1),
             depth: so_far.depth.max(below.depth + 1),
             weight: so_far.weight.saturating_add(below.weight).saturating_add(2),
         }

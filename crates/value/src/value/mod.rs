@@ -48,7 +48,10 @@ struct Container<T> {
 struct Summary {
     marks: Marks,
     has_unknown: bool,
+    has_infinity: bool,
     depth: u32,
+    /// The values below it. A shared one counts each time.
+    parts: u32,
     weight: u32,
 }
 
@@ -104,6 +107,7 @@ impl Value {
             Data::List(items) | Data::Set(items) | Data::Tuple(items) => items.summary,
             Data::Map(entries) | Data::Object(entries) => entries.summary,
             Data::String(text) => Summary { weight: text.len().try_into().unwrap_or(u32::MAX), ..Summary::default() },
+            Data::Number(number) => Summary { has_infinity: number.is_infinite(), ..Summary::default() },
             _ => Summary { has_unknown: self.is_unknown(), ..Summary::default() },
         }
     }
@@ -136,7 +140,24 @@ impl Value {
     pub fn check_limits(&self) -> Result<(), LimitError> {
         limits::check_depth(self.depth())?;
         limits::check_elements(self.element_count().unwrap_or(0))?;
-        limits::check_string_length(self.as_str().map_or(0, str::len))
+        limits::check_string_length(self.as_str().map_or(0, str::len))?;
+        if self.summary().parts as usize > limits::MAX_PARTS {
+            return Err(LimitError::Parts);
+        }
+        // With no elements to show for it, as in an unknown, a type can double all by itself.
+        if self.summary().parts == 0 { self.ty().check_limits() } else { Ok(()) }
+    }
+
+    /// Checks, without a walk, that a state could hold it once it is known.
+    pub fn check_storable(&self) -> Result<(), LimitError> {
+        let summary = self.summary();
+        if summary.has_infinity {
+            return Err(LimitError::Infinity);
+        }
+        if summary.parts as usize > limits::MAX_ELEMENTS || summary.weight as usize > limits::MAX_STORED_BYTES {
+            return Err(LimitError::StoredSize);
+        }
+        Ok(())
     }
 
     pub fn as_bool(&self) -> Option<bool> {

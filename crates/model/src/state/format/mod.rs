@@ -3,12 +3,14 @@
 //! Attributes are never decoded here, so the serde forms work with `serde_json` only.
 
 mod checks;
+mod extension;
 mod layout;
 mod legacy;
 mod read;
 mod values;
 mod write;
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 pub use layout::indented;
@@ -20,8 +22,13 @@ use super::State;
 /// The release whose behaviour Terrane follows, and which it gives as its own in state.
 pub const TERRAFORM_VERSION: &str = "1.15.5";
 const VERSION: u64 = 4;
-/// Of what stands under the `terrane` key. Another version is dropped, as the peers drop all of it.
-const EXTENSION_VERSION: u64 = 1;
+
+#[derive(Debug, PartialEq)]
+pub struct Decoded {
+    pub state: State,
+    /// The members that the text had and the state has not, such as `resources[].instances[].colour`.
+    pub unknown_members: BTreeSet<String>,
+}
 
 /// Why a text is not a state, as a clause that can follow "because".
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,14 +54,14 @@ impl From<serde_json::Error> for FormatError {
 
 impl State {
     /// An empty text is no state.
-    pub fn from_json(text: &str) -> Result<Option<State>, FormatError> {
+    pub fn from_json(text: &str) -> Result<Option<Decoded>, FormatError> {
         if text.trim_ascii().is_empty() {
             return Ok(None);
         }
         // serde would take a list for the members in order.
         let is_object = text.trim_ascii().starts_with('{');
-        let as_current = match serde_json::from_str::<read::File>(text) {
-            Ok(file) if file.version == VERSION && is_object => return file.into_state().map(Some),
+        let as_current = match read::File::parse(text) {
+            Ok(file) if file.version == VERSION && is_object => return file.decode().map(Some),
             other => other.err(),
         };
         #[derive(Default, Deserialize)]
@@ -65,7 +72,9 @@ impl State {
         serde_json::from_str::<IgnoredAny>(text)?;
         let versions: Versions = serde_json::from_str(text).ok().filter(|_| is_object).unwrap_or_default();
         match (versions.version, as_current) {
-            (Some(version @ 1..=3), _) => legacy::read(text, version).map(Some),
+            (Some(version @ 1..=3), _) => {
+                Ok(Some(Decoded { state: legacy::read(text, version)?, unknown_members: BTreeSet::new() }))
+            }
             (Some(VERSION), Some(error)) => Err(error.into()),
             (Some(version), _) => {
                 let writer = versions.terraform_version.map(|release| format!(", written by release {release}"));

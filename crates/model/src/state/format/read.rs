@@ -1,18 +1,19 @@
-//! Version 4, from any release since Terraform 0.12. Unknown members are dropped, as Terraform drops them.
+//! Version 4, from any release since Terraform 0.12. Unknown members are dropped, as Terraform drops them, and named.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Deserializer, de};
+use serde_ignored::Path;
 use serde_json::value::RawValue;
 
 use super::checks::StoredCheck;
+use super::extension::{Extension, object_name};
 use super::layout::compact;
 use super::values::{StoredStep, read_path};
-use super::write::object_name;
-use super::{EXTENSION_VERSION, FormatError, legacy};
+use super::{Decoded, FormatError, legacy};
 use crate::state::{Attributes, Object, Output, ProvisionerMemory, State};
 use crate::{
     DeposedKey, InstanceAddress, InstanceKey, Mode, ModuleInstance, Name, ProviderAddress, ResourceAddress,
@@ -30,13 +31,12 @@ pub struct File {
     resources: Option<Vec<StoredResource>>,
     check_results: Option<Vec<StoredCheck>>,
     terrane: Option<Box<RawValue>>,
+    #[serde(skip)]
+    unknown_members: BTreeSet<String>,
 }
 
-#[derive(Deserialize)]
-struct Extension {
-    version: u64,
-    provisioners: HashMap<String, Arc<ProvisionerMemory>>,
-}
+/// Members that Terraform writes, or once wrote, and has no use for when it reads.
+const NEEDLESS_MEMBERS: [&str; 3] = ["terraform_version", "resources[].each", "resources[].instances[].depends_on"];
 
 #[derive(Deserialize)]
 struct StoredResource {
@@ -85,6 +85,8 @@ struct StoredObject {
     #[serde(default)]
     create_before_destroy: bool,
     #[serde(default)]
+    skip_destroy: bool,
+    #[serde(default)]
     provider_key: InstanceKey,
     provisioners: Option<Arc<ProvisionerMemory>>,
 }
@@ -92,27 +94,54 @@ struct StoredObject {
 #[derive(Default)]
 struct Reader {
     state: State,
-    provisioners: HashMap<String, Arc<ProvisionerMemory>>,
+    provisioners: BTreeMap<String, Arc<ProvisionerMemory>>,
     providers: HashMap<String, ProviderAddress>,
     dependencies: Dependencies,
 }
 
 impl File {
-    pub fn into_state(self) -> Result<State, FormatError> {
-        let extension = self.terrane.and_then(|raw| serde_json::from_str::<Extension>(raw.get()).ok());
-        let extension = extension.filter(|extension| extension.version == EXTENSION_VERSION);
-        let mut reader =
-            Reader { provisioners: extension.map(|known| known.provisioners).unwrap_or_default(), ..Reader::default() };
+    pub fn parse(text: &str) -> Result<File, serde_json::Error> {
+        let mut unknown_members = BTreeSet::new();
+        let mut json = serde_json::Deserializer::from_str(text);
+        let file: File = serde_ignored::deserialize(&mut json, |path| {
+            unknown_members.insert(member_name(&path));
+        })?;
+        json.end()?;
+        unknown_members.retain(|member| !NEEDLESS_MEMBERS.contains(&member.as_str()));
+        Ok(File { unknown_members, ..file })
+    }
+
+    pub fn decode(mut self) -> Result<Decoded, FormatError> {
+        let extension = self.terrane.as_deref().and_then(Extension::read);
+        if self.terrane.is_some() && extension.is_none() {
+            self.unknown_members.insert("terrane".to_owned());
+        }
+        let Extension { provisioners, in_doubt, open_apply, .. } = extension.unwrap_or_default();
+        let mut reader = Reader { provisioners, ..Reader::default() };
         for resource in self.resources.into_iter().flatten() {
             reader.add_resource(resource)?;
         }
-        Ok(State {
+        let state = State {
             lineage: self.lineage,
             serial: self.serial,
             resources: reader.state.resources,
             outputs: self.outputs.into_iter().flatten().filter(|(_, output)| !output.value.is_null()).collect(),
             checks: self.check_results.into_iter().flatten().filter_map(StoredCheck::into_result).collect(),
-        })
+            in_doubt,
+            open_apply,
+        };
+        Ok(Decoded { state, unknown_members: self.unknown_members })
+    }
+}
+
+/// Without positions, so that a member that every object has is named once.
+fn member_name(path: &Path) -> String {
+    match path {
+        Path::Root => String::new(),
+        Path::Map { parent: Path::Root, key } => key.clone(),
+        Path::Map { parent, key } => format!("{}.{key}", member_name(parent)),
+        Path::Seq { parent, .. } => format!("{}[]", member_name(parent)),
+        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => member_name(parent),
     }
 }
 
@@ -189,6 +218,7 @@ impl StoredObject {
             dependencies: self.dependencies.map(|list| dependencies.read(list)).transpose()?.unwrap_or_default(),
             tainted: self.status == Some(Status::Tainted),
             create_before_destroy: self.create_before_destroy,
+            skip_destroy: self.skip_destroy,
             provider_key: self.provider_key,
             provisioners: self.provisioners,
         })
@@ -230,7 +260,7 @@ impl Dependencies {
 
 impl<'de> Deserialize<'de> for State {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<State, D::Error> {
-        File::deserialize(deserializer)?.into_state().map_err(de::Error::custom)
+        Ok(File::deserialize(deserializer)?.decode().map_err(de::Error::custom)?.state)
     }
 }
 

@@ -1,13 +1,16 @@
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
-use crate::state::{Attributes, Object, State};
+use crate::state::{Attributes, Call, Object, State};
 use crate::{DeposedKey, InstanceKey};
 
 const FROM_TERRAFORM: &str = include_str!("fixtures/terraform-1.15.tfstate");
 const WITH_EXTENSION: &str = include_str!("fixtures/terrane-key-1.tfstate");
+const IN_MID_APPLY: &str = include_str!("fixtures/terrane-key-2.tfstate");
 
 fn read(text: &str) -> State {
-    State::from_json(text).unwrap().unwrap()
+    State::from_json(text).unwrap().unwrap().state
 }
 
 fn object<'a>(state: &'a State, address: &str, deposed: Option<u32>) -> &'a Object {
@@ -37,9 +40,43 @@ fn the_terrane_key_reaches_its_objects_and_is_no_change() {
     assert_eq!((&old.provider_key, old.private.as_slice()), (&InstanceKey::Key("eu".into()), &b"null"[..]));
     assert_eq!(&serde_json::from_str::<Object>(&serde_json::to_string(old).unwrap()).unwrap(), old);
 
-    let from_later_release = read(&WITH_EXTENSION.replace("\"version\": 1,", "\"version\": 2,"));
+    let from_later_release = read(&WITH_EXTENSION.replace("\"version\": 1,", "\"version\": 3,"));
     assert!(from_later_release != state && from_later_release.says_the_same_as(&state));
     assert!(!read(&WITH_EXTENSION.replace("i-1", "i-3")).says_the_same_as(&state));
+}
+
+#[test]
+fn version_2_of_the_terrane_key_holds_what_recovery_needs() {
+    let state = read(IN_MID_APPLY);
+    assert_eq!(state.to_json().unwrap(), IN_MID_APPLY);
+    let open = state.open_apply.as_ref().unwrap();
+    let names = |calls: &BTreeSet<Call>| calls.iter().map(|call| call.address.to_string()).collect::<Vec<_>>();
+    assert_eq!((names(&state.in_doubt), names(&open.in_flight)), (vec!["t.lost".into()], vec!["t.web[0]".into()]));
+    assert_eq!((open.entries, open.pieces.unwrap().first_needed), (7, 3));
+
+    let ended = State { open_apply: None, ..state.clone() };
+    assert!(ended.says_the_same_as(&state) && !ended.recovers_the_same_as(&state));
+}
+
+#[test]
+fn members_that_would_be_dropped_are_named_once() {
+    let unknown = |text: &str| Vec::from_iter(State::from_json(text).unwrap().unwrap().unknown_members);
+    for (text, expected) in [
+        (FROM_TERRAFORM.to_owned(), &[][..]),
+        (with_resource(json!({"each": "list", "instances": [{"depends_on": [], "skip_destroy": true}]})), &[]),
+        (with_resource(json!({"owner": {"team": 1}})), &["resources[].owner"]),
+        (
+            with_resource(json!({"instances": [{"index_key": 0, "pin": 1}, {"index_key": 1, "pin": 2}]})),
+            &["resources[].instances[].pin"],
+        ),
+        (
+            json!({"version": 4, "new": 1, "outputs": {"o": {"value": 1, "type": "number", "old": true}}}).to_string(),
+            &["new", "outputs.o.old"],
+        ),
+        (json!({"version": 4, "terrane": {"version": 3, "provisioners": {}}}).to_string(), &["terrane"]),
+    ] {
+        assert_eq!(unknown(&text), expected, "{text}");
+    }
 }
 
 #[test]

@@ -7,10 +7,11 @@ use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
 use super::checks::StoredCheck;
+use super::extension::Extension;
 use super::values::{StoredStep, stored_path};
-use super::{EXTENSION_VERSION, TERRAFORM_VERSION, VERSION};
+use super::{TERRAFORM_VERSION, VERSION};
 use crate::state::{Attributes, Object, Output, ProvisionerMemory, Resource, State};
-use crate::{DeposedKey, InstanceAddress, InstanceKey, Mode, Name, ProviderAddress, ResourceAddress, ResourceBlock};
+use crate::{DeposedKey, InstanceKey, Mode, Name, ProviderAddress, ResourceAddress, ResourceBlock};
 
 #[derive(Serialize)]
 struct File<'a> {
@@ -22,13 +23,7 @@ struct File<'a> {
     resources: Vec<StoredResource<'a>>,
     check_results: Option<Vec<StoredCheck>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    terrane: Option<Extension<'a>>,
-}
-
-#[derive(Serialize)]
-struct Extension<'a> {
-    version: u64,
-    provisioners: BTreeMap<String, &'a ProvisionerMemory>,
+    terrane: Option<Extension>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +70,8 @@ struct StoredObject<'a> {
     dependencies: &'a [ResourceBlock],
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     create_before_destroy: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    skip_destroy: bool,
     /// This and the next are only for an object that is stored outside a state file.
     #[serde(skip_serializing_if = "Option::is_none")]
     provider_key: Option<&'a InstanceKey>,
@@ -87,7 +84,6 @@ impl Serialize for State {
         let mut resources: Vec<_> = self.resources.iter().map(StoredResource::of).collect();
         // Within a module they are in order already.
         resources.sort_by(|a, b| a.module.cmp(&b.module));
-        let provisioners = remembered_provisioners(self);
         let file = File {
             version: VERSION,
             terraform_version: TERRAFORM_VERSION,
@@ -96,29 +92,10 @@ impl Serialize for State {
             outputs: &self.outputs,
             resources,
             check_results: (!self.checks.is_empty()).then(|| self.checks.iter().map(StoredCheck::of).collect()),
-            terrane: (!provisioners.is_empty()).then_some(Extension { version: EXTENSION_VERSION, provisioners }),
+            terrane: Extension::of(self),
         };
         file.serialize(serializer)
     }
-}
-
-/// How the `terrane` key names an object.
-pub fn object_name(address: &InstanceAddress, deposed: Option<DeposedKey>) -> String {
-    deposed.map_or_else(|| address.to_string(), |key| format!("{address} {key}"))
-}
-
-fn remembered_provisioners(state: &State) -> BTreeMap<String, &ProvisionerMemory> {
-    let mut remembered = BTreeMap::new();
-    for (address, resource) in &state.resources {
-        for (key, instance) in resource.instances.iter() {
-            for (deposed, object) in instance.objects() {
-                if let Some(memory) = &object.provisioners {
-                    remembered.insert(object_name(&address.instance(key.clone()), deposed), &**memory);
-                }
-            }
-        }
-    }
-    remembered
 }
 
 impl<'a> StoredResource<'a> {
@@ -174,6 +151,7 @@ impl<'a> StoredObject<'a> {
             private: BASE64_STANDARD.encode(&object.private),
             dependencies: &object.dependencies,
             create_before_destroy: object.create_before_destroy,
+            skip_destroy: object.skip_destroy,
             provider_key: None,
             provisioners: None,
         })

@@ -101,7 +101,7 @@ fn fate(change: &ResourceChange, cause: Cause) -> (&'static str, &'static str, &
 
 pub fn reason(change: &ResourceChange) -> Option<String> {
     let (address, key) = (&change.address, &change.address.key);
-    if change.action == Action::Forget {
+    if change.action == Action::Forget && change.reason != Some(Reason::ForgotBecauseLifecycleDestroyInState) {
         return change.deposed.is_none().then(|| "destroy = false is set in the configuration".into());
     }
     Some(match change.reason? {
@@ -121,6 +121,7 @@ pub fn reason(change: &ResourceChange) -> Option<String> {
         Reason::DeleteBecauseCountIndex => format!("because index {key} is out of range for count"),
         Reason::DeleteBecauseEachKey => format!("because key {key} is not in for_each map"),
         Reason::DeleteBecauseEnabledFalse => "because enabled is false".into(),
+        Reason::ForgotBecauseLifecycleDestroyInState => "because the state marks it with skip_destroy".into(),
         Reason::ReplaceBecauseTainted
         | Reason::ReplaceBecauseCannotUpdate
         | Reason::ReplaceByRequest

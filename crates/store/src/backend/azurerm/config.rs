@@ -212,7 +212,7 @@ fn oidc_proof(arguments: &Arguments) -> Result<Option<AzureProof>, Diagnostic> {
 }
 
 fn cli_subscription() -> Option<String> {
-    let output = std::process::Command::new("az").args(["account", "show", "--output", "json"]).output().ok()?;
+    let output = terrane_os::limits::child("az").args(["account", "show", "--output", "json"]).output().ok()?;
     Some(serde_json::from_slice::<serde_json::Value>(&output.stdout).ok()?["id"].as_str()?.to_owned())
 }
 

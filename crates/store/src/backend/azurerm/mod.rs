@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use terrane_net::{HeaderMap, Method, Request, StatusCode, Url, header};
 
-use super::service::{Answer, Service, below, md5_base64, with_query};
-use super::{DEFAULT_WORKSPACE, Fault, Slot, Storage};
+use super::service::{Answer, Service, below, md5_base64, only_over, with_query};
+use super::slot::SHELF_ENDING;
+use super::{DEFAULT_WORKSPACE, Fault, FaultKind, Fetched, Shelf, Slot, Storage, Tenure, Version};
 use crate::lock::{Attempt, LockInfo};
 
 const LOCK_HEADER: &str = "x-ms-meta-terraformlockid";
@@ -73,6 +74,8 @@ impl Storage for Container {
         Ok(Arc::new(Blob {
             service: self.service.clone(),
             url: below(&self.url, &name),
+            // Any name that begins as a workspace's does would pass for one, so all workspaces share this folder.
+            shelf: below(&self.url, &format!("{}{SHELF_ENDING}", self.key)),
             owes_snapshot: AtomicBool::new(self.keeps_snapshots),
             lease: Mutex::new(None),
         }))
@@ -82,6 +85,7 @@ impl Storage for Container {
 struct Blob {
     service: Service,
     url: Url,
+    shelf: Url,
     /// One for each run, not for each of its saves.
     owes_snapshot: AtomicBool,
     lease: Mutex<Option<String>>,
@@ -94,10 +98,7 @@ impl Blob {
     }
 
     fn upload(&self, bytes: &[u8], lease: Option<&str>) -> Request {
-        (self.request(Method::PUT, None, lease).header("x-ms-blob-type", "BlockBlob"))
-            .header(header::CONTENT_TYPE, "application/json")
-            .header("content-md5", md5_base64(bytes))
-            .body(bytes)
+        with_contents(self.request(Method::PUT, None, lease), bytes)
     }
 
     /// `None` if there is no such blob.
@@ -126,6 +127,28 @@ impl Blob {
     }
 }
 
+fn with_contents(request: Request, bytes: &[u8]) -> Request {
+    request
+        .header("x-ms-blob-type", "BlockBlob")
+        .header(header::CONTENT_TYPE, "application/json")
+        .header("content-md5", md5_base64(bytes))
+        .body(bytes)
+}
+
+/// Tells a lease that is not ours, and a version that is not the expected one, from other refusals.
+fn accepted_write(answer: Answer) -> Result<Answer, Fault> {
+    let kind = match answer.code().as_deref() {
+        Some(code) if code.starts_with("Lease") => FaultKind::LockLost,
+        Some("ConditionNotMet" | "BlobAlreadyExists" | "BlobNotFound") => FaultKind::Conflict,
+        _ => return answer.success(),
+    };
+    Err(answer.refusal().of_kind(kind))
+}
+
+fn is_leased(properties: &Answer) -> bool {
+    properties.header("x-ms-lease-status") == Some("locked")
+}
+
 fn metadata(properties: &Answer) -> HeaderMap {
     let own = properties.headers.iter().filter(|(name, _)| name.as_str().starts_with("x-ms-meta-"));
     own.map(|(name, value)| (name.clone(), value.clone())).collect()
@@ -140,21 +163,25 @@ impl Slot for Blob {
         terrane_net::without_secrets(&self.url)
     }
 
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
-        Ok(self.fetch(Method::GET)?.map(|answer| answer.body))
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
+        Ok(self.fetch(Method::GET)?.map(|answer| Fetched { version: answer.etag(), bytes: answer.body }))
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
         let lease = self.lease.lock().clone();
-        let mut upload = self.upload(bytes, lease.as_deref());
+        let mut upload = only_over(self.upload(bytes, lease.as_deref()), over);
         if let Some(properties) = self.fetch(Method::HEAD)? {
             upload.headers.extend(metadata(&properties));
             if self.owes_snapshot.load(Ordering::Relaxed) {
-                self.service.succeed(self.request(Method::PUT, Some("snapshot"), lease.as_deref()))?;
+                accepted_write(self.service.send(self.request(Method::PUT, Some("snapshot"), lease.as_deref()))?)?;
                 self.owes_snapshot.store(false, Ordering::Relaxed);
             }
         }
-        self.service.succeed(upload).map(drop)
+        Ok(accepted_write(self.service.send(upload)?)?.etag())
+    }
+
+    fn enforces_versions(&self) -> bool {
+        true
     }
 
     fn delete(&self) -> Result<(), Fault> {
@@ -180,18 +207,51 @@ impl Slot for Blob {
         }
         answer.success()?;
         let properties = self.fetch(Method::HEAD).and_then(|found| found.ok_or_else(|| "the blob has gone".into()));
-        (properties.and_then(|properties| self.describe(&properties, &info.id, Some(info))))
-            .inspect_err(|_| drop(self.release(&info.id)))?;
+        if let Err(fault) = properties.and_then(|properties| self.describe(&properties, &info.id, Some(info))) {
+            self.release(&info.id).map_err(|stuck| format!("{fault}. The lease {} stays: {stuck}", info.id))?;
+            return Err(fault);
+        }
         *self.lease.lock() = Some(info.id.clone());
         Ok(Attempt::Taken)
     }
 
+    fn tenure(&self) -> Tenure {
+        let Some(lease) = self.lease.lock().clone() else { return Tenure::Unknown };
+        let is_ours = |found: Answer| is_leased(&found) && holder(&found).is_some_and(|holder| holder.id == lease);
+        Tenure::from_answer(self.fetch(Method::HEAD).map(|found| found.is_some_and(is_ours)))
+    }
+
     fn force_unlock(&self, id: &str) -> Result<(), Fault> {
-        let properties = self.fetch(Method::HEAD)?.filter(|found| found.header("x-ms-lease-status") == Some("locked"));
-        let properties = properties.ok_or("it is not locked")?;
+        let properties = self.fetch(Method::HEAD)?.filter(is_leased).ok_or("it is not locked")?;
         holder(&properties).map_or(Ok(()), |holder| holder.must_have_id(id))?;
-        *self.lease.lock() = None;
         self.describe(&properties, id, None)?;
+        *self.lease.lock() = None;
         self.release(id)
+    }
+
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        Some(self)
+    }
+}
+
+impl Shelf for Blob {
+    fn place(&self) -> String {
+        terrane_net::without_secrets(&self.shelf)
+    }
+
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+        self.service.succeed(with_contents(request(Method::PUT, below(&self.shelf, name)), bytes)).map(drop)
+    }
+
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
+        let answer = self.service.send(request(Method::GET, below(&self.shelf, name)))?;
+        if answer.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        Ok(Some(answer.success()?.body))
+    }
+
+    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
+        self.service.send(request(Method::DELETE, below(&self.shelf, name)))?.success_or_absence()
     }
 }

@@ -11,10 +11,12 @@ use parking_lot::Mutex;
 use terrane_os::file_lock;
 
 use super::arguments::Shape;
-use super::{DEFAULT_WORKSPACE, Fault, Kind, Slot, Storage};
+use super::{DEFAULT_WORKSPACE, Fault, Fetched, Kind, Slot, Storage, Version};
 use crate::lock::{Attempt, LockInfo};
 
 const STATE_FILE: &str = "terraform.tfstate";
+/// Where Linux gives up on a chain of links.
+const MOST_LINKS: usize = 40;
 
 pub(super) const KIND: Kind = Kind {
     name: "local",
@@ -72,7 +74,28 @@ impl StateFile {
     }
 
     fn copy_path(&self) -> PathBuf {
-        self.path.with_added_extension("terrane-copy")
+        let mut paths = self.companions("terrane-copy");
+        let existing = paths.iter().position(|path| path.exists());
+        paths.swap_remove(existing.unwrap_or(0))
+    }
+
+    /// A file that belongs to the state sits beside the real file, so that every link to that finds it. Releases
+    /// that wrote version 1 of the journal put it beside the link.
+    fn companions(&self, extension: &str) -> Vec<PathBuf> {
+        let mut paths =
+            vec![self.real_path().with_added_extension(extension), self.path.with_added_extension(extension)];
+        paths.dedup();
+        paths
+    }
+
+    /// Unlike `canonicalize`, it follows a link to a file that does not exist yet, and leaves other paths as written.
+    fn real_path(&self) -> PathBuf {
+        let mut path = self.path.clone();
+        for _ in 0..MOST_LINKS {
+            let Ok(target) = path.read_link() else { break };
+            path = path.with_file_name("").join(target);
+        }
+        path
     }
 
     fn info_path(&self) -> PathBuf {
@@ -112,15 +135,20 @@ impl Slot for StateFile {
         true
     }
 
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
+    fn journal_paths(&self) -> Vec<PathBuf> {
+        self.companions("journal")
+    }
+
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
         match self.with_file(|| File::open(&self.path), |file| overwrite::read(file, &self.copy_path())) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            other => Ok(Some(other?)),
+            other => Ok(Some(Fetched { bytes: other?, version: Version::default() })),
         }
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
-        Ok(self.with_file(|| self.open_to_write(), |file| overwrite::write(file, &self.copy_path(), bytes))?)
+    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, Fault> {
+        self.with_file(|| self.open_to_write(), |file| overwrite::write(file, &self.copy_path(), bytes))?;
+        Ok(Version::default())
     }
 
     /// Only a named workspace is ever deleted, and that has a folder to itself.
@@ -153,7 +181,7 @@ impl Slot for StateFile {
         let Some(Held { file, made_for_the_lock }) = self.held.lock().take() else { return Ok(()) };
         let _ = fs::remove_file(self.info_path());
         if made_for_the_lock && file.metadata()?.len() == 0 && file_lock::is_at(&file, &self.path) {
-            fs::remove_file(&self.path)?;
+            fs::remove_file(self.real_path())?;
         }
         Ok(file_lock::unlock(&file)?)
     }

@@ -2,6 +2,7 @@
 
 mod address;
 mod session;
+mod shelf;
 mod tls;
 
 use std::sync::Arc;
@@ -9,11 +10,12 @@ use std::sync::Arc;
 use address::Address;
 use parking_lot::Mutex;
 use session::Session;
+use shelf::JournalTable;
 use terrane_diagnostic::Diagnostic;
 use tokio_postgres::Row;
 
 use super::arguments::{Arguments, Shape, variable};
-use super::{Fault, Kind, Slot, Storage};
+use super::{Fault, FaultKind, Fetched, Kind, Shelf, Slot, Storage, Tenure, Version};
 use crate::lock::{Attempt, LockInfo};
 
 /// The advisory lock that stands for every row that does not exist yet.
@@ -37,6 +39,7 @@ struct Postgres {
     schema: String,
     /// Run if the table is missing.
     setup: Vec<String>,
+    may_create_tables: bool,
 }
 
 fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
@@ -48,6 +51,9 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
     let schema = format!("\"{}\"", name.replace('"', "\"\""));
     let columns =
         "id bigint NOT NULL DEFAULT nextval('public.global_states_id_seq') PRIMARY KEY, name text UNIQUE, data text";
+    let skips = |flag: &str| -> Result<bool, Diagnostic> {
+        Ok(arguments.flag_or(flag, &[&format!("PG_{}", flag.to_uppercase())])? == Some(true))
+    };
     let mut setup = Vec::new();
     for (skip, statement) in [
         ("skip_schema_creation", format!("CREATE SCHEMA IF NOT EXISTS {schema}")),
@@ -55,28 +61,37 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
         ("skip_table_creation", format!("CREATE TABLE IF NOT EXISTS {schema}.states ({columns})")),
         ("skip_index_creation", format!("CREATE UNIQUE INDEX IF NOT EXISTS states_by_name ON {schema}.states (name)")),
     ] {
-        if arguments.flag_or(skip, &[&format!("PG_{}", skip.to_uppercase())])? != Some(true) {
+        if !skips(skip)? {
             setup.push(statement);
         }
     }
-    Ok(Box::new(Postgres { address, schema, setup }))
+    Ok(Box::new(Postgres { address, schema, setup, may_create_tables: !skips("skip_table_creation")? }))
 }
 
 impl Postgres {
     fn session(&self) -> Result<Session, Fault> {
         let session = Session::open(&self.address)?;
         let table = format!("{}.states", self.schema);
-        let has_table = || first::<bool>(&session.query("SELECT to_regclass($1) IS NOT NULL", &[&table])?);
-        if has_table()? != Some(true) {
-            // A statement may fail although all is well: the schema may exist without our right to create one, or
-            // another run may be doing the same.
-            let failures: Vec<Fault> =
-                self.setup.iter().filter_map(|statement| session.query(statement, &[]).err()).collect();
-            if let (Some(false), Some(failure)) = (has_table()?, failures.into_iter().next()) {
-                return Err(failure);
-            }
-        }
+        set_up(&session, &table, &self.setup)?;
         Ok(session)
+    }
+}
+
+fn has_table(session: &Session, table: &str) -> Result<bool, Fault> {
+    Ok(first(&session.query("SELECT to_regclass($1) IS NOT NULL", &[table])?)? == Some(true))
+}
+
+/// Runs the statements if the table is missing.
+fn set_up(session: &Session, table: &str, statements: &[String]) -> Result<(), Fault> {
+    if has_table(session, table)? {
+        return Ok(());
+    }
+    // A statement may fail although all is well: the schema may exist without our right to create one, or another
+    // run may be doing the same.
+    let failures: Vec<Fault> = statements.iter().filter_map(|statement| session.query(statement, &[]).err()).collect();
+    match (has_table(session, table)?, failures.into_iter().next()) {
+        (false, Some(failure)) => Err(failure),
+        _ => Ok(()),
     }
 }
 
@@ -94,8 +109,10 @@ impl Storage for Postgres {
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault> {
         let location = format!("{} ({}.states, {workspace})", self.address, self.schema);
         let table = format!("{}.states", self.schema);
+        let session = Arc::new(self.session()?);
         Ok(Arc::new(StateRow {
-            session: self.session()?,
+            journal: JournalTable::new(session.clone(), &self.schema, self.may_create_tables),
+            session,
             table,
             name: workspace.to_owned(),
             location,
@@ -106,7 +123,8 @@ impl Storage for Postgres {
 
 /// The session is never renewed: a new one would write without the lock.
 struct StateRow {
-    session: Session,
+    session: Arc<Session>,
+    journal: JournalTable,
     table: String,
     name: String,
     location: String,
@@ -116,6 +134,22 @@ struct StateRow {
 impl StateRow {
     fn id(&self) -> Result<Option<i64>, Fault> {
         first(&self.session.query(&format!("SELECT id::bigint FROM {} WHERE name = $1", self.table), &[&self.name])?)
+    }
+
+    /// A row's version is the transaction that last wrote it.
+    fn put(&self, data: &str, over: Option<&Version>) -> Result<Version, Fault> {
+        let table = &self.table;
+        let rows = match over {
+            Some(version) => self.session.query(
+                &format!("UPDATE {table} SET data = $2 WHERE name = $1 AND xmin::text = $3 RETURNING xmin::text"),
+                &[&self.name, data, &version.0],
+            ),
+            None => self.session.query(
+                &format!("INSERT INTO {table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO NOTHING RETURNING xmin::text"),
+                &[&self.name, data],
+            ),
+        };
+        first(&rows?)?.map(Version).ok_or_else(|| Fault::from("the row has changed").of_kind(FaultKind::Conflict))
     }
 
     fn try_lock(&self, key: i64) -> Result<bool, Fault> {
@@ -132,19 +166,15 @@ impl Slot for StateRow {
         self.location.clone()
     }
 
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
-        let rows =
-            self.session.query(&format!("SELECT data::text FROM {} WHERE name = $1", self.table), &[&self.name])?;
-        Ok(first::<String>(&rows)?.map(String::into_bytes))
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
+        let statement = format!("SELECT coalesce(data::text, ''), xmin::text FROM {} WHERE name = $1", self.table);
+        let rows = self.session.query(&statement, &[&self.name])?;
+        let Some(row) = rows.first() else { return Ok(None) };
+        Ok(Some(Fetched { bytes: row.try_get::<_, String>(0)?.into_bytes(), version: Version(row.try_get(1)?) }))
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
-        let data = str::from_utf8(bytes).or(Err("the state is not text"))?;
-        let statement = format!(
-            "INSERT INTO {} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = $2",
-            self.table
-        );
-        self.session.query(&statement, &[&self.name, data])?;
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+        let version = self.put(str::from_utf8(bytes).or(Err("the state is not text"))?, over)?;
         // Now that there is a row to lock, other workspaces need not wait for us.
         let mut held = self.held.lock();
         if *held == Some(CREATION)
@@ -154,7 +184,11 @@ impl Slot for StateRow {
             *held = Some(id);
             self.release(CREATION)?;
         }
-        Ok(())
+        Ok(version)
+    }
+
+    fn enforces_versions(&self) -> bool {
+        true
     }
 
     fn delete(&self) -> Result<(), Fault> {
@@ -180,11 +214,26 @@ impl Slot for StateRow {
         Ok(if key.is_some() { Attempt::Taken } else { Attempt::Held(None) })
     }
 
+    /// The lock lasts just as long as the session.
+    fn tenure(&self) -> Tenure {
+        if self.held.lock().is_none() {
+            return Tenure::Unknown;
+        }
+        if self.session.query("SELECT 1", &[]).is_ok() { Tenure::Held } else { Tenure::Lost }
+    }
+
     fn unlock(&self, _: &LockInfo) -> Result<(), Fault> {
-        self.held.lock().take().map_or(Ok(()), |key| self.release(key))
+        let mut held = self.held.lock();
+        held.map_or(Ok(()), |key| self.release(key))?;
+        *held = None;
+        Ok(())
     }
 
     fn force_unlock(&self, _: &str) -> Result<(), Fault> {
         Err("PostgreSQL's lock ends with the session that holds it. Find that in pg_locks, and end it.".into())
+    }
+
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        Some(&self.journal)
     }
 }

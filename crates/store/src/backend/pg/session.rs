@@ -1,11 +1,12 @@
 use std::error::Error;
 
 use tokio::runtime::{Builder, Runtime};
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::address::Address;
-use crate::backend::Fault;
+use crate::backend::{Fault, FaultKind};
 
 /// One connection, driven only while a query waits on it.
 pub struct Session {
@@ -30,11 +31,13 @@ impl Session {
 
 impl From<tokio_postgres::Error> for Fault {
     fn from(error: tokio_postgres::Error) -> Fault {
-        Fault(match (error.as_db_error(), error.source()) {
+        let is_denied = error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE);
+        let cause = match (error.as_db_error(), error.source()) {
             // Its detail may quote the row.
             (Some(refusal), _) => format!("the server says: {}", refusal.message()),
             (None, Some(cause)) => format!("{error}: {cause}"),
             (None, None) => error.to_string(),
-        })
+        };
+        Fault { cause, kind: if is_denied { FaultKind::Denied } else { FaultKind::Other } }
     }
 }

@@ -43,7 +43,7 @@ impl Tls {
             None => rustls_native_certs::load_native_certs().certs,
         });
         let verifier = Verifier { check: self.check, roots, algorithms: provider.signature_verification_algorithms };
-        let unusable = |error: Error| Fault(format!("the TLS settings cannot be used: {error}"));
+        let unusable = |error: Error| Fault::from(format!("the TLS settings cannot be used: {error}"));
         let builder = ClientConfig::builder_with_provider(Arc::new(provider))
             .with_safe_default_protocol_versions()
             .map_err(unusable)?;

@@ -8,11 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use clap::Args;
 use similar::TextDiff;
 use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_syntax::STACK_BYTES;
 
 use crate::app::{App, Exit, Outcome};
-
-/// Room for the deepest nesting that the parser accepts.
-const STACK_BYTES: usize = 64 << 20;
 
 /// Rewrite configuration files in the canonical style
 ///

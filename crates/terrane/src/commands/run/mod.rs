@@ -3,6 +3,7 @@
 mod apply;
 mod flags;
 mod import;
+mod journaling;
 mod plan;
 mod profiling;
 mod refresh;

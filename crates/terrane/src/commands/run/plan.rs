@@ -89,7 +89,7 @@ impl Plan {
             diagnostics.ok(write_generated(path, &generated, "-generate-config-out"))?;
         }
         match self.summary {
-            true => view.show_plan_summary(run, &plan),
+            true => view.show_plan_summary(run, &plan, diagnostics),
             false => view.show_plan(run, &plan, diagnostics)?,
         }
         if let Some(path) = self.suggest_moves.as_deref().filter(|_| !plan.errored) {

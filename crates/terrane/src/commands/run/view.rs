@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Diagnostics, Severity};
 use terrane_engine::Context;
 use terrane_explain::{advice, name_unknown_sources};
 use terrane_model::{Plan, PlanMode, PlanOptions, State};
@@ -6,6 +6,7 @@ use terrane_operation::{Controls, Run};
 use terrane_render::{Tally, stream, text};
 
 use super::flags::RunFlags;
+use super::journaling;
 use super::profiling::Profiling;
 use crate::app::App;
 use crate::ui::{Format, Progress};
@@ -80,19 +81,37 @@ impl<'a> View<'a> {
             false => diagnostics.ok(text::plan(plan, &schemas, self.app.ui.style()))?,
         };
         self.app.ui.print(&shown);
-        self.app.ui.report(&advice(&self.context(run), plan));
+        self.advise(run, plan, diagnostics);
         Some(())
     }
 
-    pub fn show_plan_summary(&self, run: &Run, plan: &Plan) {
+    pub fn show_plan_summary(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) {
         self.app.ui.print(&text::summary(plan, self.app.ui.style()));
+        self.advise(run, plan, diagnostics);
+    }
+
+    /// The room for advice is limited, so what is known about the state comes first.
+    fn advise(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) {
+        self.report_advice(diagnostics);
         self.app.ui.report(&advice(&self.context(run), plan));
     }
 
     /// Gives the new state and what was done, if all went well.
     pub fn apply(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) -> Option<(State, Tally)> {
-        let (state, tally) = self.progress.watch_apply(plan, || run.apply(plan, self.controls(), diagnostics));
+        let settings = journaling::settings(diagnostics);
+        // What may exist already must be named before anything starts, and not when the apply has ended.
+        self.report_advice(diagnostics);
+        let (state, tally) =
+            self.progress.watch_apply(plan, || run.apply(plan, settings, self.controls(), diagnostics));
         state.filter(|_| !diagnostics.has_errors()).map(|state| (state, tally))
+    }
+
+    /// Terraform's own warnings stay, since it prints those last.
+    fn report_advice(&self, diagnostics: &mut Diagnostics) {
+        let (advice, rest): (Diagnostics, Diagnostics) =
+            std::mem::take(diagnostics).into_iter().partition(|diagnostic| diagnostic.severity == Severity::Advice);
+        self.app.ui.report(&advice);
+        *diagnostics = rest;
     }
 
     pub fn show_round(&self, applied: usize) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_model::State;
-use terrane_operation::{Access, Root, Storage};
+use terrane_operation::{Access, History, Root, Storage};
 use terrane_store::{StateFiles, Store};
 
 use crate::app::App;
@@ -29,6 +29,7 @@ pub struct EditFlags {
 
 pub struct Editing {
     store: Store,
+    history: History,
     /// `None` if nothing was ever stored.
     pub state: Option<State>,
 }
@@ -57,15 +58,15 @@ impl EditFlags {
             let files = StateFiles { state, state_out: None, backup: backup.filter(|path| path.as_os_str() != "-") };
             let store =
                 diagnostics.ok(storage.open(&folder, &Access { files, locking: app.locking(&self.lock, operation) }))?;
-            Editing::of(store.with_dated_backup(), diagnostics)
+            Editing::of(store.with_dated_backup(), storage.history(&folder), diagnostics)
         })
     }
 }
 
 impl Editing {
-    pub fn of(store: Store, diagnostics: &mut Diagnostics) -> Option<Editing> {
+    pub fn of(store: Store, history: History, diagnostics: &mut Diagnostics) -> Option<Editing> {
         let stored = store.read(diagnostics);
-        Some(Editing { state: diagnostics.ok(stored)?, store })
+        Some(Editing { state: diagnostics.ok(stored)?, store, history })
     }
 
     pub fn location(&self) -> String {
@@ -79,6 +80,7 @@ impl Editing {
     /// Stores the state, and lets go of the lock.
     pub fn save(self, app: &App) -> Result<(), Diagnostics> {
         app.attempt(|diagnostics| {
+            self.history.encrypt_anew(diagnostics);
             let written = self.state.iter().try_for_each(|state| self.store.write(state, diagnostics));
             diagnostics.ok(written.and_then(|()| self.store.unlock()))
         })

@@ -30,13 +30,15 @@ impl Push {
     pub fn run(self, app: &App) -> Outcome {
         app.attempt(|diagnostics| {
             let (folder, storage) = app.storage(&self.variables, diagnostics)?;
-            let pushed = diagnostics.ok(read_state_file(&self.file, &storage.encryption.state))?;
+            let pushed = read_state_file(&self.file, &storage.encryption.state, diagnostics);
+            let pushed = diagnostics.ok(pushed)?;
             let access = Access { files: StateFiles::default(), locking: app.locking(&self.lock, "state-push") };
             let store = diagnostics.ok(storage.open(&folder, &access))?;
             let stored = store.read(diagnostics);
             if let Some(stored) = diagnostics.ok(stored)?.filter(|_| !self.force) {
                 diagnostics.ok(edit::check_push(&stored, &pushed))?;
             }
+            storage.history(&folder).encrypt_anew(diagnostics);
             let written = store.write(&pushed, diagnostics);
             diagnostics.ok(written.and_then(|()| store.unlock()))
         })?;

@@ -75,8 +75,11 @@ impl Marking {
                 .into());
         }
         let access = Access { files: self.files.into(), locking: app.locking(&self.lock, operation) };
-        let mut editing =
-            app.attempt(|diagnostics| Editing::of(app.store(&self.variables, &access, diagnostics)?, diagnostics))?;
+        let mut editing = app.attempt(|diagnostics| {
+            let (folder, storage) = app.storage(&self.variables, diagnostics)?;
+            let store = diagnostics.ok(storage.open(&folder, &access))?;
+            Editing::of(store, storage.history(&folder), diagnostics)
+        })?;
         let state = editing.state.get_or_insert_default();
         if state.object(&address, None).is_none() {
             let problem = if self.allow_missing { Diagnostic::warning } else { Diagnostic::error };

@@ -57,7 +57,7 @@ impl Test {
             return Err(refusal.hint("Leave the flag out, to run the tests on this machine.").into());
         }
         let (project, suite, given) = app.attempt(|diagnostics| self.load(app, diagnostics))?;
-        let view = view::View { ui: &app.ui, providers: &project.installed.providers, verbose: self.verbose };
+        let view = view::View { ui: &app.ui, project: &project, verbose: self.verbose };
         let runner = Runner {
             project: &project,
             given: &given,

@@ -1,16 +1,15 @@
 //! The progress of tests, as text or as events.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use terrane_config::{Suite, TestFile, TestRun};
 use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_model::Mode;
 use terrane_model::schema::Schemas;
-use terrane_model::{Mode, State};
-use terrane_provider::Providers;
+use terrane_operation::Project;
 use terrane_render::{Paint, json, stream, text};
 use terrane_testing::{FileReport, Leftovers, Listener, Produced, RunReport, Status};
 
@@ -18,7 +17,7 @@ use crate::ui::{Format, Ui};
 
 pub struct View<'a> {
     pub ui: &'a Ui,
-    pub providers: &'a Providers,
+    pub project: &'a Project,
     pub verbose: bool,
 }
 
@@ -123,7 +122,7 @@ impl View<'_> {
     }
 
     fn show(&self, place: Place<'_>, produced: Produced<'_>) -> Result<(), Diagnostics> {
-        let (schemas, style) = (self.providers.schemas()?, self.ui.style());
+        let (schemas, style) = (self.project.installed.providers.schemas()?, self.ui.style());
         match produced {
             _ if self.is_stream() => self.show_as_event(place, produced, &schemas)?,
             Produced::Plan(plan, _) => self.ui.line(text::plan(plan, &schemas, style)?),
@@ -206,8 +205,11 @@ impl Listener for View<'_> {
         let listed: Vec<_> = left.iter().map(|address| json!({"instance": address})).collect();
         self.event("test_cleanup", &message, place, json!({"failed_resources": listed}));
         self.report(place, &leftovers.diagnostics);
-        let hint = match keep(&leftovers.state) {
-            Ok(name) => format!("Their state is in {name}. Remove them with `terrane destroy -state={name}`."),
+        let hint = match self.project.keep_test_state(&leftovers.state) {
+            Ok(path) => {
+                let name = path.file_name().unwrap_or_default().display();
+                format!("Their state is in {name}. Remove them with `terrane destroy -state={name}`.")
+            }
             Err(error) => format!("Remove them by hand: their state could not be saved ({error})."),
         };
         let failure = Diagnostic::error(format!("The teardown of {} left objects behind", file.path));
@@ -219,12 +221,4 @@ impl Listener for View<'_> {
         self.file_progress(&report.path, &self.word(report.status), body);
         self.report(Place { file: Some(&report.path), run: None }, &report.diagnostics);
     }
-}
-
-/// Writes a state to a new private file in the current folder, and gives its name.
-fn keep(state: &State) -> Result<String, Box<dyn std::error::Error>> {
-    let (mut file, path) =
-        tempfile::Builder::new().prefix("errored_test.").suffix(".tfstate").tempfile_in(".")?.keep()?;
-    file.write_all(state.to_json()?.as_bytes())?;
-    Ok(path.file_name().unwrap_or_default().to_string_lossy().into_owned())
 }

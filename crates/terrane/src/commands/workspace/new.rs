@@ -35,14 +35,13 @@ impl New {
             let error = Diagnostic::error(format!("Workspace {:?} already exists", self.name));
             return Err(error.hint(format!("Run `terrane workspace select {}`.", self.name)).into());
         }
-        let copied = self.state.map(|path| read_state_file(&path, &workspaces.storage.encryption.state)).transpose()?;
+        let copied = app.attempt(|diagnostics| {
+            let read = self.state.map(|path| read_state_file(&path, &workspaces.storage.encryption.state, diagnostics));
+            diagnostics.ok(read.transpose())
+        })?;
         // A copy starts a history of its own, so that a plan for one can never be applied to the other.
         let state = copied.map(|state| State { lineage: String::new(), serial: 0, ..state });
-        workspaces.backend.create_workspace(
-            &self.name,
-            state.as_ref(),
-            self.lock.lock.then_some(self.lock.lock_timeout),
-        )?;
+        workspaces.backend.create_workspace(&self.name, state.as_ref(), app.lock_terms(&self.lock).as_ref())?;
         workspaces.data.select_workspace(&self.name)?;
         app.ui.line(format_args!("Created and switched to workspace {:?}!", self.name));
         Ok(Exit::Success)

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use clap::Args;
+use terrane_store::LockTerms;
 use terrane_store::{DataFolder, check_workspace_name};
 
 use super::{Workspaces, overridden};
@@ -28,7 +29,8 @@ impl Select {
         }
         let workspaces = Workspaces::open(app, &self.variables)?;
         if self.or_create && !workspaces.names.contains(&self.name) {
-            workspaces.backend.create_workspace(&self.name, None, Some(Duration::ZERO))?;
+            let terms = LockTerms { timeout: Duration::ZERO, stuck: app.stuck_locks.clone() };
+            workspaces.backend.create_workspace(&self.name, None, Some(&terms))?;
             workspaces.data.select_workspace(&self.name)?;
             app.ui.line(format_args!("Created and switched to workspace {:?}!", self.name));
             return Ok(Exit::Success);

@@ -1,17 +1,19 @@
+//! Local files and their journals. `remote` has the backends that hold pieces.
+
+mod remote;
+mod server;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use terrane_diagnostic::Diagnostics;
-use terrane_model::state::{Attributes, Object};
-use terrane_model::{DeposedKey, Journal, Operation, ProviderAddress, ProviderSource, Record, State};
+use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_model::state::{Attributes, Call, Object};
+use terrane_model::{DeposedKey, Journal, Operation, ProviderAddress, ProviderSource, Record, Results, State};
 
-use super::{Backup, Keeper, Store};
-use crate::backend::{Fault, Slot};
+use super::{JournalSettings, JournaledWrite, Store};
 use crate::encryption::tests::cipher;
-use crate::lock::{Attempt, LockInfo};
-use crate::{Backend, BackendConfig, Cipher, DataFolder, StateFiles, edit};
+use crate::{Backend, BackendConfig, Cipher, DataFolder, StateFiles};
 
 struct Folder {
     top: tempfile::TempDir,
@@ -50,15 +52,32 @@ impl Folder {
 
     /// Records, and then dies.
     fn crash_after(&self, records: &[Record]) {
-        let journal = self.store().begin(&mut Diagnostics::new()).unwrap();
-        records.iter().for_each(|record| journal.record(record).unwrap());
+        record_all(&begin(&self.store()), records);
+    }
+
+    /// Gives the text of the warnings.
+    fn finish(&self, journal: JournaledWrite, state: &State) -> Result<String, Diagnostic> {
+        let mut diagnostics = Diagnostics::new();
+        journal.finish(state, self.top.path(), &mut diagnostics).map(|()| told(&diagnostics))
     }
 }
 
 fn read(store: &Store) -> (State, String) {
     let mut diagnostics = Diagnostics::new();
     let state = store.read(&mut diagnostics).unwrap().unwrap_or_default();
-    (state, diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect())
+    (state, told(&diagnostics))
+}
+
+fn told(diagnostics: &Diagnostics) -> String {
+    diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
+}
+
+fn begin(store: &Store) -> JournaledWrite {
+    store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap()
+}
+
+fn record_all(journal: &JournaledWrite, records: &[Record]) {
+    records.iter().for_each(|record| journal.record(record).unwrap());
 }
 
 fn write(store: &Store, state: &State) {
@@ -79,7 +98,7 @@ fn made(address: &str, id: &str) -> Record {
 }
 
 fn intent(address: &str, deposed: Option<DeposedKey>, operation: Operation) -> Record {
-    Record::Intent { address: address.parse().unwrap(), deposed, operation }
+    Record::Intent { call: Call { address: address.parse().unwrap(), deposed, operation }, inert: false }
 }
 
 fn after(records: &[Record]) -> State {
@@ -109,7 +128,7 @@ fn script() -> Vec<Record> {
         Record::Restore { address: web, key },
         intent("t.gone", None, Operation::Delete),
         put("t.gone", None, None),
-        Record::Results { outputs: Default::default(), checks: Vec::new() },
+        Record::Results(Results::default()),
     ]
 }
 
@@ -117,7 +136,7 @@ fn in_flight_after(records: &[Record]) -> Vec<String> {
     let mut open = Vec::new();
     for record in records {
         match record {
-            Record::Intent { address, .. } => open.push(format!("- {address} ")),
+            Record::Intent { call, .. } => open.push(format!("- {} ", call.address)),
             Record::Object { address, .. } => open.retain(|named| *named != format!("- {address} ")),
             _ => {}
         }
@@ -138,7 +157,7 @@ fn a_journal_cut_at_any_byte_recovers_from_any_snapshot_that_it_names() {
         write(&folder.store(), &prior());
         // Where each record ends, and each snapshot with the place from which it may be on disk.
         let (mut ends, mut snapshots) = (Vec::new(), vec![(0, fs::read(&state_path).unwrap())]);
-        let journal = folder.store().begin(&mut Diagnostics::new()).unwrap().without_threads();
+        let journal = begin(&folder.store()).without_threads();
         for (number, record) in script.iter().enumerate() {
             journal.record(record).unwrap();
             ends.push(length(&journal_path));
@@ -171,9 +190,18 @@ fn a_journal_cut_at_any_byte_recovers_from_any_snapshot_that_it_names() {
 #[test]
 fn a_journal_of_version_1_is_replayed() {
     let folder = Folder::new(Cipher::default());
-    fs::write(folder.path("state.journal"), include_bytes!("../fixtures/journal-1")).unwrap();
+    fs::write(folder.path("state.journal"), include_bytes!("../../fixtures/journal-1")).unwrap();
     let (state, warnings) = folder.read();
     assert!(state.says_the_same_as(&after(&script())) && warnings.contains("t.b may exist"), "{warnings}");
+}
+
+#[test]
+fn a_journal_of_version_2_is_replayed() {
+    let folder = Folder::new(Cipher::default());
+    fs::write(folder.path("state.journal"), include_bytes!("../../fixtures/journal-2")).unwrap();
+    let (state, _) = folder.read();
+    assert!(state.object(&"t.kept".parse().unwrap(), None).unwrap().skip_destroy);
+    assert!(state.resources[&"t.failed".parse().unwrap()].instances.is_empty());
 }
 
 #[test]
@@ -195,7 +223,11 @@ fn only_a_write_retires_a_journal_and_the_serial_tells_each_view_apart() {
 #[test]
 fn a_journal_that_the_state_has_left_behind_is_listed_and_kept() {
     let folder = Folder::new(Cipher::default());
-    folder.crash_after(&[made("t.a", "i-123"), intent("t.b", None, Operation::Create)]);
+    folder.crash_after(&[
+        intent("t.a", None, Operation::Create),
+        made("t.a", "i-123"),
+        intent("t.b", None, Operation::Create),
+    ]);
     fs::write(folder.path("state"), prior().to_json().unwrap()).unwrap();
     let (state, warnings) = folder.read();
     assert!(state.says_the_same_as(&prior()));
@@ -207,7 +239,50 @@ fn a_journal_that_the_state_has_left_behind_is_listed_and_kept() {
     );
 
     write(&folder.store(), &state);
-    assert!(folder.names().iter().any(|name| name.ends_with(".kept")) && folder.read().1.is_empty());
+    assert!(folder.names().iter().any(|name| name.ends_with(".kept")));
+    let warnings = folder.read().1;
+    assert!(warnings.contains("t.a may exist") && warnings.contains("t.b may exist") && !warnings.contains("moved on"));
+}
+
+#[test]
+fn what_may_exist_stays_named_until_it_is_imported_or_an_apply_has_ended() {
+    let folder = Folder::new(Cipher::default());
+    let named = || Vec::from_iter(folder.read().0.in_doubt.iter().map(|call| call.address.to_string()));
+    for address in ["t.a", "t.b", "t.c"] {
+        folder.crash_after(&[intent(address, None, Operation::Create)]);
+    }
+    // The second object at an address says nothing of the first.
+    folder.crash_after(&[intent("t.c", None, Operation::Create), made("t.c", "again")]);
+    assert_eq!(named(), ["t.a", "t.b", "t.c"]);
+
+    write(&folder.store(), &after(&[made("t.a", "imported"), made("t.c", "again")]));
+    assert_eq!(named(), ["t.b", "t.c"]);
+
+    folder.finish(begin(&folder.store()), &folder.read().0).unwrap();
+    assert!(named().is_empty() && !fs::read_to_string(folder.path("state")).unwrap().contains("terrane"));
+}
+
+#[test]
+fn a_file_that_was_changed_meanwhile_is_not_overwritten() {
+    let folder = Folder::new(Cipher::default());
+    let journal = begin(&folder.store()).without_threads();
+    let records = [intent("t.a", None, Operation::Create), made("t.a", "ours")];
+    record_all(&journal, &records);
+    let theirs = prior().to_json().unwrap();
+    fs::write(folder.path("state"), &theirs).unwrap();
+    let error = folder.finish(journal, &after(&records)).unwrap_err();
+    assert!(error.detail.contains("t.a was created or updated, with id \"ours\""), "{error:?}");
+    assert_eq!(fs::read_to_string(folder.path("state")).unwrap(), theirs);
+}
+
+#[test]
+fn a_link_shares_its_targets_journal_and_one_of_version_1_is_found_beside_it() {
+    let folder = Folder::new(Cipher::default());
+    terrane_os::fs::symlink("real", folder.path("state")).unwrap();
+    fs::write(folder.path("state.journal"), include_bytes!("../../fixtures/journal-1")).unwrap();
+    folder.crash_after(&[made("t.later", "x")]);
+    assert_eq!(folder.names(), ["real", "real.journal", "state"]);
+    assert_eq!(folder.read().0.instances().count(), after(&script()).instances().count() + 1);
 }
 
 #[test]
@@ -225,7 +300,7 @@ fn damage_inside_a_journal_is_told_and_the_journal_kept() {
 #[test]
 fn a_journal_in_use_is_read_in_silence_and_never_taken_over() {
     let folder = Folder::new(Cipher::default());
-    let journal = folder.store().begin(&mut Diagnostics::new()).unwrap();
+    let journal = begin(&folder.store());
     let records = [made("t.a", "x"), intent("t.b", None, Operation::Create)];
     records.iter().for_each(|record| journal.record(record).unwrap());
     let (state, warnings) = folder.read();
@@ -233,7 +308,7 @@ fn a_journal_in_use_is_read_in_silence_and_never_taken_over() {
     assert!(folder.store().write(&prior(), &mut Diagnostics::new()).is_err());
 
     // The call never got an outcome, as when its provider dies.
-    journal.finish(&state).unwrap();
+    folder.finish(journal, &state).unwrap();
     assert!(folder.read().1.contains("t.b may exist"));
 }
 
@@ -242,7 +317,7 @@ fn the_backup_is_the_state_before_the_run_and_no_change_is_no_write() {
     let folder = Folder::new(Cipher::default());
     write(&folder.store(), &prior());
     let before = fs::read(folder.path("state")).unwrap();
-    folder.store().begin(&mut Diagnostics::new()).unwrap().finish(&prior()).unwrap();
+    folder.finish(begin(&folder.store()), &prior()).unwrap();
     assert_eq!((folder.names(), fs::read(folder.path("state")).unwrap()), (vec!["state".to_owned()], before.clone()));
 
     let store = folder.store();
@@ -265,7 +340,7 @@ fn state_out_leaves_the_input_alone_and_has_the_journal() {
     write(&folder.store(), &prior());
     let store = folder.store_with(StateFiles { state_out: Some(folder.path("out")), ..StateFiles::default() });
     let (before, _) = read(&store);
-    store.begin(&mut Diagnostics::new()).unwrap().record(&made("t.a", "x")).unwrap();
+    begin(&store).record(&made("t.a", "x")).unwrap();
     assert_eq!(folder.read().0, before);
     for ending in ["", ".journal"] {
         fs::rename(folder.path(&format!("out{ending}")), folder.path(&format!("state{ending}"))).unwrap();
@@ -281,7 +356,8 @@ fn a_damaged_state_is_never_overwritten() {
         fs::write(folder.path("state"), bytes).unwrap();
         let store = folder.store();
         assert!(
-            store.write(&prior(), &mut Diagnostics::new()).is_err() && store.begin(&mut Diagnostics::new()).is_err()
+            store.write(&prior(), &mut Diagnostics::new()).is_err()
+                && store.begin(JournalSettings::default(), &mut Diagnostics::new()).is_err()
         );
         assert_eq!((fs::read(folder.path("state")).unwrap(), folder.names().len()), (bytes.to_vec(), 1));
     }
@@ -295,67 +371,4 @@ fn turning_encryption_on_leaves_no_plain_copy() {
     write(&folder.store(), &prior());
     assert_eq!(folder.names(), ["state", "state.backup"]);
     assert!(folder.names().iter().all(|name| !fs::read_to_string(folder.path(name)).unwrap().contains("blue")));
-}
-
-/// A server that can go away, and that lays JSON out in its own way.
-#[derive(Default)]
-struct Remote {
-    stored: parking_lot::Mutex<Option<Vec<u8>>>,
-    is_down: AtomicBool,
-}
-
-impl Slot for Remote {
-    fn location(&self) -> String {
-        "remote".to_owned()
-    }
-
-    fn read(&self) -> Result<Option<Vec<u8>>, Fault> {
-        Ok(self.stored.lock().clone())
-    }
-
-    fn write(&self, bytes: &[u8]) -> Result<(), Fault> {
-        if self.is_down.load(Ordering::SeqCst) {
-            return Err("it has gone".into());
-        }
-        *self.stored.lock() = Some(bytes.iter().copied().filter(|byte| *byte != b'\n').collect());
-        Ok(())
-    }
-
-    fn delete(&self) -> Result<(), Fault> {
-        unreachable!()
-    }
-
-    fn lock(&self, _: &LockInfo) -> Result<Attempt, Fault> {
-        unreachable!()
-    }
-
-    fn force_unlock(&self, _: &str) -> Result<(), Fault> {
-        unreachable!()
-    }
-}
-
-#[test]
-fn when_the_backend_goes_away_both_the_journal_and_errored_tfstate_have_everything() {
-    let (folder, remote) = (Folder::new(Cipher::default()), Arc::new(Remote::default()));
-    let store =
-        || Store::new(Keeper::new(remote.clone(), &folder.cipher, folder.path("journal"), Backup::None), None, None);
-    let records = [made("t.a", "x"), made("t.b", "y")];
-    let journal = store().begin(&mut Diagnostics::new()).unwrap().without_threads();
-    for record in &records {
-        journal.record(record).unwrap();
-        journal.snapshot_now();
-        remote.is_down.store(true, Ordering::SeqCst);
-    }
-    fs::write(folder.path("errored.tfstate"), "from an earlier run").unwrap();
-    let error = journal.finish_in(&after(&records), folder.top.path()).unwrap_err();
-    assert!(error.detail.contains("it has gone") && error.hint.as_ref().unwrap().contains("state push"));
-    assert_eq!(folder.names().len(), 3);
-
-    remote.is_down.store(false, Ordering::SeqCst);
-    let (recovered, _) = read(&store());
-    let errored = crate::read_state_file(&folder.path("errored.tfstate"), &folder.cipher).unwrap();
-    assert!(recovered.says_the_same_as(&after(&records)) && errored.says_the_same_as(&recovered));
-    edit::check_push(&recovered, &errored).unwrap();
-    write(&store(), &errored);
-    assert!(read(&store()).0.says_the_same_as(&errored) && !folder.path("journal").exists());
 }

@@ -1,0 +1,53 @@
+//! OpenTofu's mark on an object that was last applied with `destroy = false`. Such an object is forgotten in place of
+//! being deleted, until a block without that setting is applied to it.
+
+use terrane_diagnostic::Diagnostic;
+use terrane_model::state::Object;
+use terrane_model::{Action, Plan, PlanMode, Reason, ResourceChange};
+
+use crate::graph::Block;
+
+const MOST_NAMED: usize = 20;
+
+/// Only a `removed` block that spells out `destroy = true` overrides the mark.
+pub fn is_spared(block: &Block, object: &Object) -> bool {
+    object.skip_destroy && block.removed.is_none_or(|removed| removed.destroy != Some(true))
+}
+
+pub fn loses_its_mark(plan: &Plan, change: &ResourceChange) -> bool {
+    let is_applied = matches!(change.action, Action::NoOp | Action::Update | Action::Replace(_));
+    is_applied && plan.prior_state.object(&change.address, change.deposed).is_some_and(|object| object.skip_destroy)
+}
+
+pub fn advice(plan: &Plan) -> Vec<Diagnostic> {
+    let mut advice = Vec::new();
+    if let Some(list) = listed(plan.changes.iter().filter(|change| loses_its_mark(plan, change))) {
+        advice.push(
+            Diagnostic::advice("An apply removes the protection of some objects")
+                .detail(format!(
+                    "The state marks these with skip_destroy, but their blocks have no `destroy = false`. As in \
+                     OpenTofu, an apply clears the mark, and a replacement deletes the old object:\n{list}"
+                ))
+                .hint("To keep an object as it is, delete its block: it is then forgotten, and not destroyed."),
+        );
+    }
+    let spared = plan.changes.iter().filter(|it| it.reason == Some(Reason::ForgotBecauseLifecycleDestroyInState));
+    if let Some(list) = listed(spared).filter(|_| plan.options.mode == PlanMode::Destroy) {
+        advice.push(
+            Diagnostic::advice("A destroy leaves some objects in place")
+                .detail(format!("The state marks these with skip_destroy, so they are only forgotten:\n{list}"))
+                .hint("To delete one, first apply its block, or a `removed` block with `destroy = true`."),
+        );
+    }
+    advice
+}
+
+fn listed<'a>(mut changes: impl Iterator<Item = &'a ResourceChange>) -> Option<String> {
+    let mut list: String =
+        changes.by_ref().take(MOST_NAMED).map(|change| format!("\n  - {}", change.address)).collect();
+    match changes.count() {
+        0 => {}
+        more => list += &format!("\n  - and {more} more"),
+    }
+    (!list.is_empty()).then_some(list)
+}

@@ -1,0 +1,46 @@
+//! The limits of the process: open files and address space.
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use rlimit::Resource;
+
+/// The soft and the hard limit that the process started with.
+static GIVEN_OPEN_FILES: OnceLock<(u64, u64)> = OnceLock::new();
+
+/// Each command under way takes a few descriptors, and the soft limit is often as low as 256.
+pub fn allow_many_open_files() {
+    if let Ok(given) = Resource::NOFILE.get()
+        && rlimit::increase_nofile_limit(u64::MAX).is_ok_and(|raised| raised > given.0)
+    {
+        GIVEN_OPEN_FILES.get_or_init(|| given);
+    }
+}
+
+/// Every child starts here, to get the user's limit back: some programs break with a high one.
+#[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
+pub fn child(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    if let Some(&(soft, hard)) = GIVEN_OPEN_FILES.get() {
+        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+        unsafe { command.pre_exec(move || Resource::NOFILE.set(soft, hard)) };
+    }
+    command
+}
+
+/// Left alone, glibc grows a thread's heap by a system call for each page, which is a tenth of a plan's time. It
+/// also reserves 64 MiB for each of many heaps, which costs nothing unless address space is limited.
+pub fn tune_allocator() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        use nix::libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
+        // SAFETY: it sets one parameter of the allocator, under the allocator's lock, and no memory is passed.
+        unsafe { mallopt(M_TOP_PAD, 16 << 20) };
+        if Resource::AS.get().is_ok_and(|(soft, _)| soft != rlimit::INFINITY) {
+            // SAFETY: as above.
+            unsafe { mallopt(M_ARENA_MAX, 2) };
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! A backend in memory, which can be made to misbehave.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+
+use crate::backend::{Fault, FaultKind, Fetched, Shelf, Slot, Tenure, Version};
+use crate::lock::{Attempt, LockInfo};
+
+#[derive(Default)]
+pub struct Server(pub Mutex<Contents>);
+
+#[derive(Default)]
+pub struct Contents {
+    /// Every state that was stored.
+    pub versions: Vec<Vec<u8>>,
+    pub pieces: BTreeMap<String, Vec<u8>>,
+    pub is_down: bool,
+    pub refuses_pieces: bool,
+    pub has_lost_lock: bool,
+    /// The next write is carried out, and reported as failed.
+    pub loses_an_answer: bool,
+    /// It sorts the members of what it is given, and knows no conditions.
+    pub is_a_document_store: bool,
+}
+
+impl Contents {
+    fn version(&self) -> Option<Version> {
+        (!self.versions.is_empty()).then(|| Version(self.versions.len().to_string()))
+    }
+
+    fn answer(&self) -> Result<(), Fault> {
+        if self.is_down { Err("it has gone".into()) } else { Ok(()) }
+    }
+
+    fn allow_pieces(&self) -> Result<(), Fault> {
+        if self.refuses_pieces { Err(Fault::from("forbidden").of_kind(FaultKind::Denied)) } else { self.answer() }
+    }
+}
+
+impl Slot for Server {
+    fn location(&self) -> String {
+        "remote".to_owned()
+    }
+
+    fn read(&self) -> Result<Option<Fetched>, Fault> {
+        let contents = self.0.lock();
+        contents.answer()?;
+        Ok(contents.versions.last().cloned().zip(contents.version()).map(|(bytes, version)| Fetched { bytes, version }))
+    }
+
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+        let mut contents = self.0.lock();
+        contents.answer()?;
+        if contents.is_a_document_store {
+            contents.versions.push(serde_json::to_vec(&serde_json::from_slice::<serde_json::Value>(bytes)?)?);
+        } else if contents.version().as_ref() == over {
+            contents.versions.push(bytes.to_vec());
+        } else {
+            return Err(Fault::from("it has changed").of_kind(FaultKind::Conflict));
+        }
+        if std::mem::take(&mut contents.loses_an_answer) {
+            return Err("timeout".into());
+        }
+        Ok(contents.version().unwrap())
+    }
+
+    fn enforces_versions(&self) -> bool {
+        !self.0.lock().is_a_document_store
+    }
+
+    fn delete(&self) -> Result<(), Fault> {
+        unreachable!()
+    }
+
+    fn lock(&self, _: &LockInfo) -> Result<Attempt, Fault> {
+        Ok(Attempt::Taken)
+    }
+
+    fn tenure(&self) -> Tenure {
+        if self.0.lock().has_lost_lock { Tenure::Lost } else { Tenure::Held }
+    }
+
+    fn force_unlock(&self, _: &str) -> Result<(), Fault> {
+        self.0.lock().answer()
+    }
+
+    fn shelf(&self) -> Option<&dyn Shelf> {
+        Some(self)
+    }
+}
+
+impl Shelf for Server {
+    fn place(&self) -> String {
+        "shelf".to_owned()
+    }
+
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+        // Lets pieces overtake each other.
+        std::thread::yield_now();
+        let mut contents = self.0.lock();
+        contents.allow_pieces()?;
+        assert!(contents.pieces.insert(name.to_owned(), bytes.to_vec()).is_none());
+        Ok(())
+    }
+
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
+        let contents = self.0.lock();
+        contents.allow_pieces().map(|()| contents.pieces.get(name).cloned())
+    }
+
+    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
+        let mut contents = self.0.lock();
+        contents.allow_pieces()?;
+        contents.pieces.remove(name);
+        Ok(())
+    }
+}
