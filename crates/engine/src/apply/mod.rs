@@ -48,7 +48,8 @@ pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Jour
     let (Some(inputs), Some(graph), Some(steps)) = (&inputs, &graph, &steps) else {
         return Applied { state: plan.prior_state.clone(), diagnostics };
     };
-    let (sessions, files) = (&Sessions::default(), Files::for_apply(&plan.files));
+    let (sessions, files) =
+        (&Sessions::default(), Files::for_apply(&plan.files, recheck::used_values(graph, plan, steps)));
     let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp), files: Some(&files) };
     let walk = Walk::new(setting, Phase::Apply);
     let progress = plan.changes.iter().map(|_| Progress::default()).collect();

@@ -61,7 +61,7 @@ impl ProvisionerSettings {
         let connection = merged
             .map(|body| {
                 scope
-                    .reading_as(Reader::Login)
+                    .reading_as(Reader::Incidental)
                     .decode(&body, provisioners.connection_schema())
                     .map(|value| (body, value))
             })

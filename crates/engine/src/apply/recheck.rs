@@ -1,17 +1,44 @@
 //! What an apply evaluates again, and what it takes from the plan, where no provider is called.
 
 use petgraph::Incoming;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_diagnostic::Diagnostics;
-use terrane_model::{Action, Checkable, InstanceAddress, Mode};
+use terrane_model::{Action, Checkable, InstanceAddress, Mode, Plan};
 use terrane_value::Marks;
 
 use super::Applier;
-use super::steps::{Step, undecided_data};
-use crate::graph::{Kind, NodeId, ROOT};
+use super::steps::{Step, Steps, undecided_data};
+use crate::graph::{Graph, Kind, NodeId, ROOT};
 use crate::object::decode_stored;
 use crate::schedule::Outcome;
 use crate::walk::{OwnValue, Stage, gather};
+
+/// The variables, locals and outputs whose values go into a change, or into a root output that is not known yet.
+pub fn used_values(graph: &Graph, plan: &Plan, steps: &Steps) -> FxHashSet<NodeId> {
+    let mut used = FxHashSet::default();
+    if plan.files.by_configuration.is_empty() {
+        return used;
+    }
+    for (change, owner) in plan.changes.iter().zip(&steps.owners) {
+        if change.action != Action::NoOp && change.outcome().is_some() {
+            used.insert(*owner);
+        }
+    }
+    used.extend(plan.invocations.iter().filter_map(|invocation| graph.configured_block(&invocation.address.block())));
+    let unknown_outputs = plan.outputs.iter().filter(|output| output.after.has_unknown());
+    used.extend(unknown_outputs.filter_map(|output| graph.modules[ROOT].outputs.get(&*output.name)));
+    let mut pending: Vec<NodeId> = used.iter().copied().collect();
+    while let Some(user) = pending.pop() {
+        for node in graph.nodes.neighbors_directed(user, Incoming) {
+            // What a block passes on is its object, and not what its arguments were.
+            let passes_values_on = !matches!(graph.nodes[node].kind, Kind::Block(_) | Kind::Provider(_));
+            if passes_values_on && used.insert(node) {
+                pending.push(node);
+            }
+        }
+    }
+    used
+}
 
 impl Applier<'_> {
     /// Evaluates the values that wait for no change, before any change starts. Otherwise a resource that makes a file

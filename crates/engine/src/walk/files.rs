@@ -2,18 +2,22 @@
 //!
 //! As in Terraform, a call that gave the plan a result must give the apply the same, and that is found out when the
 //! apply comes to it. Terraform misses a template whose variables were unknown, and a call under `try`. The apply itself
-//! may change those files, so they are looked at before it starts, and only an edit by then counts.
+//! may change those files, so they are looked at before it starts, and only an edit by then counts, in a value
+//! that goes into a change.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 use terrane_diagnostic::{Diagnostic, Diagnostics};
 use terrane_eval::{Call, CallError, Functions};
 use terrane_functions::{Context, DiskRead, Library, Witness};
 use terrane_model::{FileRead, FilesRead};
 use terrane_value::{Marks, Value, json};
+
+use crate::graph::NodeId;
 
 const CHANGED: &str = "what it reads from the disk has changed since the plan was made. Plan again";
 
@@ -24,8 +28,9 @@ pub enum Reader {
     Configuration,
     /// It may read a token that has been rotated.
     Provider,
-    /// A connection or an ephemeral resource. What only these read may change.
-    Login,
+    /// A connection, an ephemeral resource, or a named value that no change of this apply uses. What only these read
+    /// may change, and `try` excuses them.
+    Incidental,
     /// What only these read may change, with a warning.
     Provisioner,
 }
@@ -41,6 +46,8 @@ pub struct Review {
     planned: FilesRead,
     /// The reads that came out differently before the apply had changed anything.
     edited: BTreeSet<String>,
+    /// The named values that go into a change.
+    used: FxHashSet<NodeId>,
     warnings: Mutex<Diagnostics>,
 }
 
@@ -49,9 +56,17 @@ impl Files {
         Arc::new(Files::Planning(Mutex::default()))
     }
 
-    pub fn for_apply(planned: &FilesRead) -> Arc<Files> {
+    pub fn for_apply(planned: &FilesRead, used: FxHashSet<NodeId>) -> Arc<Files> {
         let edited = edited_since(planned);
-        Arc::new(Files::Applying(Review { planned: planned.clone(), edited, warnings: Mutex::default() }))
+        Arc::new(Files::Applying(Review { planned: planned.clone(), edited, used, warnings: Mutex::default() }))
+    }
+
+    /// For a variable, a local or an output.
+    pub fn reader_of(&self, node: NodeId) -> Reader {
+        match self {
+            Files::Applying(review) if !review.used.contains(&node) => Reader::Incidental,
+            _ => Reader::Configuration,
+        }
     }
 
     pub fn take_reads(&self) -> FilesRead {
@@ -113,7 +128,8 @@ impl Review {
         if let Some(planned) = self.planned.by_configuration.get(key)
             && planned.digest != digest
         {
-            if self.edited.contains(key) && (planned.is_binding || reader == Reader::Configuration) {
+            let is_strict = reader == Reader::Configuration || (reader == Reader::Provisioner && planned.is_binding);
+            if is_strict && self.edited.contains(key) {
                 return Err(CallError::Inexcusable(CHANGED.to_owned()));
             }
             if planned.is_binding {

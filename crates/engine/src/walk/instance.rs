@@ -169,7 +169,7 @@ impl Instance<'_> {
     /// The value of the block's body, with its marks, once the provider has accepted it.
     pub fn validated_config(&self) -> Result<Value, Diagnostics> {
         let Some(config) = self.block.config else { return Ok(self.schema().empty_value()) };
-        let reader = if config.name.mode == Mode::Ephemeral { Reader::Login } else { Reader::Configuration };
+        let reader = if config.name.mode == Mode::Ephemeral { Reader::Incidental } else { Reader::Configuration };
         let value = self.scope().reading_as(reader).decode(&config.body, self.schema())?;
         // Validation also sees blocks that will have no instances.
         if self.block.is_stored() && self.walk.phase != super::Phase::Validate {

@@ -162,8 +162,10 @@ impl<'a> Walk<'a> {
         match &self.graph.nodes[node].kind {
             Kind::ModuleStart => self.expand_module(module),
             Kind::Variable(variable) => self.set_in_each_frame(node, |frame| self.variable(node, frame, variable)),
-            Kind::Local(local) => self.set_in_each_frame(node, |frame| self.scope(frame).evaluate(&local.value)),
-            Kind::Output(output) => self.set_in_each_frame(node, |frame| self.output(frame, output)),
+            Kind::Local(local) => {
+                self.set_in_each_frame(node, |frame| self.scope_of(node, frame).evaluate(&local.value))
+            }
+            Kind::Output(output) => self.set_in_each_frame(node, |frame| self.output(node, frame, output)),
             Kind::Check(check) => self.check(module, check),
             Kind::Provider(provider) => self.ok(self.configure(module, provider)),
             Kind::Block(block) if block.address.resource.mode == Mode::Ephemeral => self.open_all(node, block),

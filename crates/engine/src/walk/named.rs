@@ -14,7 +14,7 @@ use crate::graph::NodeId;
 
 impl Walk<'_> {
     pub(super) fn variable(&self, node: NodeId, frame: &Frame, variable: &Variable) -> Result<Value, Diagnostics> {
-        let (given, place) = self.given(frame, variable)?;
+        let (given, place) = self.given(node, frame, variable)?;
         let unknown = Value::unknown(variable.constraint.ty().clone());
         let value = match (self.phase, given) {
             (Phase::Validate, None) => unknown,
@@ -35,7 +35,12 @@ impl Walk<'_> {
     }
 
     /// The value from outside, and where to report what is wrong with it.
-    fn given<'s>(&'s self, frame: &Frame, variable: &'s Variable) -> Result<(Option<Value>, &'s Span), Diagnostics> {
+    fn given<'s>(
+        &'s self,
+        node: NodeId,
+        frame: &Frame,
+        variable: &'s Variable,
+    ) -> Result<(Option<Value>, &'s Span), Diagnostics> {
         let Some(((_, call), outer)) = self.graph.modules[frame.module].caller.zip(self.caller_of(frame)) else {
             let input = self.inputs.values.get(&variable.name).filter(|_| self.phase != Phase::Validate);
             if let Some(message) = variable.deprecated.as_ref().filter(|_| input.is_some_and(|it| !it.value.is_null()))
@@ -48,7 +53,7 @@ impl Walk<'_> {
             return Ok((input.map(|input| input.value.clone()), place.unwrap_or(&variable.span)));
         };
         let Some(argument) = call.arguments.get(&variable.name) else { return Ok((None, &variable.span)) };
-        let value = self.scope(outer).with_each(&frame.each).evaluate(&argument.value)?;
+        let value = self.scope_of(node, outer).with_each(&frame.each).evaluate(&argument.value)?;
         if let Some(message) = variable.deprecated.as_ref().filter(|_| !value.is_null()) {
             let warning = Diagnostic::warning("Deprecated variable got a value").at(argument.value.span());
             self.report(
@@ -64,9 +69,9 @@ impl Walk<'_> {
         self.require(self.scope(frame), checked, &output.preconditions, Stage::Output)
     }
 
-    pub(super) fn output(&self, frame: &Frame, output: &Output) -> Result<Value, Diagnostics> {
+    pub(super) fn output(&self, node: NodeId, frame: &Frame, output: &Output) -> Result<Value, Diagnostics> {
         self.output_preconditions(frame, output)?;
-        let (scope, subject) = (self.scope(frame), Checkable::Output(output.name.clone()));
+        let (scope, subject) = (self.scope_of(node, frame), Checkable::Output(output.name.clone()));
         let deprecations = if output.deprecated.is_some() { Deprecations::Ignored } else { Deprecations::Contained };
         let mut value = scope.warning_of(deprecations).evaluate(&output.value)?;
         if let Some(constraint) = &output.constraint {

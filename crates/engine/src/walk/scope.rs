@@ -12,6 +12,7 @@ use terrane_value::{Marks, Type, Value};
 
 use super::deprecated::Deprecations;
 use super::{Each, Frame, Phase, Reader, Walk};
+use crate::graph::NodeId;
 
 #[derive(Clone, Copy)]
 pub struct BlockScope<'a> {
@@ -37,6 +38,11 @@ pub struct OwnValue<'a> {
 impl<'a> Walk<'a> {
     pub fn scope(&'a self, frame: &'a Frame) -> BlockScope<'a> {
         BlockScope { frame: Some(frame), ..self.bare_scope(self.graph.modules[frame.module].config) }
+    }
+
+    /// For the expression of a variable, a local or an output.
+    pub(super) fn scope_of(&'a self, node: NodeId, frame: &'a Frame) -> BlockScope<'a> {
+        self.scope(frame).reading_as(self.files.map_or(Reader::Configuration, |files| files.reader_of(node)))
     }
 
     /// A scope without variables, locals or resources.
