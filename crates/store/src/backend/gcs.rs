@@ -194,12 +194,17 @@ impl Slot for Object {
             return self.gcs.workspaces().map(|_| None);
         }
         let answer = answer.success()?;
-        Ok(Some(Fetched { version: Version(downloaded_generation(&answer)?), bytes: answer.body }))
+        // A proxy may drop the header.
+        Ok(Some(Fetched { version: Version(downloaded_generation(&answer).unwrap_or_default()), bytes: answer.body }))
     }
 
     fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
-        let condition = ("ifGenerationMatch", over.map_or("0", |generation| &generation.0));
-        let answer = self.gcs.service.send(self.gcs.secret_upload(&self.name, bytes, Some(condition)))?;
+        let condition = match over {
+            None => Some(("ifGenerationMatch", "0")),
+            Some(version) if version.is_unnamed() => None,
+            Some(Version(generation)) => Some(("ifGenerationMatch", generation.as_str())),
+        };
+        let answer = self.gcs.service.send(self.gcs.secret_upload(&self.name, bytes, condition))?;
         if answer.status == StatusCode::PRECONDITION_FAILED {
             return Err(answer.refusal().of_kind(FaultKind::Conflict));
         }

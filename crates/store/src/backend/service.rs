@@ -116,7 +116,7 @@ impl Answer {
 pub fn only_over(request: Request, version: Option<&Version>) -> Request {
     match version {
         None => request.header(header::IF_NONE_MATCH, "*"),
-        Some(Version(etag)) if etag.is_empty() => request,
+        Some(version) if version.is_unnamed() => request,
         Some(Version(etag)) => request.header(header::IF_MATCH, etag),
     }
 }

@@ -72,6 +72,12 @@ pub struct Fetched {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Version(pub String);
 
+impl Version {
+    pub fn is_unnamed(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tenure {
     Held,

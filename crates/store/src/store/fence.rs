@@ -1,7 +1,7 @@
 //! Keeps a write from landing on a state that this run did not read or write.
 //!
 //! A condition only lets the first writer win, so the lock is checked too. Where the store may ignore conditions,
-//! the state is read again just before each write.
+//! or names no version, the state is read again just before each write.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -61,7 +61,7 @@ impl Fence {
 
     pub fn write(&mut self, bytes: &[u8], recognise: Recognise) -> Result<(), Refusal> {
         self.check_lock()?;
-        if !self.slot.enforces_versions() {
+        if !self.slot.enforces_versions() || self.version.as_ref().is_some_and(Version::is_unnamed) {
             self.catch_up(recognise)?;
         }
         let written = digest(bytes);

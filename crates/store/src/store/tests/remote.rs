@@ -234,3 +234,17 @@ fn when_the_backend_goes_away_both_the_journal_and_errored_tfstate_have_everythi
     write(&runner.store(), &errored);
     assert!(runner.read().0.says_the_same_as(&errored) && !folder.path("journal").exists());
 }
+
+#[test]
+fn a_store_that_names_no_versions_is_read_before_each_write() {
+    let (first, records) = (Runner::new(), creation("t.a"));
+    first.backend().hides_versions = true;
+    let journal = first.begin();
+    record_all(&journal, &records);
+    write(&first.colleague().store(), &after(&creation("t.b")));
+    let theirs = first.backend().versions.len();
+
+    let error = first.folder.finish(journal, &after(&records)).unwrap_err();
+    assert!(error.detail.contains("Something else has changed"), "{error:?}");
+    assert_eq!(first.backend().versions.len(), theirs);
+}

@@ -22,11 +22,14 @@ pub struct Contents {
     pub loses_an_answer: bool,
     /// It sorts the members of what it is given, and knows no conditions.
     pub is_a_document_store: bool,
+    /// As behind a proxy that drops the header.
+    pub hides_versions: bool,
 }
 
 impl Contents {
     fn version(&self) -> Option<Version> {
-        (!self.versions.is_empty()).then(|| Version(self.versions.len().to_string()))
+        let name = if self.hides_versions { String::new() } else { self.versions.len().to_string() };
+        (!self.versions.is_empty()).then_some(Version(name))
     }
 
     fn answer(&self) -> Result<(), Fault> {
