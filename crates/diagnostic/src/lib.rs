@@ -4,9 +4,11 @@
 //! This crate never prints: rendering belongs to the command line.
 
 mod diagnostic;
+mod list;
 mod source;
 mod suggest;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Involved, Severity};
+pub use list::bullets;
 pub use source::{MAX_FILE_BYTES, Position, Source, Span, Spanned, read_file};
 pub use suggest::{closest, did_you_mean};

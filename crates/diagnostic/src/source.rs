@@ -36,25 +36,17 @@ pub struct Source {
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
-        Arc::new(Source {
-            name: name.into(),
-            text: text.into(),
-            damaged: false,
-            line_starts: OnceLock::new(),
-            secrets: Mutex::default(),
-        })
+        Source::from_parts(name.into(), text.into(), false)
     }
 
     /// Decodes UTF-8, or what a byte order mark announces. Bytes that are not text become U+FFFD.
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Arc<Source> {
         let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
-        Arc::new(Source {
-            name: name.into(),
-            text: text.into_owned(),
-            damaged,
-            line_starts: OnceLock::new(),
-            secrets: Mutex::default(),
-        })
+        Source::from_parts(name.into(), text.into_owned(), damaged)
+    }
+
+    fn from_parts(name: String, text: String, damaged: bool) -> Arc<Source> {
+        Arc::new(Source { name, text, damaged, line_starts: OnceLock::new(), secrets: Mutex::default() })
     }
 
     /// Reads and decodes a file, which is then named by `path` as given.

@@ -8,7 +8,6 @@ use terrane_model::{DeposedKey, InstanceAddress, Mode, Plan, PlanOptions, Reason
 
 use super::skip_destroy::is_spared;
 use super::undeclared::{deletion, departure};
-
 use super::{Request, outputs, relevant};
 use crate::apply::read_provisioners_files;
 use crate::graph::{Block, Graph, Kind, NodeId, Selection};

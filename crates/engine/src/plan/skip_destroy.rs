@@ -1,7 +1,7 @@
 //! OpenTofu's mark on an object that was last applied with `destroy = false`. Such an object is forgotten in place of
 //! being deleted, until a block without that setting is applied to it.
 
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, bullets};
 use terrane_model::state::Object;
 use terrane_model::{Action, Plan, PlanMode, Reason, ResourceChange};
 
@@ -42,12 +42,7 @@ pub fn advice(plan: &Plan) -> Vec<Diagnostic> {
     advice
 }
 
-fn listed<'a>(mut changes: impl Iterator<Item = &'a ResourceChange>) -> Option<String> {
-    let mut list: String =
-        changes.by_ref().take(MOST_NAMED).map(|change| format!("\n  - {}", change.address)).collect();
-    match changes.count() {
-        0 => {}
-        more => list += &format!("\n  - and {more} more"),
-    }
+fn listed<'a>(changes: impl Iterator<Item = &'a ResourceChange>) -> Option<String> {
+    let list = bullets(changes.map(|change| &change.address), MOST_NAMED);
     (!list.is_empty()).then_some(list)
 }

@@ -105,15 +105,17 @@ impl SavedPlan {
 
     fn check_applicable(&self, folder: &Folder) -> Result<(), Diagnostic> {
         let Document { terrane_version, workspace, plan, .. } = &self.0;
+        let from_another_release = |cause: &str| {
+            Diagnostic::error("The plan was saved by another release of Terrane")
+                .detail(cause)
+                .hint("Apply it with that release, or plan again.")
+        };
         if terrane_version != format::RELEASE {
-            return Err(Diagnostic::error("The plan was saved by another release of Terrane")
-                .detail(format!("Terrane {terrane_version} saved it, and this is Terrane {}.", format::RELEASE))
-                .hint("Apply it with that release, or plan again."));
+            let cause = format!("Terrane {terrane_version} saved it, and this is Terrane {}.", format::RELEASE);
+            return Err(from_another_release(&cause));
         }
         if self.0.is_outdated() {
-            return Err(Diagnostic::error("The plan was saved by another release of Terrane")
-                .detail("It has an earlier format, which this release shows but does not apply.")
-                .hint("Apply it with that release, or plan again."));
+            return Err(from_another_release("It has an earlier format, which this release shows but does not apply."));
         }
         if plan.errored {
             return Err(Diagnostic::error("Cannot apply an incomplete plan")

@@ -170,10 +170,7 @@ impl Object {
     /// The lock as it was written, and its generation.
     fn holder(&self) -> Result<Option<(Box<LockInfo>, String)>, Fault> {
         let answer = self.gcs.service.send(self.gcs.download(&self.lock_name))?;
-        if answer.status == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        let answer = answer.success()?;
+        let Some(answer) = answer.success_or_absence()? else { return Ok(None) };
         Ok(Some((LockInfo::from_json(&answer.body).unwrap_or_default(), downloaded_generation(&answer)?)))
     }
 }
@@ -189,11 +186,10 @@ impl Slot for Object {
 
     fn read(&self) -> Result<Option<Fetched>, Fault> {
         let answer = self.gcs.service.send(self.gcs.with_key(self.gcs.download(&self.name)))?;
-        if answer.status == StatusCode::NOT_FOUND {
+        let Some(answer) = answer.success_or_absence()? else {
             // A missing bucket gives the same status, and must not pass for an empty state.
             return self.gcs.workspaces().map(|_| None);
-        }
-        let answer = answer.success()?;
+        };
         // A proxy may drop the header.
         Ok(Some(Fetched { version: Version(downloaded_generation(&answer).unwrap_or_default()), bytes: answer.body }))
     }
@@ -269,14 +265,11 @@ impl Shelf for Object {
     fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
         let request = self.gcs.download(&format!("{}{name}", self.shelf_name));
         let answer = self.gcs.service.send(self.gcs.with_key(request))?;
-        if answer.status == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        Ok(Some(answer.success()?.body))
+        Ok(answer.success_or_absence()?.map(|piece| piece.body))
     }
 
     fn delete_piece(&self, name: &str) -> Result<(), Fault> {
         let url = self.gcs.object(&format!("{}{name}", self.shelf_name));
-        self.gcs.service.send(Request::new(Method::DELETE, url))?.success_or_absence()
+        self.gcs.service.send(Request::new(Method::DELETE, url))?.success_or_absence().map(drop)
     }
 }

@@ -87,9 +87,9 @@ impl Answer {
         if self.status.is_success() { Ok(self) } else { Err(self.refusal()) }
     }
 
-    /// For a delete.
-    pub fn success_or_absence(self) -> Result<(), Fault> {
-        if self.status == StatusCode::NOT_FOUND { Ok(()) } else { self.success().map(drop) }
+    /// `None` if there is no such object.
+    pub fn success_or_absence(self) -> Result<Option<Answer>, Fault> {
+        if self.status == StatusCode::NOT_FOUND { Ok(None) } else { self.success().map(Some) }
     }
 
     /// Quotes only a message in a known place: a server's page may echo the state.

@@ -1,9 +1,10 @@
 //! From text to a state.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Diagnostics, Source, bullets};
 use terrane_model::State;
 use terrane_model::state::Decoded;
 
@@ -42,17 +43,13 @@ pub fn decode_state(source: &Source, diagnostics: &mut Diagnostics) -> Result<Op
     let decoded = State::from_json(source.text()).map_err(|error| refusal(&error))?;
     let Some(Decoded { state, unknown_members }) = decoded else { return Ok(None) };
     if !unknown_members.is_empty() {
-        diagnostics.push(would_be_dropped(source.name(), unknown_members.into_iter().collect()));
+        diagnostics.push(would_be_dropped(source.name(), &unknown_members));
     }
     Ok(Some(state))
 }
 
-fn would_be_dropped(name: &str, mut members: Vec<String>) -> Diagnostic {
-    if members.len() > MOST_NAMED_MEMBERS {
-        let more = members.split_off(MOST_NAMED_MEMBERS).len();
-        members.push(format!("and {more} more"));
-    }
-    let list: String = members.iter().map(|member| format!("\n  - {}", member.escape_debug())).collect();
+fn would_be_dropped(name: &str, members: &BTreeSet<String>) -> Diagnostic {
+    let list = bullets(members.iter().map(|member| member.escape_debug()), MOST_NAMED_MEMBERS);
     Diagnostic::advice("The state has members that Terrane does not know")
         .detail(format!("Terrane ignores these parts of {name}, and drops them if it writes the state:\n{list}"))
         .hint("If a later release or another tool needs them, use that for this state, or keep a copy first.")

@@ -245,13 +245,10 @@ impl Shelf for Blob {
 
     fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
         let answer = self.service.send(request(Method::GET, below(&self.shelf, name)))?;
-        if answer.status == StatusCode::NOT_FOUND {
-            return Ok(None);
-        }
-        Ok(Some(answer.success()?.body))
+        Ok(answer.success_or_absence()?.map(|piece| piece.body))
     }
 
     fn delete_piece(&self, name: &str) -> Result<(), Fault> {
-        self.service.send(request(Method::DELETE, below(&self.shelf, name)))?.success_or_absence()
+        self.service.send(request(Method::DELETE, below(&self.shelf, name)))?.success_or_absence().map(drop)
     }
 }

@@ -299,6 +299,10 @@ impl Shelf for Object {
     }
 
     fn delete_piece(&self, name: &str) -> Result<(), Fault> {
-        self.s3.service.send(self.s3.request(Method::DELETE, &self.piece_key(name), &[]))?.success_or_absence()
+        self.s3
+            .service
+            .send(self.s3.request(Method::DELETE, &self.piece_key(name), &[]))?
+            .success_or_absence()
+            .map(drop)
     }
 }

@@ -51,10 +51,14 @@ impl Snapshots {
 }
 
 impl Shared {
+    /// Whether the journal still travels to the backend.
+    fn is_shelved(&self) -> bool {
+        self.courier.as_ref().is_some_and(|courier| courier.failure().is_none())
+    }
+
     /// A failure loses nothing: the journal has it all, the next snapshot tries again, and the final save reports.
     pub(super) fn snapshot_if_due(&self) {
-        let is_shelved = self.courier.as_ref().is_some_and(|courier| courier.failure().is_none());
-        let pause = self.settings.snapshot_pause.unwrap_or(if is_shelved { PAUSE_WITH_PIECES } else { PAUSE });
+        let pause = self.settings.snapshot_pause.unwrap_or(if self.is_shelved() { PAUSE_WITH_PIECES } else { PAUSE });
         let snapshots = self.snapshots.lock();
         let waited = snapshots.last_ended.elapsed();
         let unsaved = self.unsaved.lock().entries.len();
@@ -115,8 +119,7 @@ impl Shared {
         }
         // Whoever finds a file finds its journal beside it.
         if snapshots.account.has_seen_a_call() && !self.slot.is_file() {
-            let has_given_up = self.courier.as_ref().is_some_and(|courier| courier.failure().is_some());
-            let pieces = if has_given_up { None } else { bookmark };
+            let pieces = if self.is_shelved() { bookmark } else { None };
             let open = Some(OpenApply { entries: through, in_flight: snapshots.account.in_flight(), pieces });
             let had_pieces = snapshots.state.open_apply.as_ref().is_some_and(|open| open.pieces.is_some());
             snapshots.is_ahead |= had_pieces != pieces.is_some();

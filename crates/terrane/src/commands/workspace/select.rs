@@ -1,8 +1,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use terrane_store::LockTerms;
-use terrane_store::{DataFolder, check_workspace_name};
+use terrane_store::{DataFolder, LockTerms, check_workspace_name};
 
 use super::{Workspaces, overridden};
 use crate::app::{App, Exit, Outcome};

@@ -1,0 +1,29 @@
+//! Lists in the detail of a diagnostic.
+
+use std::fmt::Display;
+
+/// Starts a new line for each of the first `most` items, and counts the rest. It is empty if there are no items.
+pub fn bullets(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let mut list = String::new();
+    for item in items.by_ref().take(most) {
+        list += &format!("\n  - {item}");
+    }
+    let more = items.count();
+    if more > 0 {
+        list += &format!("\n  - and {more} more");
+    }
+    list
+}
+
+#[cfg(test)]
+mod tests {
+    use super::bullets;
+
+    #[test]
+    fn items_beyond_the_limit_are_counted() {
+        for (count, expected) in [(0, ""), (2, "\n  - 0\n  - 1"), (5, "\n  - 0\n  - 1\n  - and 3 more")] {
+            assert_eq!(bullets(0..count, 2), expected);
+        }
+    }
+}
