@@ -11,6 +11,7 @@ mod types;
 
 use std::sync::{Arc, LazyLock};
 
+use terrane_environment::Environment;
 use terrane_model::schema::ProviderSchema;
 use terrane_model::{Mode, ProviderSource};
 use terrane_provider::ProviderFactory;
@@ -35,7 +36,11 @@ fn stand_in(source: &ProviderSource) -> Option<&'static StandIn> {
 }
 
 /// The built-in provider for a source, if there is one.
-pub fn factory(source: &ProviderSource, states: Arc<dyn StateReader>) -> Option<Arc<dyn ProviderFactory>> {
+pub fn factory(
+    _environment: &Environment,
+    source: &ProviderSource,
+    states: Arc<dyn StateReader>,
+) -> Option<Arc<dyn ProviderFactory>> {
     let provider = match stand_in(source) {
         Some(stand_in) => stand_in.provider.clone(),
         None if *source == ProviderSource::implied("terraform") => Arc::new(terraform::provider(states)),

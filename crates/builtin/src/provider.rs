@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::schema::{Block, Capabilities, FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::Attributes;
 use terrane_model::{Mode, Name};
@@ -49,11 +49,11 @@ fn find<'a, T: ?Sized>(table: &'a Table<T>, ty: ResourceType<'_>) -> Result<&'a 
 pub struct Factory(pub Arc<BuiltIn>);
 
 impl ProviderFactory for Factory {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Diagnostics> {
+    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
         Ok(self.0.clone())
     }
 
-    fn start(&self) -> Result<Arc<dyn Provider>, Diagnostics> {
+    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
         Ok(self.0.clone())
     }
 }

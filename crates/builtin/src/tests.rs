@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Source};
+use terrane_environment::Environment;
 use terrane_model::schema::Schema;
 use terrane_model::state::{Attributes, Object, Output};
 use terrane_model::{Mode, ProviderSource, State};
@@ -30,7 +31,7 @@ fn value(text: &str) -> Value {
 }
 
 fn built_in(name: &str) -> Arc<dyn ProviderFactory> {
-    factory(&ProviderSource::implied(name), Arc::new(OneState)).unwrap()
+    factory(&Environment::isolated("/".as_ref()), &ProviderSource::implied(name), Arc::new(OneState)).unwrap()
 }
 
 struct Fixture {

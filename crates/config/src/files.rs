@@ -1,29 +1,41 @@
-//! Which files of a folder are configuration.
+//! Which files of a folder are configuration. Paths here are relative to the root, as users and saved plans know them.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use terrane_diagnostic::{OrReport, Sink, Source, read_file};
+use terrane_environment::Environment;
 
 /// OpenTofu's extension, and the one that it hides.
 const EXTENSIONS: [(&str, &str); 2] = [(".tofu", ".tf"), (".tofu.json", ".tf.json")];
 
 /// The files directly in a folder whose names pass a test, in name order. Those of `.` have no `./` before them.
-pub(crate) fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn files_in(
+    environment: &Environment,
+    folder: &Path,
+    wanted: impl Fn(&str) -> bool,
+) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    for entry in std::fs::read_dir(folder)? {
+    for entry in std::fs::read_dir(environment.locate(folder))? {
         let name = entry?.file_name();
         if wanted(&name.to_string_lossy()) {
             paths.push(if folder == Path::new(".") { name.into() } else { folder.join(name) });
         }
     }
-    paths.retain(|path| !path.is_dir());
+    paths.retain(|path| !environment.locate(path).is_dir());
     paths.sort();
     Ok(paths)
 }
 
 /// The visible files with one of these extensions, less those that an OpenTofu twin hides.
-pub(crate) fn files_with_twins(folder: &Path, extensions: [(&str, &str); 2]) -> io::Result<Vec<PathBuf>> {
-    let mut paths = files_in(folder, |name| {
+pub(crate) fn files_with_twins(
+    environment: &Environment,
+    folder: &Path,
+    extensions: [(&str, &str); 2],
+) -> io::Result<Vec<PathBuf>> {
+    let mut paths = files_in(environment, folder, |name| {
         !name.starts_with('.') && extensions.iter().any(|(tofu, plain)| name.ends_with(tofu) || name.ends_with(plain))
     })?;
     let hidden_by = |path: &PathBuf| {
@@ -35,8 +47,19 @@ pub(crate) fn files_with_twins(folder: &Path, extensions: [(&str, &str); 2]) -> 
     Ok(paths)
 }
 
-pub(crate) fn configuration_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    files_with_twins(folder, EXTENSIONS)
+pub(crate) fn configuration_files(environment: &Environment, folder: &Path) -> io::Result<Vec<PathBuf>> {
+    files_with_twins(environment, folder, EXTENSIONS)
+}
+
+/// The files that can be read. Each is named by its path as given, wherever the root is.
+pub(crate) fn read_sources(environment: &Environment, paths: &[PathBuf], sink: &Sink) -> Vec<Arc<Source>> {
+    let mut sources = Vec::new();
+    for path in paths {
+        if let Ok(bytes) = read_file(&environment.locate(path)).or_report(sink) {
+            sources.push(Source::decode(path.to_string_lossy(), &bytes));
+        }
+    }
+    sources
 }
 
 pub(crate) fn is_override(path: &str) -> bool {

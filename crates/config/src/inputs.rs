@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Sink, Source, Span, did_you_mean};
+use terrane_environment::Environment;
 use terrane_eval::evaluate_constant;
 use terrane_model::Name;
 use terrane_syntax::{Expression, parse_expression, parse_file};
 use terrane_value::{Type, Value};
 
-use crate::files::files_in;
+use crate::files::{files_in, read_sources};
 use crate::{Module, Variable};
 
 /// Holds declared variables only.
@@ -58,7 +59,7 @@ impl Inputs {
     }
 
     /// Takes what was typed at a prompt.
-    pub fn answer(&mut self, variable: &Variable, text: &str) -> Result<(), Diagnostics> {
+    pub fn answer(&mut self, variable: &Variable, text: &str) -> Result<(), Errors> {
         let value = parse_text(variable, text)?;
         self.values.insert(variable.name.clone(), Input { value, origin: InputOrigin::Prompt, span: None });
         Ok(())
@@ -69,10 +70,6 @@ impl Inputs {
 pub struct GivenValues {
     /// The last value given for each name. Those that it replaced are never read, so their mistakes do not count.
     last: BTreeMap<Name, (Given, InputOrigin)>,
-    /// Where each value in a file stands, replaced or not.
-    written: Vec<(Name, Span)>,
-    /// The files that have mistakes, so that some of their values cannot be told apart.
-    broken: Vec<Span>,
 }
 
 #[derive(Clone)]
@@ -82,30 +79,26 @@ enum Given {
 }
 
 impl GivenValues {
-    /// Reads, with later ones winning: the `TF_VAR_` entries of `environment`, the automatic files in `folder`, then
-    /// `arguments`.
-    pub fn gather(
-        folder: &Path,
-        environment: impl IntoIterator<Item = (String, String)>,
-        arguments: &[InputArgument],
-        diagnostics: &mut Diagnostics,
-    ) -> GivenValues {
+    /// Reads, with later ones winning: the `TF_VAR_` variables, the automatic files beside `root`, then `arguments`.
+    pub fn gather(environment: &Environment, root: &Module, arguments: &[InputArgument], sink: &Sink) -> GivenValues {
         let mut given = GivenValues::default();
-        given.add_environment(environment);
-        given.add_automatic_files(folder, diagnostics);
-        given.add_arguments(arguments, diagnostics);
+        given.add_variables(environment);
+        given.add_automatic_files(environment, root, &root.folder, sink);
+        given.add_arguments(environment, root, arguments, sink);
         given
     }
 
-    fn add_environment(&mut self, environment: impl IntoIterator<Item = (String, String)>) {
-        for (key, text) in environment {
-            if let Some(name) = key.strip_prefix("TF_VAR_") {
+    fn add_variables(&mut self, environment: &Environment) {
+        for (key, text) in environment.variables() {
+            if let Some(name) = key.to_string_lossy().strip_prefix("TF_VAR_") {
+                let text = text.to_string_lossy().into_owned();
                 self.last.insert(name.into(), (Given::Text(text), InputOrigin::Environment));
             }
         }
     }
 
-    pub fn add_automatic_files(&mut self, folder: &Path, diagnostics: &mut Diagnostics) {
+    /// `root` says which of the values are secret.
+    pub fn add_automatic_files(&mut self, environment: &Environment, root: &Module, folder: &Path, sink: &Sink) {
         let is_default = |name: &str| matches!(name, "terraform.tfvars" | "terraform.tfvars.json");
         // A file named just `.auto.tfvars` is common, so only editors' and archivers' hidden files are passed over.
         let is_automatic = |name: &str| {
@@ -113,49 +106,44 @@ impl GivenValues {
                 && !(name.starts_with(".#") || name.starts_with("._"))
         };
         // Loading the module has already reported a folder that cannot be listed.
-        let mut paths =
-            files_in(&crate::cleaned(folder), |name| is_default(name) || is_automatic(name)).unwrap_or_default();
+        let mut paths = files_in(environment, &crate::cleaned(folder), |name| is_default(name) || is_automatic(name))
+            .unwrap_or_default();
         paths.sort_by_key(|path| !path.file_name().is_some_and(|name| is_default(&name.to_string_lossy())));
-        paths.iter().for_each(|path| self.add_file(path, InputOrigin::AutomaticFile, diagnostics));
+        for source in read_sources(environment, &paths, sink) {
+            self.add_file(root, &source, InputOrigin::AutomaticFile, sink);
+        }
     }
 
-    fn add_file(&mut self, path: &Path, origin: InputOrigin, diagnostics: &mut Diagnostics) {
-        let Some(source) = diagnostics.ok(Source::read(path)) else { return };
-        let mut mistakes = Diagnostics::new();
-        for attribute in parse_file(&source, &mut mistakes).attributes(&mut mistakes) {
-            self.written.push((attribute.name.value.clone(), attribute.value.span().clone()));
+    fn add_file(&mut self, root: &Module, source: &Arc<Source>, origin: InputOrigin, sink: &Sink) {
+        let (attributes, mut mistakes) = Sink::collect(|sink| parse_file(source, sink).attributes(sink));
+        for attribute in attributes {
+            // A value for a name that is not declared may be a secret of another configuration, or a misspelt one.
+            if root.variables.get(&attribute.name.value).is_none_or(Variable::is_secret) {
+                attribute.value.span().conceal();
+            }
             self.last.insert(attribute.name.value, (Given::Written(attribute.value), origin));
         }
-        if mistakes.has_errors() {
-            self.broken.push(source.span(0..source.text().len()));
+        let is_named_secret = |variable: &Variable| variable.is_secret() && source.text().contains(&*variable.name);
+        if mistakes.iter().any(Diagnostic::is_error) && root.variables.values().any(is_named_secret) {
+            conceal_file(source, &mut mistakes);
         }
-        diagnostics.extend(mistakes);
+        sink.report_all(mistakes);
     }
 
-    /// A value for a name that is not declared may be a secret of another configuration, or a misspelt one.
-    fn conceal_secrets(&self, root: &Module, reported: &mut Diagnostics) {
-        for (name, value) in &self.written {
-            if root.variables.get(name).is_none_or(Variable::is_secret) {
-                value.conceal();
-            }
-        }
-        for file in &self.broken {
-            if root.variables.values().any(|variable| variable.is_secret() && file.text().contains(&*variable.name)) {
-                conceal_file(file, reported);
-            }
-        }
-    }
-
-    fn add_arguments(&mut self, arguments: &[InputArgument], diagnostics: &mut Diagnostics) {
+    fn add_arguments(&mut self, environment: &Environment, root: &Module, arguments: &[InputArgument], sink: &Sink) {
         for argument in arguments {
             match argument {
-                InputArgument::File(path) => self.add_file(path, InputOrigin::NamedFile, diagnostics),
+                InputArgument::File(path) => {
+                    for source in read_sources(environment, std::slice::from_ref(path), sink) {
+                        self.add_file(root, &source, InputOrigin::NamedFile, sink);
+                    }
+                }
                 InputArgument::Assignment(assignment) => match assignment.split_once('=') {
                     Some((name, text)) => {
                         drop(self.last.insert(name.into(), (Given::Text(text.into()), InputOrigin::Flag)))
                     }
                     // The text may be a secret whose name was forgotten, so it is not repeated.
-                    None => diagnostics.push(
+                    None => sink.report(
                         Diagnostic::error("Invalid -var option")
                             .detail("A -var has no equals sign in it.")
                             .hint("Write it as -var NAME=VALUE."),
@@ -166,7 +154,7 @@ impl GivenValues {
     }
 
     /// The environment may hold values for other configurations, and so may a shared file, which only warns.
-    pub fn report_undeclared(&self, root: &Module, diagnostics: &mut Diagnostics) {
+    pub fn report_undeclared(&self, root: &Module, sink: &Sink) {
         const NAMED_ONE_BY_ONE: usize = 2;
         let mut in_files = 0;
         for (name, (given, origin)) in self.last.iter().filter(|(name, _)| !root.variables.contains_key(*name)) {
@@ -184,12 +172,12 @@ impl GivenValues {
             let hint = did_you_mean(name, root.variables.keys());
             let hint =
                 hint.unwrap_or_else(|| format!("Declare it with a `variable {name:?} {{}}` block, or remove it."));
-            diagnostics.push(
+            sink.report(
                 diagnostic.detail(format!("{place} sets {name:?}, which the root module does not declare.")).hint(hint),
             );
         }
         if in_files > NAMED_ONE_BY_ONE {
-            diagnostics.push(
+            sink.report(
                 Diagnostic::warning("Values for undeclared variables")
                     .detail(format!("Variable files set {} more that are not declared.", in_files - NAMED_ONE_BY_ONE))
                     .hint("Values meant for many configurations can go in TF_VAR_ environment variables."),
@@ -197,13 +185,12 @@ impl GivenValues {
         }
     }
 
-    pub fn inputs_for(&self, root: &Module, diagnostics: &mut Diagnostics) -> Inputs {
-        self.conceal_secrets(root, diagnostics);
-        let input = |variable: &Variable| Some((variable.name.clone(), self.input_for(variable, diagnostics)?));
+    pub fn inputs_for(&self, root: &Module, sink: &Sink) -> Inputs {
+        let input = |variable: &Variable| Some((variable.name.clone(), self.input_for(variable, sink)?));
         Inputs { values: root.variables.values().filter_map(input).collect() }
     }
 
-    pub fn input_for(&self, variable: &Variable, diagnostics: &mut Diagnostics) -> Option<Input> {
+    pub fn input_for(&self, variable: &Variable, sink: &Sink) -> Option<Input> {
         let (given, origin) = self.last.get(&variable.name)?;
         let (value, span) = match given {
             Given::Text(text) => (parse_text(variable, text), None),
@@ -213,12 +200,12 @@ impl GivenValues {
             }
         };
         // A value that cannot be read was still given: the variable is not reported as missing too.
-        let value = diagnostics.ok(value).unwrap_or_else(|| Value::unknown(Type::Dynamic));
+        let value = value.or_report(sink).unwrap_or_else(|_| Value::unknown(Type::Dynamic));
         Some(Input { value, origin: *origin, span })
     }
 
     /// For a name that nothing declares, which a test file may use. Text that is no constant is a string.
-    pub fn undeclared(&self, name: &str) -> Option<Result<Value, Diagnostics>> {
+    pub fn undeclared(&self, name: &str) -> Option<Result<Value, Errors>> {
         Some(match &self.last.get(name)?.0 {
             Given::Text(text) => Ok(parse_constant(name, text).unwrap_or_else(|_| Value::from(&**text))),
             Given::Written(expression) => evaluate_constant(expression),
@@ -226,30 +213,30 @@ impl GivenValues {
     }
 }
 
-/// The mistakes that have been reported may quote what was found, so they keep only the place.
-fn conceal_file(file: &Span, reported: &mut Diagnostics) {
-    file.conceal();
-    for mistake in reported.iter_mut() {
-        if let Some(span) = mistake.span.as_ref().filter(|span| Arc::ptr_eq(span.source(), file.source())) {
+/// In a file with mistakes, values cannot be told apart. The mistakes may quote one, so they keep only the place.
+fn conceal_file(file: &Arc<Source>, mistakes: &mut [Diagnostic]) {
+    file.span(0..file.text().len()).conceal();
+    for mistake in mistakes {
+        if let Some(span) = &mistake.span {
             let column = span.start().column;
             mistake.detail = format!("It is at column {column}. The text is withheld, as the file holds a secret.");
         }
     }
 }
 
-fn parse_text(variable: &Variable, text: &str) -> Result<Value, Diagnostics> {
+fn parse_text(variable: &Variable, text: &str) -> Result<Value, Errors> {
     if !variable.parses_input {
         return Ok(Value::from(text));
     }
     parse_constant(&variable.name, text).map_err(|mistakes| discreet(variable, mistakes))
 }
 
-fn parse_constant(name: &str, text: &str) -> Result<Value, Diagnostics> {
+fn parse_constant(name: &str, text: &str) -> Result<Value, Errors> {
     evaluate_constant(&parse_expression(&Source::new(format!("<value for var.{name}>"), text))?)
 }
 
 /// For a secret, replaces what would quote it with a message that has only the place.
-fn discreet(variable: &Variable, mistakes: Diagnostics) -> Diagnostics {
+fn discreet(variable: &Variable, mistakes: Errors) -> Errors {
     let Some(span) = mistakes.iter().find_map(|mistake| mistake.span.as_ref()).filter(|_| variable.is_secret()) else {
         return mistakes;
     };

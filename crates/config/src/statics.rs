@@ -4,7 +4,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, Spanned, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, Span, Spanned, did_you_mean};
+use terrane_environment::Environment;
 use terrane_eval::{Functions, Reference, Scope, Subject, evaluate};
 use terrane_functions::{Context, Library};
 use terrane_model::Name;
@@ -18,8 +19,7 @@ use crate::{Constraints, Inputs, Module, ModuleCall, Variable, VersionError};
 pub struct StaticValues<'a> {
     pub inputs: &'a Inputs,
     pub workspace: &'a str,
-    /// `path.cwd`: the working folder before any `-chdir`.
-    pub original_folder: &'a Path,
+    pub environment: &'a Environment,
 }
 
 /// A module's variables and locals, as far as they follow from the root's inputs alone.
@@ -62,13 +62,18 @@ impl<'a> StaticScope<'a> {
     }
 
     /// A string that will be shown and recorded, or nothing for a null.
-    pub(crate) fn text(&self, expression: &Expression, what: &str) -> Result<Option<Spanned<String>>, Diagnostics> {
+    pub(crate) fn text(&self, expression: &Expression, what: &str) -> Result<Option<Spanned<String>>, Errors> {
         let value = evaluate(expression, self)?;
         Ok(if value.is_null() { None } else { Some(text_of(&value, expression.span(), what)?) })
     }
 
     /// Checks that each `const` variable has its value already, and that the value is valid.
-    pub(crate) fn check_constants(&self, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check_constants(&self, sink: &Sink) -> Result<(), Reported> {
+        let ((), mistakes) = Sink::collect(|sink| self.report_wrong_constants(sink));
+        Errors::check(mistakes).or_report(sink)
+    }
+
+    fn report_wrong_constants(&self, sink: &Sink) {
         for variable in self.module.variables.values().filter(|variable| variable.constant) {
             if let Some((caller, call)) = self.caller {
                 let Some(argument) = call.arguments.get(&variable.name) else { continue };
@@ -78,7 +83,7 @@ impl<'a> StaticScope<'a> {
                     ..StaticScope::new(caller.module, self.values)
                 };
                 if !evaluate(&argument.value, &strict).is_ok_and(|value| !value.has_unknown()) {
-                    diagnostics.push(
+                    sink.report(
                         Diagnostic::error("Const variables must be known")
                             .at(argument.value.span())
                             .detail(format!(
@@ -90,14 +95,14 @@ impl<'a> StaticScope<'a> {
                     continue;
                 }
             }
-            if diagnostics.ok(self.variable(&variable.name)).is_some() {
-                self.check_validations(variable, diagnostics);
+            if self.variable(&variable.name).or_report(sink).is_ok() {
+                self.check_validations(variable, sink);
             }
         }
     }
 
     /// A rule that cannot be evaluated yet is left to the plan.
-    fn check_validations(&self, variable: &Variable, diagnostics: &mut Diagnostics) {
+    fn check_validations(&self, variable: &Variable, sink: &Sink) {
         let argument = self.caller.and_then(|(_, call)| call.arguments.get(&variable.name));
         let given = self.values.inputs.values.get(&variable.name).filter(|_| self.caller.is_none());
         let span =
@@ -107,7 +112,7 @@ impl<'a> StaticScope<'a> {
                 && let Ok(Some(message)) = self.text(&rule.error_message, "error message")
             {
                 let failure = Diagnostic::error("Invalid value for variable").at(span).detail(message.value);
-                diagnostics.push(failure.hint(format!("Give a value that passes the rule on {}.", rule.span)));
+                sink.report(failure.hint(format!("Give a value that passes the rule on {}.", rule.span)));
             }
         }
     }
@@ -138,8 +143,7 @@ impl<'a> StaticScope<'a> {
     }
 
     fn evaluate(&self, expression: &Expression) -> Result<Value, Diagnostic> {
-        evaluate(expression, self)
-            .map_err(|all| all.into_iter().next().unwrap_or(Diagnostic::error("Invalid expression")))
+        evaluate(expression, self).map_err(|errors| errors[0].clone())
     }
 
     fn local(&self, name: &Name) -> Result<Value, Diagnostic> {
@@ -183,14 +187,15 @@ impl Scope for StaticScope<'_> {
             subject @ Subject::Local(name) => self.remembered(subject, || self.local(name)),
             Subject::PathModule => path(&self.module.folder),
             Subject::PathRoot => path(&self.root().module.folder),
-            Subject::PathCwd => path(self.values.original_folder),
+            Subject::PathCwd => path(self.values.environment.starting_folder()),
             Subject::Workspace => Ok(Value::from(self.values.workspace)),
             _ => Err(too_late(reference)),
         }
     }
 
     fn functions(&self) -> Option<&dyn Functions> {
-        Some(self.root().library.get_or_init(|| Library::new(Context { pure_only: true, ..Context::default() })))
+        let library = || Library::new(Context { pure_only: true, ..Context::new(self.values.environment) });
+        Some(self.root().library.get_or_init(library))
     }
 }
 

@@ -1,3 +1,5 @@
+//! One message for the user, as data.
+
 use std::ops::{Deref, DerefMut};
 
 use crate::Span;
@@ -110,72 +112,5 @@ impl Deref for Diagnostic {
 impl DerefMut for Diagnostic {
     fn deref_mut(&mut self) -> &mut Parts {
         &mut self.0
-    }
-}
-
-/// Everything that a piece of work has to report.
-///
-/// Work that can only fail returns `Result<T, Diagnostic>` or `Result<T, Diagnostics>`. Work that can also warn, or
-/// that carries on after a mistake, takes `&mut Diagnostics`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Diagnostics(Vec<Diagnostic>);
-
-impl Diagnostics {
-    pub fn new() -> Diagnostics {
-        Diagnostics::default()
-    }
-
-    pub fn push(&mut self, diagnostic: Diagnostic) {
-        self.0.push(diagnostic);
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.0.iter().any(Diagnostic::is_error)
-    }
-
-    /// The value of a success. A failure is kept here.
-    pub fn ok<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
-        result.map_err(|failure| self.0.extend(failure.into())).ok()
-    }
-}
-
-impl Deref for Diagnostics {
-    type Target = [Diagnostic];
-
-    fn deref(&self) -> &[Diagnostic] {
-        &self.0
-    }
-}
-
-impl DerefMut for Diagnostics {
-    fn deref_mut(&mut self) -> &mut [Diagnostic] {
-        &mut self.0
-    }
-}
-
-impl From<Diagnostic> for Diagnostics {
-    fn from(diagnostic: Diagnostic) -> Diagnostics {
-        Diagnostics(vec![diagnostic])
-    }
-}
-
-impl Extend<Diagnostic> for Diagnostics {
-    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, more: I) {
-        self.0.extend(more);
-    }
-}
-
-impl FromIterator<Diagnostic> for Diagnostics {
-    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Diagnostics {
-        Diagnostics(diagnostics.into_iter().collect())
-    }
-}
-
-impl IntoIterator for Diagnostics {
-    type Item = Diagnostic;
-    type IntoIter = std::vec::IntoIter<Diagnostic>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
     }
 }

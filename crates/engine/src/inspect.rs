@@ -3,27 +3,29 @@
 use std::collections::BTreeMap;
 
 use terrane_config::Inputs;
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::{Reported, Sink};
 use terrane_eval::Scope;
 use terrane_model::{Plan, ResourceBlock, ResourceChange, State, changes_of};
 use terrane_value::{Type, Value};
 
+use crate::found::Diagnostics;
 use crate::graph::{Graph, Kind, NodeId, ROOT, Selection};
 use crate::schedule::Started;
 use crate::walk::{Frame, Phase, Sessions, Setting, Walk};
-use crate::{Context, add_new, tidy};
+use crate::{Context, add_new, concluded, tidy};
 
-/// Hands `with` the root module's scope, and what went wrong on the way. Variables without a value are unknown.
+/// Hands `with` the root module's scope, after reporting what went wrong on the way. Variables without a value are unknown.
 pub fn inspect<T>(
     context: &Context,
     state: &State,
     plan: Option<&Plan>,
     inputs: &Inputs,
-    with: impl FnOnce(&dyn Scope, Diagnostics) -> T,
-) -> Result<T, Diagnostics> {
+    sink: &Sink,
+    with: impl FnOnce(&dyn Scope) -> T,
+) -> Result<T, Reported> {
     let mut diagnostics = Diagnostics::new();
     let Some(graph) = &Graph::build_despite_references(context, &State::default(), &mut diagnostics) else {
-        return Err(tidy(diagnostics));
+        return concluded(None, tidy(diagnostics), sink);
     };
     let (sessions, timestamp) = (&Sessions::default(), plan.map(|plan| plan.timestamp.as_str()));
     let walk = Walk::new(Setting { context, graph, inputs, sessions, timestamp, files: None }, Phase::Inspect);
@@ -37,10 +39,8 @@ pub fn inspect<T>(
         }
     });
     add_new(&mut diagnostics, walk.take_diagnostics());
-    match walk.frames(ROOT).first() {
-        Some(root) => Ok(with(&walk.scope(root), tidy(diagnostics))),
-        None => Err(tidy(diagnostics)),
-    }
+    let root = concluded(walk.frames(ROOT).first(), tidy(diagnostics), sink)?;
+    Ok(with(&walk.scope(root)))
 }
 
 /// Gives a block the value of its stored objects, or what `changes` make of them.
@@ -67,8 +67,14 @@ pub fn publish<'w>(walk: &Walk, node: NodeId, state: &State, changes: &[Resource
 }
 
 /// Each resource with those that it depends on, reduced to the shortest form.
-pub fn dependency_graph(context: &Context) -> Result<BTreeMap<ResourceBlock, Vec<ResourceBlock>>, Diagnostics> {
+pub fn dependency_graph(
+    context: &Context,
+    sink: &Sink,
+) -> Result<BTreeMap<ResourceBlock, Vec<ResourceBlock>>, Reported> {
     let mut diagnostics = Diagnostics::new();
     let graph = Graph::build(context, &State::default(), &mut diagnostics);
-    graph.map(|graph| graph.reduced_dependencies()).ok_or_else(|| tidy(diagnostics))
+    match graph {
+        Some(graph) => Ok(graph.reduced_dependencies()),
+        None => concluded(None, tidy(diagnostics), sink),
+    }
 }

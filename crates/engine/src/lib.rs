@@ -5,6 +5,7 @@
 
 mod apply;
 mod digraph;
+mod found;
 mod graph;
 mod inspect;
 mod moves;
@@ -18,11 +19,13 @@ mod validate;
 mod walk;
 
 use terrane_config::Config;
-use terrane_diagnostic::{Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Reported, Sink, Span};
+use terrane_environment::Environment;
 use terrane_model::Observer;
 use terrane_provider::{Cancellation, Providers, Provisioners};
 
-pub use apply::{Applied, apply, planned_inputs};
+use crate::found::Diagnostics;
+pub use apply::{apply, planned_inputs};
 pub use inspect::{dependency_graph, inspect};
 pub use overrides::{Overrides, ProviderOverride};
 pub use plan::{import, plan, plan_round};
@@ -37,14 +40,33 @@ pub struct Context<'a> {
     pub providers: &'a Providers,
     pub provisioners: &'a dyn Provisioners,
     pub workspace: &'a str,
-    /// Where the command began, before any `-chdir`: `path.cwd`.
-    pub starting_folder: &'a str,
+    pub environment: &'a Environment,
     pub parallelism: usize,
     pub observer: &'a dyn Observer,
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,
-    /// Only in a test.
-    pub overrides: Option<&'a dyn Overrides>,
+    pub policy: Policy<'a>,
+}
+
+/// The rules that differ between a real run, which is the default, and a run of a test file.
+#[derive(Clone, Copy, Default)]
+pub struct Policy<'a> {
+    overrides: Option<&'a dyn Overrides>,
+}
+
+impl<'a> Policy<'a> {
+    pub fn for_test(overrides: &'a dyn Overrides) -> Policy<'a> {
+        Policy { overrides: Some(overrides) }
+    }
+}
+
+/// Reports what was found. A result is absent only beside an error.
+fn concluded<T>(result: Option<T>, found: Diagnostics, sink: &Sink) -> Result<T, Reported> {
+    sink.report_all(found);
+    match result {
+        Some(result) => Ok(result),
+        None => sink.stop_if_errors().and_then(|()| Err(sink.fail(Diagnostic::error("The run was interrupted")))),
+    }
 }
 
 /// Adds what evaluation found, less its stumbles over the wrong references that building the graph has reported.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use terrane_diagnostic::Diagnostics;
+use crate::found::Diagnostics;
 use terrane_model::{InstanceAddress, ModuleInstance, ProviderAddress};
 use terrane_provider::Provider;
 use terrane_value::Value;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use terrane_config::{IgnoreChanges, Input, InputOrigin, Inputs, Repetition, Resource};
-use terrane_diagnostic::Diagnostics;
 use terrane_eval::{Bindings, Subject, evaluate_inside};
 use terrane_model::{
     Action, InstanceAddress, InstanceKey, ModuleInstance, ModulePath, Plan, ResourceAddress, ResourceBlock,
@@ -13,6 +12,7 @@ use terrane_syntax::Expression;
 use terrane_value::{Marks, Path, PathStep, Value};
 
 use crate::Context;
+use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, Kind, NodeId};
 use crate::object::{Fit, ignore_changes};
 use crate::walk::{Each, Phase, Sessions, Setting, Walk};

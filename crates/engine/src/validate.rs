@@ -1,23 +1,25 @@
 //! The walk that needs no variables, no state and no configured provider.
 
 use terrane_config::{IgnoreChanges, ImportId, Inputs, Provisioner, Resource};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::Sink;
+use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_model::{InstanceKey, Mode, State};
 use terrane_value::{Marks, Type, Value};
 
 use crate::apply::{ProvisionerSettings, provisioners_of};
+use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, NodeId, ROOT, Selection};
 use crate::object::mark_sensitive;
 use crate::schedule::Outcome;
 use crate::walk::{Each, Instance, Phase, Sessions, Setting, Walk, located};
 use crate::{Context, add_new, tidy};
 
-pub fn validate(context: &Context) -> Diagnostics {
+pub fn validate(context: &Context, sink: &Sink) {
     let mut diagnostics = Diagnostics::new();
     if let Some(graph) = Graph::build_despite_references(context, &State::default(), &mut diagnostics) {
         add_new(&mut diagnostics, validate_graph(context, &graph));
     }
-    tidy(diagnostics)
+    sink.report_all(tidy(diagnostics));
 }
 
 pub fn validate_graph(context: &Context, graph: &Graph) -> Diagnostics {

@@ -10,7 +10,7 @@ mod function;
 mod reference;
 mod scope;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::schema::Block;
 use terrane_syntax::{Body, Expression};
 use terrane_value::Value;
@@ -23,27 +23,27 @@ pub use function::{Call, CallError, Function, Parameter, Returns, SpecialForm};
 pub use reference::{ProviderCall, Reference, References, Subject, Use, body_references, for_each_use, references};
 pub use scope::{Functions, Names, PlainScope, Scope, Variables};
 
-pub fn evaluate(expression: &Expression, scope: &dyn Scope) -> Result<Value, Diagnostics> {
+pub fn evaluate(expression: &Expression, scope: &dyn Scope) -> Result<Value, Errors> {
     Evaluator::new(Some(scope)).run(|evaluator| evaluator.value(expression))
 }
 
 /// Evaluates a part of a loop. `bound` holds the loop's variables, innermost last.
-pub fn evaluate_inside(expression: &Expression, scope: &dyn Scope, bound: Bindings) -> Result<Value, Diagnostics> {
+pub fn evaluate_inside(expression: &Expression, scope: &dyn Scope, bound: Bindings) -> Result<Value, Errors> {
     Evaluator::inside_loops(scope, bound).run(|evaluator| evaluator.value(expression))
 }
 
 /// Evaluates with no names and no functions, and takes JSON strings literally: for defaults, `.tfvars` and settings.
-pub fn evaluate_constant(expression: &Expression) -> Result<Value, Diagnostics> {
+pub fn evaluate_constant(expression: &Expression) -> Result<Value, Errors> {
     Evaluator::new(None).run(|evaluator| evaluator.value(expression))
 }
 
 /// The object that a body stands for under a provider's schema, with `dynamic` blocks expanded.
-pub fn decode_body(body: &Body, schema: &Block, scope: &dyn Scope) -> Result<Value, Diagnostics> {
+pub fn decode_body(body: &Body, schema: &Block, scope: &dyn Scope) -> Result<Value, Errors> {
     Evaluator::new(Some(scope)).run(|evaluator| decode::decode(evaluator, body, schema))
 }
 
 /// Like `decode_body`, with constants only.
-pub fn decode_constant_body(body: &Body, schema: &Block) -> Result<Value, Diagnostics> {
+pub fn decode_constant_body(body: &Body, schema: &Block) -> Result<Value, Errors> {
     Evaluator::new(None).run(|evaluator| decode::decode(evaluator, body, schema))
 }
 

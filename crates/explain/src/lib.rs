@@ -7,7 +7,7 @@ mod provisioners;
 mod why;
 mod wording;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_engine::Context;
 use terrane_model::{Plan, Target};
 
@@ -16,11 +16,11 @@ pub use why::{Cause, Certainty, Kind, Question, name_unknown_sources, why};
 use wording::listed;
 
 /// One piece of advice for each block and subject, however many instances it concerns.
-pub fn advice(context: &Context, plan: &Plan) -> Diagnostics {
+pub fn advice(context: &Context, plan: &Plan) -> Vec<Diagnostic> {
     if plan.errored {
-        return Diagnostics::new();
+        return Vec::new();
     }
-    let mut advice: Diagnostics = postponed(plan).into_iter().collect();
+    let mut advice: Vec<Diagnostic> = postponed(plan).into_iter().collect();
     advice.extend(moves::count_traps(context, plan));
     advice.extend(provisioners::advice(plan, context.config));
     advice.extend(unrefreshed(plan));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use terrane_config::{Config, Provisioner, RemovedTarget, Resource, When};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Object;
 use terrane_model::{Action, InstanceAddress, Plan, ReplaceOrder, ResourceBlock, ResourceChange};
 
@@ -40,7 +40,7 @@ impl<'a> Declared<'a> {
     }
 }
 
-pub fn advice(plan: &Plan, config: &Config) -> Diagnostics {
+pub fn advice(plan: &Plan, config: &Config) -> Vec<Diagnostic> {
     let removed = removed_blocks(config);
     let declared = |block: &ResourceBlock| match config.resource(block) {
         Some(resource) => Declared { provisioners: &resource.provisioners, resource: Some(resource) },
@@ -55,7 +55,7 @@ pub fn advice(plan: &Plan, config: &Config) -> Diagnostics {
         }
     }
 
-    let (mut advice, mut will_run) = (Diagnostics::new(), Vec::new());
+    let (mut advice, mut will_run) = (Vec::new(), Vec::new());
     for ((block, finding), instances) in &found {
         let declared = declared(block);
         match finding {

@@ -1,16 +1,18 @@
-use std::path::PathBuf;
+//! The table of functions, and what they may know of their run.
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use terrane_environment::Environment;
 use terrane_eval::{Function, Functions};
 
 use crate::{Witness, collections, compression, formats, language, networks, numeric, system, text};
 
 /// What functions may know of the run that calls them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Context {
-    /// What relative paths start from. Empty means the current folder.
-    pub base_directory: PathBuf,
+    /// Relative paths start from its root.
+    pub environment: Environment,
     /// What `plantimestamp` gives, in RFC 3339. Without one, as in validation, it gives an unknown.
     pub plan_timestamp: Option<String>,
     /// Whether `timestamp`, `uuid` and `bcrypt` give unknowns, as they must before apply.
@@ -19,6 +21,19 @@ pub struct Context {
     pub console: bool,
     /// Sees each read of the disk.
     pub witness: Option<Arc<dyn Witness>>,
+}
+
+impl Context {
+    /// Outside any plan, and with every function giving its real result.
+    pub fn new(environment: &Environment) -> Context {
+        Context {
+            environment: environment.clone(),
+            plan_timestamp: None,
+            pure_only: false,
+            console: false,
+            witness: None,
+        }
+    }
 }
 
 /// Every built-in function, by name.

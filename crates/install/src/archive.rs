@@ -8,7 +8,6 @@ use std::io::{self, BufReader, Read};
 use std::path::{Component, Path, PathBuf};
 
 use terrane_diagnostic::Diagnostic;
-use terrane_os::fs::OpenOptionsExt;
 
 use crate::files;
 
@@ -161,7 +160,7 @@ fn enclosed(path: &Path) -> io::Result<PathBuf> {
 fn create(path: &Path, mode: u32) -> io::Result<File> {
     let is_plugin = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("terraform-provider-"));
     let mode = if is_plugin || mode & 0o111 != 0 { 0o777 } else { 0o666 };
-    File::options().write(true).create(true).truncate(true).mode(mode).open(path)
+    terrane_os::fs::create_with_mode(path, mode)
 }
 
 #[cfg(all(test, unix))]

@@ -15,6 +15,8 @@ mod provider;
 mod remote;
 
 use std::path::{Path, PathBuf};
+use terrane_diagnostic::Sink;
+use terrane_environment::Environment;
 
 pub use cli_config::{CliConfig, CredentialsHelper, Method, Origin, Pattern};
 pub use event::{Event, Reporter};
@@ -28,13 +30,23 @@ pub use provider::{
 #[derive(Clone)]
 pub struct Project {
     pub cli: CliConfig,
-    /// Where the lock file is. For a command this is `.`.
-    pub root: PathBuf,
-    /// `.terraform`, or `TF_DATA_DIR`.
+    pub environment: Environment,
+    /// Where the lock file is.
+    root: PathBuf,
+    /// `.terraform`, or `TF_DATA_DIR`, as written.
     pub data_dir: PathBuf,
 }
 
 impl Project {
+    /// Reads the user's settings.
+    pub fn open(environment: &Environment, data_dir: &Path, sink: &Sink) -> Project {
+        Project::new(environment, CliConfig::load(environment, sink), data_dir)
+    }
+
+    pub fn new(environment: &Environment, cli: CliConfig, data_dir: &Path) -> Project {
+        Project { cli, environment: environment.clone(), root: environment.locate("."), data_dir: data_dir.into() }
+    }
+
     /// For what can be made again, such as digests and schemas: the user's cache, or else the data folder.
     pub fn cache_dir(&self) -> &Path {
         self.cli.cache_dir.as_ref().unwrap_or(&self.data_dir)

@@ -140,3 +140,10 @@ pub enum Event<'a> {
         error: Option<&'a str>,
     },
 }
+
+/// For work whose progress nobody is shown.
+pub struct Unobserved;
+
+impl Observer for Unobserved {
+    fn observe(&self, _event: &Event<'_>) {}
+}

@@ -16,7 +16,7 @@ pub struct PastRun {
     pub who: String,
     pub workspace: String,
     pub mode: PlanMode,
-    pub outcome: Outcome,
+    pub outcome: Ending,
     pub duration_ms: u64,
     /// In the order in which they ended.
     pub steps: Vec<Step>,
@@ -24,9 +24,10 @@ pub struct PastRun {
     pub omitted_steps: usize,
 }
 
+/// How a run, a step or a provisioner ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum Ending {
     Succeeded,
     Failed,
     /// A provisioner failed under `on_failure = continue`.
@@ -41,7 +42,7 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<DeposedKey>,
     pub action: StepAction,
-    pub outcome: Outcome,
+    pub outcome: Ending,
     pub duration_ms: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub provisioners: Vec<ProvisionerRecord>,
@@ -76,7 +77,7 @@ pub struct ProvisionerRecord {
     pub kind: String,
     /// Absent when an argument was sensitive or ephemeral.
     pub command: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: Ending,
     pub exit_status: Option<i32>,
     pub duration_ms: u64,
     pub last_output: Vec<String>,

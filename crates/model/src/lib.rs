@@ -17,7 +17,7 @@ pub use address::{
     Name, ProviderAddress, ProviderSource, ResourceAddress, ResourceBlock, ResourceName, Target, quoted,
 };
 pub use check::{CheckResult, CheckStatus, Checkable, CheckedObject};
-pub use event::{EphemeralOperation, Event, ObjectId, Observer, Operation};
+pub use event::{EphemeralOperation, Event, ObjectId, Observer, Operation, Unobserved};
 pub use journal::{Journal, Record, Results};
 pub use plan::{
     Action, ActionInvocation, FileRead, FilesRead, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason,
@@ -25,5 +25,5 @@ pub use plan::{
 };
 pub use state::State;
 
-/// The release of Terraform whose behaviour Terrane follows.
+/// The release of Terraform whose behaviour Terrane follows, and which it gives as its own in state.
 pub const TERRAFORM_VERSION: &str = "1.15.5";

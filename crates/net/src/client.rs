@@ -1,6 +1,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use terrane_environment::Environment;
 
 use http::{Method, StatusCode, header};
 use reqwest::blocking::{self, Response};
@@ -31,11 +32,11 @@ impl Default for Settings {
 }
 
 /// Costs nothing until its first request. Clones share their connections.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Client(Arc<Shared>);
 
-#[derive(Default)]
 struct Shared {
+    environment: Environment,
     settings: Settings,
     /// The environment's proxies never serve loopback, as in Terraform.
     loopback: OnceLock<Result<blocking::Client, Error>>,
@@ -43,8 +44,14 @@ struct Shared {
 }
 
 impl Client {
-    pub fn new(settings: Settings) -> Client {
-        Client(Arc::new(Shared { settings, ..Shared::default() }))
+    pub fn new(environment: &Environment, settings: Settings) -> Client {
+        let environment = environment.clone();
+        Client(Arc::new(Shared { environment, settings, loopback: OnceLock::new(), remote: OnceLock::new() }))
+    }
+
+    /// That of the run which this client serves. A login through this client looks there for credentials.
+    pub fn environment(&self) -> &Environment {
+        &self.0.environment
     }
 
     pub fn retries(&self) -> Retries {
@@ -167,6 +174,10 @@ mod tests {
 
     use super::*;
 
+    fn client() -> Client {
+        Client::new(&Environment::isolated("/".as_ref()), Settings::default())
+    }
+
     /// Gives one answer to each connection, and returns the heads of the requests.
     fn serve(answers: &[&str]) -> (Url, JoinHandle<Vec<String>>) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -186,7 +197,7 @@ mod tests {
     fn a_token_follows_a_redirect_only_within_its_origin() {
         let (elsewhere, other) = serve(&["200 OK"]);
         let (url, own) = serve(&["302 Found\r\nLocation: /moved", &format!("302 Found\r\nLocation: {elsewhere}")]);
-        let response = Client::default().send(&Request::get(url).bearer("secret").header("x-key", "secret")).unwrap();
+        let response = client().send(&Request::get(url).bearer("secret").header("x-key", "secret")).unwrap();
         assert_eq!(response.url(), &elsewhere);
         assert!(own.join().unwrap().iter().all(|head| head.contains("Bearer secret")));
         assert!(!other.join().unwrap()[0].contains("secret"));
@@ -195,20 +206,20 @@ mod tests {
     #[test]
     fn a_redirected_write_is_not_turned_into_a_read() {
         let (url, _) = serve(&["302 Found\r\nLocation: /login"]);
-        assert_eq!(Client::default().send(&Request::new(Method::POST, url)).unwrap().status(), 302);
+        assert_eq!(client().send(&Request::new(Method::POST, url)).unwrap().status(), 302);
     }
 
     #[test]
     fn a_rate_limit_is_waited_out() {
         let (url, server) = serve(&["429 Slow\r\nRetry-After: 0", "503 Busy\r\nRetry-After: 0", "200 OK"]);
-        assert_eq!(Client::default().send(&Request::get(url)).unwrap().status(), 200);
+        assert_eq!(client().send(&Request::get(url)).unwrap().status(), 200);
         assert_eq!(server.join().unwrap().len(), 3);
     }
 
     #[test]
     fn a_header_that_cannot_be_sent_is_named_but_not_quoted() {
         let (url, _) = serve(&[]);
-        let error = Client::default().send(&Request::get(url).bearer("secret\n")).unwrap_err().to_string();
+        let error = client().send(&Request::get(url).bearer("secret\n")).unwrap_err().to_string();
         assert!(error.contains("authorization") && !error.contains("secret"), "{error}");
     }
 }

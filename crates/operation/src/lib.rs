@@ -1,37 +1,34 @@
-//! A run from end to end: load, lock, plan, apply, save.
+//! A run from end to end: load, lock, plan, approve, apply, save.
 //!
 //! Invariant: the state is read under the lock that then covers its writing, and a saved plan is applied only to the
 //! very state that it was made from.
 //!
-//! A command goes as far as it needs: `Folder`, `Root`, then `Storage` for the state alone or `Project` for the
-//! configuration with its providers, and `Run` for both. A step that gives `None` has reported an error.
-//! This crate never prints or asks.
+//! Every operation starts from an [`Invocation`], and loads as much as it needs: a `Folder`, its `Root`, then `Storage`
+//! for the state alone, a `Project` for the configuration with its providers, or a `Run` for both. One process can
+//! hold many at once. This crate never prints or reads a terminal: it shows and asks through an [`Operator`].
 
-mod folder;
 mod history;
-mod installing;
-mod needs;
-mod project;
-mod providers;
-mod root;
+mod install;
+mod loading;
+mod review;
 mod run;
 mod saved;
-mod storage;
+mod state;
 
-pub use folder::Folder;
-pub use history::History;
-pub use installing::{Modules, Sources};
-pub use needs::needs;
-pub use project::{Controls, Project};
-pub use providers::Installed;
-pub use root::Root;
-pub use run::Run;
-pub use saved::{SavedPlan, Shown};
-pub use storage::{Access, Declared, Locking, Storage};
-
-use terrane_diagnostic::Diagnostics;
-
-/// For steps that carry on after a mistake, and so give a value even then.
-fn unless_failed<T>(value: T, diagnostics: &Diagnostics) -> Option<T> {
-    (!diagnostics.has_errors()).then_some(value)
-}
+pub use install::{
+    BackendRequest, InitOperator, InitRequest, InitStep, Initialised, LockRequest, MirrorRequest, get_modules, init,
+    lock_providers, mirror_providers,
+};
+pub use loading::{Access, Controls, Folder, Invocation, KeepError, Locking, Project, Sources};
+pub use review::{
+    Requirements, Shown, Tests, dependency_graph, installed_modules, load_tests, past_runs, provider_requirements,
+    provider_schemas, read_shown, state_schemas, validate,
+};
+pub use run::{
+    Applied, DEFAULT_PARALLELISM, Inspection, Milestone, Operator, PlanRequest, Rounds, Setup, apply, apply_saved,
+    import, plan, refresh, why, why_saved, write_generated,
+};
+pub use state::{
+    EditFiles, Mark, Marked, MoveRequest, Replaced, Selected, Workspaces, existing_state, force_unlock, mark,
+    move_objects, push_state, read_state, remove_objects, replace_provider,
+};

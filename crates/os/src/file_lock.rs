@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 // Linux's kind belongs to the open file, so it also holds within one process and outlives other descriptors.
@@ -39,6 +38,8 @@ pub fn is_locked(file: &File) -> bool {
 
 /// Whether the file has been neither deleted nor replaced since it was opened.
 pub fn is_at(file: &File, path: &Path) -> bool {
-    let identity = |metadata: io::Result<std::fs::Metadata>| metadata.ok().map(|found| (found.dev(), found.ino()));
-    identity(file.metadata()).is_some_and(|ours| Some(ours) == identity(path.metadata()))
+    match (file.metadata(), path.metadata()) {
+        (Ok(ours), Ok(present)) => crate::fs::identity(&ours) == crate::fs::identity(&present),
+        _ => false,
+    }
 }

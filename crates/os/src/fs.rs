@@ -1,16 +1,56 @@
 //! Permissions, links, identities of files, and writes at an offset.
 
-use std::fs::{File, OpenOptions, Permissions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
-pub use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+
+/// The mode of a file that only its owner may read and write.
+pub const PRIVATE: u32 = 0o600;
+
+/// Creates a file, or empties one. `mode` applies only to a new file, and the umask cuts it.
+pub fn create_with_mode(path: &Path, mode: u32) -> io::Result<File> {
+    OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(path)
+}
+
+/// Creates a file for its owner alone, and fails if there is one already.
+pub fn create_new_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(PRIVATE).open(path)
+}
+
+/// Creates a folder and its missing parents. The umask cuts `mode`.
+pub fn create_folders_with_mode(path: &Path, mode: u32) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(mode).create(path)
+}
+
+pub fn mode_of(file: &Metadata) -> u32 {
+    file.mode()
+}
+
+pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+/// Leaves the file's own position where it is.
+pub fn write_all_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// Text that is the same under every name of one file, and differs between files.
+pub fn identity(file: &Metadata) -> String {
+    format!("{}-{}", file.dev(), file.ino())
+}
+
+/// Text that changes whenever the file does, even if its time of modification is put back.
+pub fn change_stamp(file: &Metadata) -> String {
+    format!("{} {}.{} {}.{}", file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+}
 
 /// Opens a file for its owner alone, and empties it. It follows links, and leaves a device or a pipe as it is.
 pub fn create_private(path: &Path) -> io::Result<File> {
-    let file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+    let file = OpenOptions::new().write(true).create(true).truncate(false).mode(PRIVATE).open(path)?;
     if file.metadata()?.is_file() {
-        file.set_permissions(Permissions::from_mode(0o600))?;
+        file.set_permissions(Permissions::from_mode(PRIVATE))?;
         file.set_len(0)?;
     }
     Ok(file)

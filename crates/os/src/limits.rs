@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
+use terrane_environment::Environment;
 
 use rlimit::Resource;
 
@@ -19,10 +20,12 @@ pub fn allow_many_open_files() {
     }
 }
 
-/// Every child starts here, to get the user's limit back: some programs break with a high one.
+/// Every child starts here: in its run's root, with its run's variables, and with the user's limit on open files,
+/// since some programs break with a high one. A `program` that has a folder in its name must be absolute.
 #[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
-pub fn child(program: impl AsRef<OsStr>) -> Command {
+pub fn child(environment: &Environment, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
+    command.current_dir(environment.locate(".")).env_clear().envs(environment.variables());
     if let Some(&(soft, hard)) = GIVEN_OPEN_FILES.get() {
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Resource::NOFILE.set(soft, hard)) };

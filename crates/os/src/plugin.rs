@@ -4,6 +4,7 @@ use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use terrane_environment::Environment;
 
 use nix::libc;
 use nix::sys::signal::{self, SigHandler, Signal};
@@ -31,10 +32,10 @@ pub fn isolate(command: &mut Command) {
 }
 
 /// Makes a folder that only this user can enter.
-pub fn socket_folder() -> io::Result<PathBuf> {
-    let usual = std::env::temp_dir();
+pub fn socket_folder(environment: &Environment) -> io::Result<PathBuf> {
+    let usual = environment.temporary_folder();
     let fits = usual.is_absolute() && usual.as_os_str().len() <= LONGEST_TEMPORARY_FOLDER;
-    let parent = if fits { &usual } else { Path::new("/tmp") };
+    let parent = if fits { usual } else { Path::new("/tmp") };
     Ok(tempfile::Builder::new()
         .prefix("terrane-")
         .permissions(Permissions::from_mode(0o700))

@@ -13,5 +13,5 @@ mod provisioner;
 mod schema;
 
 pub use process::log::Log;
-pub use provider::PluginFactory;
+pub use provider::{PluginFactory, SchemaCatalog};
 pub use provisioner::PluginProvisioner;

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_provider::{Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value, convert};
@@ -22,8 +23,8 @@ pub struct PluginProvisioner {
 
 impl PluginProvisioner {
     /// One process then serves every block that names this provisioner.
-    pub fn launch(name: &str, executable: PathBuf) -> Result<PluginProvisioner, Diagnostics> {
-        let program = Program { executable, short_name: name.into(), protocols: "5" };
+    pub fn launch(environment: &Environment, name: &str, executable: PathBuf) -> Result<PluginProvisioner, Errors> {
+        let program = Program { environment: environment.clone(), executable, short_name: name.into(), protocols: "5" };
         let plugin = Plugin::launch(format!("provisioner {name}").into(), &program)?;
         let response: ProvisionerSchemaResponse = plugin.call(Call::PROVISIONER_SCHEMA, &())?;
         errors(response.diagnostics)?;

@@ -3,13 +3,13 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::ProviderSource;
 use terrane_model::schema::{ProviderSchema, Schemas};
 
 use crate::{Provider, ProviderFactory};
 
-type Started = Result<Arc<dyn Provider>, Diagnostics>;
+type Started = Result<Arc<dyn Provider>, Errors>;
 
 /// The providers of a run, each with at most one spare process that nothing has configured yet.
 ///
@@ -21,7 +21,7 @@ pub struct Providers {
 
 struct Entry {
     factory: Arc<dyn ProviderFactory>,
-    schema: OnceLock<Result<Arc<dyn ProviderSchema>, Diagnostics>>,
+    schema: OnceLock<Result<Arc<dyn ProviderSchema>, Errors>>,
     spare: Mutex<Option<Started>>,
     for_functions: OnceLock<Started>,
 }
@@ -49,12 +49,12 @@ impl Providers {
         }
     }
 
-    pub fn schema(&self, source: &ProviderSource) -> Result<Arc<dyn ProviderSchema>, Diagnostics> {
+    pub fn schema(&self, source: &ProviderSource) -> Result<Arc<dyn ProviderSchema>, Errors> {
         let entry = self.entry(source)?;
         entry.schema.get_or_init(|| entry.factory.schema()).clone()
     }
 
-    pub fn schemas(&self) -> Result<Schemas, Diagnostics> {
+    pub fn schemas(&self) -> Result<Schemas, Errors> {
         self.entries.keys().map(|source| Ok((source.clone(), self.schema(source)?))).collect()
     }
 

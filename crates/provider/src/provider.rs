@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::schema::{FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::{Attributes, Object};
 use terrane_model::{Mode, ProviderSource};
@@ -11,9 +11,9 @@ use crate::Answer;
 
 /// An installed provider. It may be asked for its schema and for a process at the same time.
 pub trait ProviderFactory: Send + Sync {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Diagnostics>;
+    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors>;
     /// A process that nothing has configured. It ends when it is dropped.
-    fn start(&self) -> Result<Arc<dyn Provider>, Diagnostics>;
+    fn start(&self) -> Result<Arc<dyn Provider>, Errors>;
 }
 
 /// The type that a call is about, with what is needed to encode its values.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::schema::Block;
 use terrane_value::Value;
 
@@ -9,7 +9,7 @@ use crate::{Cancellation, Problem};
 /// The provisioners that a configuration can name.
 pub trait Provisioners: Send + Sync {
     /// The error for an unknown name has no location, and says how to get such a provisioner.
-    fn get(&self, name: &str) -> Result<Arc<dyn Provisioner>, Diagnostics>;
+    fn get(&self, name: &str) -> Result<Arc<dyn Provisioner>, Errors>;
     fn connection_schema(&self) -> &Block;
     /// Checks a merged `connection` block, whose values may be unknown.
     fn validate_connection(&self, connection: &Value) -> Vec<Problem>;

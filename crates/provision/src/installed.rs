@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, did_you_mean};
+use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_plugin::PluginProvisioner;
 use terrane_provider::{Problem, Provisioner, Provisioners};
@@ -19,9 +20,10 @@ const BUILT_IN: [&str; 3] = [local::NAME, remote_exec::NAME, file::NAME];
 /// These were part of Terraform until 0.15.
 const RETIRED: [&str; 4] = ["chef", "habitat", "puppet", "salt-masterless"];
 
-type Found = Result<Arc<dyn Provisioner>, Diagnostics>;
+type Found = Result<Arc<dyn Provisioner>, Errors>;
 
 pub struct InstalledProvisioners {
+    environment: Environment,
     /// In the order of search.
     folders: Vec<PathBuf>,
     plugins: OnceLock<BTreeMap<String, PathBuf>>,
@@ -31,7 +33,12 @@ pub struct InstalledProvisioners {
 impl InstalledProvisioners {
     /// `plugin_folders` are those given to `init -plugin-dir`, and `platform` is such as `linux_amd64`.
     /// Nothing is read until a provisioner is asked for.
-    pub fn new(data_folder: &Path, plugin_folders: &[PathBuf], platform: &str) -> InstalledProvisioners {
+    pub fn new(
+        environment: &Environment,
+        data_folder: &Path,
+        plugin_folders: &[PathBuf],
+        platform: &str,
+    ) -> InstalledProvisioners {
         let mut folders = plugin_folders.to_vec();
         folders.push(".".into());
         folders.extend(env::current_exe().ok().and_then(|binary| Some(binary.parent()?.to_owned())));
@@ -39,15 +46,20 @@ impl InstalledProvisioners {
         if let Some(personal) = env::home_dir().map(|home| home.join(".terraform.d/plugins")) {
             folders.extend([personal.clone(), personal.join(platform)]);
         }
-        InstalledProvisioners { folders, plugins: OnceLock::new(), found: Mutex::default() }
+        InstalledProvisioners {
+            environment: environment.clone(),
+            folders,
+            plugins: OnceLock::new(),
+            found: Mutex::default(),
+        }
     }
 
     fn find(&self, name: &str) -> Found {
         let plugins =
             self.plugins.get_or_init(|| self.folders.iter().rev().flat_map(|folder| plugins_in(folder)).collect());
         Ok(match (plugins.get(name), name) {
-            (Some(executable), _) => Arc::new(PluginProvisioner::launch(name, executable.clone())?),
-            (None, local::NAME) => Arc::new(local::LocalExec::new()),
+            (Some(executable), _) => Arc::new(PluginProvisioner::launch(&self.environment, name, executable.clone())?),
+            (None, local::NAME) => Arc::new(local::LocalExec::new(&self.environment)),
             (None, remote_exec::NAME) => Arc::new(remote_exec::RemoteExec::new()),
             (None, file::NAME) => Arc::new(file::File::new()),
             (None, _) => return Err(missing(name, plugins.keys().map(String::as_str).chain(BUILT_IN)).into()),

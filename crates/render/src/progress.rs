@@ -18,16 +18,6 @@ pub struct Tally {
     pub invoked: usize,
 }
 
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, more: Tally) {
-        self.added += more.added;
-        self.changed += more.changed;
-        self.destroyed += more.destroyed;
-        self.imported += more.imported;
-        self.invoked += more.invoked;
-    }
-}
-
 impl Tally {
     pub fn of_plan(plan: &Plan) -> Tally {
         let mut tally = Tally { invoked: plan.invocations.len(), ..Tally::default() };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostics, Source, Span};
+use terrane_diagnostic::{Sink, Source, Span};
 use terrane_syntax::{Body, Expression, ExpressionKind};
 
 const CONCEALED: &str = "(sensitive value)";
@@ -80,7 +80,7 @@ impl Outlines {
 }
 
 fn outline(source: &Arc<Source>) -> Outline {
-    let body = terrane_syntax::parse_file(source, &mut Diagnostics::new());
+    let body = terrane_syntax::parse_file(source, &Sink::ignoring());
     let Some(content) = body.native() else { return json_outline(&body) };
     let entry = |block: &terrane_syntax::Block| {
         let labels: String = block.labels.iter().map(|label| format!(" {:?}", label.value)).collect();
@@ -92,7 +92,7 @@ fn outline(source: &Arc<Source>) -> Outline {
 /// JSON has no block headers, so the names of the objects that lead to a place stand for one.
 fn json_outline(body: &Body) -> Outline {
     let mut outline = Outline::new();
-    for attribute in body.attributes(&mut Diagnostics::new()) {
+    for attribute in body.attributes(&Sink::ignoring()) {
         add_json(&attribute.value, &attribute.name.value, &mut outline);
     }
     outline

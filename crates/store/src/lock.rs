@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::state::TERRAFORM_VERSION;
+use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
+use terrane_model::TERRAFORM_VERSION;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -31,14 +32,14 @@ pub struct LockTerms {
 
 /// Gathers the failures to unlock of stores that were dropped, since those have no caller to tell. Clones share them.
 #[derive(Clone, Default)]
-pub struct StuckLocks(Arc<Mutex<Diagnostics>>);
+pub struct StuckLocks(Arc<Mutex<Vec<Diagnostic>>>);
 
 impl StuckLocks {
     pub(crate) fn add(&self, failure: Diagnostic) {
         self.0.lock().push(failure);
     }
 
-    pub fn take(&self) -> Diagnostics {
+    pub fn take(&self) -> Vec<Diagnostic> {
         std::mem::take(&mut self.0.lock())
     }
 }
@@ -50,18 +51,18 @@ pub enum Attempt {
 }
 
 /// Whoever runs this process, as `user@host`.
-pub fn who() -> String {
-    let user = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
+pub fn who(environment: &Environment) -> String {
+    let user = ["USER", "LOGNAME"].iter().find_map(|name| Some(environment.variable(name)?.to_str()?.to_owned()));
     format!("{}@{}", user.or_else(terrane_os::user_name).unwrap_or_default(), terrane_os::host_name())
 }
 
 impl LockInfo {
-    pub fn new(operation: &str, path: String) -> LockInfo {
+    pub fn new(operation: &str, path: String, who: String) -> LockInfo {
         LockInfo {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
             info: String::new(),
-            who: who(),
+            who,
             version: TERRAFORM_VERSION.to_owned(),
             created: jiff::Timestamp::now().to_string(),
             path,

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use terrane_diagnostic::{Diagnostics, Span, Spanned};
+use terrane_diagnostic::{Errors, Span, Spanned};
 use terrane_value::Value;
 
 use crate::{Step, Traversal};
@@ -155,7 +155,7 @@ pub enum BinaryOperator {
 pub struct JsonString {
     pub text: Arc<str>,
     span: Span,
-    template: OnceLock<Result<Expression, Diagnostics>>,
+    template: OnceLock<Result<Expression, Errors>>,
 }
 
 impl JsonString {
@@ -164,9 +164,9 @@ impl JsonString {
     }
 
     /// The string read as a template. It is parsed once.
-    pub fn template(&self) -> Result<&Expression, Diagnostics> {
+    pub fn template(&self) -> Result<&Expression, Errors> {
         let parsed = self.template.get_or_init(|| crate::native::template_in_string(&self.text, &self.span));
-        parsed.as_ref().map_err(Diagnostics::clone)
+        parsed.as_ref().map_err(Errors::clone)
     }
 
     /// The string read as an expression in native syntax.

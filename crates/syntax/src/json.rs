@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
 use terrane_value::{Type, Value};
 
 use crate::{Body, Expression, ExpressionKind, JsonString, MAX_NESTING, ObjectItem, characters};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-pub(crate) fn file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
+pub(crate) fn file(source: &Arc<Source>, sink: &Sink) -> Body {
     let mut reader = Reader { source, at: 0, innermost: None };
     match reader.document() {
-        Ok(root) => Body::from_json(&root, diagnostics),
+        Ok(root) => Body::from_json(&root, sink),
         Err(mistake) => {
             let unfinished = reader.unfinished(&mistake);
-            diagnostics.extend([mistake].into_iter().chain(unfinished));
+            sink.report_all([mistake].into_iter().chain(unfinished));
             Body::empty(source.span(0..source.text().len()))
         }
     }

@@ -22,7 +22,7 @@ pub use expression::{
 };
 pub use format::format;
 pub use stack::{STACK_BYTES, with_stack_room};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Errors, Sink, Source};
 use terrane_value::{Number, Value};
 pub use traversal::{Step, Traversal};
 
@@ -35,32 +35,32 @@ const MAX_MISTAKES: usize = 50;
 /// Parses a file: as JSON if its name ends in `.json`, otherwise as native syntax.
 ///
 /// After a mistake the body holds what could still be read.
-pub fn parse_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
-    if source.name().ends_with(".json") { json::file(source, diagnostics) } else { native::file(source, diagnostics) }
+pub fn parse_file(source: &Arc<Source>, sink: &Sink) -> Body {
+    if source.name().ends_with(".json") { json::file(source, sink) } else { native::file(source, sink) }
 }
 
 /// Parses a CLI configuration file, which is JSON if it starts with a brace and otherwise written in the style of
 /// HCL 1: names may be quoted, commas may follow items, several items may share a line, and `${` is plain text.
-pub fn parse_lenient_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
+pub fn parse_lenient_file(source: &Arc<Source>, sink: &Sink) -> Body {
     if source.text().trim_start().starts_with('{') {
-        json::file(source, diagnostics)
+        json::file(source, sink)
     } else {
-        native::lenient_file(source, diagnostics)
+        native::lenient_file(source, sink)
     }
 }
 
 /// Parses one expression in native syntax, such as a console line or the value of a `-var`.
-pub fn parse_expression(source: &Arc<Source>) -> Result<Expression, Diagnostics> {
+pub fn parse_expression(source: &Arc<Source>) -> Result<Expression, Errors> {
     native::expression(source)
 }
 
 /// Parses a whole text as a template, as `templatefile` does.
-pub fn parse_template(source: &Arc<Source>) -> Result<Expression, Diagnostics> {
+pub fn parse_template(source: &Arc<Source>) -> Result<Expression, Errors> {
     native::template(source)
 }
 
 /// Parses an address such as `module.a["x"].aws_instance.b[0]`.
-pub fn parse_traversal(source: &Arc<Source>) -> Result<Traversal, Diagnostics> {
+pub fn parse_traversal(source: &Arc<Source>) -> Result<Traversal, Errors> {
     Ok(parse_expression(source)?.as_traversal()?)
 }
 

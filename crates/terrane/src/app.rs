@@ -1,89 +1,85 @@
-//! What every command is given, and what it gives back.
+//! What every command is given.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::OnceLock;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_operation::Folder;
+use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
+use terrane_environment::Environment;
+use terrane_model::Unobserved;
+use terrane_operation::{Controls, DEFAULT_PARALLELISM, Invocation, Locking};
 use terrane_os::terminal::on_interrupt;
+use terrane_plugin::SchemaCatalog;
 use terrane_provider::Cancellation;
-use terrane_store::StuckLocks;
+use terrane_store::{LockTerms, StuckLocks};
 
+use crate::exit::Exit;
+use crate::flags::{LockFlags, VariableFlags};
 use crate::ui::Ui;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Success = 0,
-    /// For a failure that the command has already reported.
-    Failure = 1,
-    /// `plan -detailed-exitcode` found changes.
-    Changes = 2,
-    /// `fmt -check` found a file to change.
-    Unformatted = 3,
-    Crash = 11,
-    NoCommand = 127,
-}
-
-impl Exit {
-    /// `fmt` fails with a status of its own.
-    pub const UNFORMATTABLE: Exit = Exit::Changes;
-}
-
-/// An `Err` is reported for the command, and gives exit status 1.
-pub type Outcome = Result<Exit, Diagnostics>;
-
-/// A command's surroundings. The current directory is the root module: `-chdir` has been obeyed.
 pub struct App {
     pub ui: Ui,
-    /// Where the user was before `-chdir`, which is `path.cwd`.
-    pub original_dir: PathBuf,
-    /// `.terraform`, or `TF_DATA_DIR`.
-    pub data_dir: PathBuf,
-    pub stuck_locks: StuckLocks,
+    /// What goes here is shown at the next `checkpoint`, or when the command ends.
+    pub sink: Sink,
+    pub environment: Environment,
+    catalog: SchemaCatalog,
+    stuck_locks: StuckLocks,
     cancellation: OnceLock<Cancellation>,
 }
 
 impl App {
-    pub fn enter(directory: Option<&Path>, ui: Ui) -> Result<App, Diagnostic> {
-        let original_dir = std::env::current_dir().map_err(|error| {
-            Diagnostic::error("Cannot find the current directory")
-                .detail(format!("{error}."))
-                .hint("Change to a directory that exists.")
-        })?;
-        if let Some(directory) = directory {
-            std::env::set_current_dir(directory).map_err(|error| {
-                Diagnostic::error(format!("Cannot change to {}", directory.display()))
-                    .detail(format!("{error}."))
-                    .hint("Give -chdir the directory that holds the configuration.")
-            })?;
-        }
-        let data_dir = setting("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into()).into();
-        Ok(App { ui, original_dir, data_dir, stuck_locks: StuckLocks::default(), cancellation: OnceLock::new() })
+    /// `directory` is that of `-chdir`.
+    pub fn enter(directory: Option<&Path>, ui: &Ui) -> Result<App, Diagnostic> {
+        Ok(App {
+            ui: ui.clone(),
+            sink: ui.sink(),
+            environment: environment_in(directory)?,
+            catalog: SchemaCatalog::default(),
+            stuck_locks: StuckLocks::default(),
+            cancellation: OnceLock::new(),
+        })
     }
 
-    pub fn folder(&self, diagnostics: &mut Diagnostics) -> Folder {
-        Folder::open(&self.data_dir, &self.original_dir, diagnostics)
+    pub fn invocation<'a>(&'a self, variables: &'a VariableFlags) -> Invocation<'a> {
+        Invocation { variables: &variables.0, ..self.invocation_without_variables() }
     }
 
-    /// Runs steps that gather diagnostics, and reports the warnings. It fails if any step reported an error.
-    pub fn attempt<T>(&self, steps: impl FnOnce(&mut Diagnostics) -> Option<T>) -> Result<T, Diagnostics> {
-        let mut diagnostics = Diagnostics::new();
-        let Some(result) = steps(&mut diagnostics).filter(|_| !diagnostics.has_errors()) else {
-            return Err(diagnostics);
-        };
-        self.ui.report(&diagnostics);
-        Ok(result)
+    pub fn invocation_without_variables(&self) -> Invocation<'_> {
+        Invocation { environment: &self.environment, catalog: &self.catalog, variables: &[], sink: &self.sink }
+    }
+
+    /// For work that has no progress to show.
+    pub fn quiet_controls(&self) -> Controls<'_> {
+        let cancellation = self.cancellation();
+        Controls { parallelism: DEFAULT_PARALLELISM, observer: &Unobserved, cancellation, profile: None }
+    }
+
+    /// Ends the command: `return Err(app.fail(error))`.
+    pub fn fail(&self, error: impl Into<Errors>) -> Reported {
+        self.sink.fail(error)
+    }
+
+    /// Call it between an operation and the printing of its result. It fails after an error, or shows the warnings.
+    pub fn checkpoint(&self) -> Result<(), Reported> {
+        self.sink.stop_if_errors()?;
+        self.ui.show_held();
+        Ok(())
+    }
+
+    /// How to take the lock, unless `-lock=false`.
+    pub fn locking(&self, flags: &LockFlags) -> Option<Locking<'_>> {
+        let cancellation = self.cancellation();
+        let announce_wait = Box::new(|| self.ui.status("Acquiring state lock. This may take a few moments..."));
+        Some(Locking { terms: self.lock_terms(flags)?, cancellation, announce_wait })
+    }
+
+    /// `None` under `-lock=false`.
+    pub fn lock_terms(&self, flags: &LockFlags) -> Option<LockTerms> {
+        flags.lock.then(|| LockTerms { timeout: flags.lock_timeout, stuck: self.stuck_locks.clone() })
     }
 
     /// A lock that stays behind fails the command, however that ended.
-    pub fn with_stuck_locks(&self, outcome: Outcome) -> Outcome {
-        let stuck = self.stuck_locks.take();
-        if stuck.is_empty() {
-            return outcome;
-        }
-        let mut failures = outcome.err().unwrap_or_default();
-        failures.extend(stuck);
-        Err(failures)
+    pub fn check_no_lock_is_stuck(&self) -> Result<(), Reported> {
+        Errors::check(self.stuck_locks.take()).map_err(|stuck| self.fail(stuck))
     }
 
     /// From the first call on, Ctrl-C and SIGTERM cancel this and leave the command to wind down; a second signal
@@ -91,7 +87,8 @@ impl App {
     pub fn cancellation(&self) -> &Cancellation {
         self.cancellation.get_or_init(|| {
             let cancellation = Cancellation::default();
-            let (ui, signalled) = (self.ui.clone(), cancellation.clone());
+            let signalled = cancellation.clone();
+            let ui = self.ui.clone();
             // Without a handler a signal ends the process, which the journal covers for.
             let _ = on_interrupt(Exit::Failure as i32, move || ui.interrupted(|| signalled.cancel()));
             cancellation
@@ -99,7 +96,21 @@ impl App {
     }
 }
 
-/// An environment variable. Wrappers set the ones that they mean to unset to nothing.
-pub fn setting(name: &str) -> Option<String> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+/// The process moves too, so that messages name files by the short paths that the user wrote.
+#[expect(clippy::disallowed_methods, reason = "the command line builds the one environment")]
+fn environment_in(directory: Option<&Path>) -> Result<Environment, Diagnostic> {
+    let lost = |error| {
+        Diagnostic::error("Cannot find the current directory")
+            .detail(format!("{error}."))
+            .hint("Change to a directory that exists.")
+    };
+    let starting_folder = std::env::current_dir().map_err(lost)?;
+    if let Some(directory) = directory {
+        std::env::set_current_dir(directory).map_err(|error| {
+            Diagnostic::error(format!("Cannot change to {}", directory.display()))
+                .detail(format!("{error}."))
+                .hint("Give -chdir the directory that holds the configuration.")
+        })?;
+    }
+    Ok(Environment::of_process().map_err(lost)?.started_in(&starting_folder))
 }

@@ -1,19 +1,15 @@
 //! Flags that several commands share. Add a group to a command with `#[command(flatten)]`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use terrane_config::InputArgument;
-use terrane_config::Suite;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_environment::Environment;
 use terrane_install::Platform;
 use terrane_store::StateFiles;
 
-use crate::app::setting;
 use crate::arguments::boolean;
-
-pub const DEFAULT_PARALLELISM: usize = 10;
 
 #[derive(Args, Clone, Debug)]
 pub struct LockFlags {
@@ -33,8 +29,8 @@ pub struct InputFlag {
 }
 
 impl InputFlag {
-    pub fn allowed(&self) -> bool {
-        self.input && setting("TF_INPUT").and_then(|text| boolean(&text)).unwrap_or(true)
+    pub fn allowed(&self, environment: &Environment) -> bool {
+        self.input && environment.setting("TF_INPUT").and_then(|text| boolean(&text)).unwrap_or(true)
     }
 }
 
@@ -42,17 +38,7 @@ impl InputFlag {
 pub struct TestDirectoryFlag {
     /// Look for test files here too, in place of "tests"
     #[arg(long, value_name = "DIR", default_value = "tests")]
-    test_directory: PathBuf,
-}
-
-impl TestDirectoryFlag {
-    pub fn files(&self, diagnostics: &mut Diagnostics) -> Option<Vec<PathBuf>> {
-        if self.test_directory != Path::new("tests") && !self.test_directory.is_dir() {
-            let detail = format!("There is no folder {}.", self.test_directory.display());
-            diagnostics.push(Diagnostic::warning("Test directory does not exist").detail(detail));
-        }
-        diagnostics.ok(Suite::paths(&self.test_directory))
-    }
+    pub test_directory: PathBuf,
 }
 
 #[derive(Args, Clone, Debug)]
@@ -107,13 +93,13 @@ impl Args for VariableFlags {
 
 impl FromArgMatches for VariableFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let placed = |name| {
-            let values = matches.get_many::<String>(name).into_iter().flatten();
-            matches.indices_of(name).into_iter().flatten().zip(values)
-        };
-        let mut flags: Vec<_> = (placed("var").map(|(place, text)| (place, InputArgument::Assignment(text.clone()))))
-            .chain(placed("var-file").map(|(place, path)| (place, InputArgument::File(path.into()))))
-            .collect();
+        let mut flags = Vec::new();
+        for (place, text) in placed(matches, "var") {
+            flags.push((place, InputArgument::Assignment(text.clone())));
+        }
+        for (place, path) in placed(matches, "var-file") {
+            flags.push((place, InputArgument::File(path.into())));
+        }
         flags.sort_by_key(|(place, _)| *place);
         Ok(VariableFlags(flags.into_iter().map(|(_, flag)| flag).collect()))
     }
@@ -121,6 +107,14 @@ impl FromArgMatches for VariableFlags {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
+    }
+}
+
+/// Each value of a flag, with its place on the command line.
+fn placed<'a>(matches: &'a ArgMatches, name: &str) -> Vec<(usize, &'a String)> {
+    match (matches.indices_of(name), matches.get_many::<String>(name)) {
+        (Some(places), Some(values)) => places.zip(values).collect(),
+        _ => Vec::new(),
     }
 }
 

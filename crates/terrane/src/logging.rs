@@ -3,12 +3,13 @@
 //! It names addresses, hosts and timings, never values. Libraries' logs are left out, since they make no such promise.
 
 use log::{LevelFilter, Metadata, Record};
+use terrane_environment::Environment;
 use terrane_plugin::Log;
 
 struct Logger(Log);
 
-pub fn start() {
-    let Some(log) = Log::from_environment("TF_LOG_CORE") else { return };
+pub fn start(environment: &Environment) {
+    let Some(log) = Log::from_environment(environment, "TF_LOG_CORE") else { return };
     if log::set_logger(Box::leak(Box::new(Logger(log)))).is_ok() {
         log::set_max_level(LevelFilter::Trace);
         log::info!("Terrane {} on {}", env!("CARGO_PKG_VERSION"), terrane_install::Platform::current());

@@ -1,57 +1,63 @@
 //! The command line: one small file a command.
 //!
-//! Only this crate prints, prompts and picks exit statuses.
+//! Only this crate reads the process's surroundings, prints, prompts and picks exit statuses.
 
 mod app;
 mod arguments;
 mod commands;
 mod crash;
+mod exit;
 mod flags;
-mod loading;
 mod logging;
 mod ui;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
-use app::{App, Exit, Outcome};
-use arguments::{Invocation, Request};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_environment::Environment;
 use terrane_syntax::STACK_BYTES;
-use ui::Ui;
+
+use crate::app::App;
+use crate::arguments::{CommandLine, Request};
+use crate::crash::PanicWatch;
+use crate::exit::Exit;
+use crate::ui::Ui;
 
 fn main() -> ExitCode {
     terrane_os::limits::tune_allocator();
     terrane_os::limits::allow_many_open_files();
-    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let invocation = arguments::read(words);
-    let ui = Ui::new(invocation.presentation);
-    crash::report_panics();
-    logging::start();
+    #[expect(clippy::disallowed_methods, reason = "variables shape the arguments and the output before any run does")]
+    let environment = Environment::of_process().unwrap_or_else(|_| Environment::isolated("".as_ref()));
+    let CommandLine { presentation, request } = arguments::read(std::env::args_os().skip(1).collect(), &environment);
+    let ui = Ui::new(presentation, &environment);
+    let panics = PanicWatch::start();
+    logging::start(&environment);
 
-    let work = || {
-        let outcome = run(invocation, &ui);
-        ui.conclude(outcome)
-    };
+    // The main thread's stack is too small for deeply nested expressions.
+    let work = || ui.conclude(run(request, &ui));
     let exit = std::thread::scope(|scope| {
         match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work) {
             Ok(worker) => worker.join().unwrap_or(Exit::Crash),
-            Err(error) => ui.conclude(Err(crash::no_thread(&error).into())),
+            Err(error) => ui.conclude(Err(ui.sink().fail(crash::no_thread(&error)))),
         }
     });
     ui.flush();
-    ExitCode::from(if crash::happened() { Exit::Crash } else { exit } as u8)
+    let exit = if panics.saw_one() { Exit::Crash } else { exit };
+    ExitCode::from(exit as u8)
 }
 
-fn run(invocation: Invocation, ui: &Ui) -> Outcome {
-    match invocation.request? {
+fn run(request: Result<Request, Diagnostic>, ui: &Ui) -> Result<Exit, Reported> {
+    let sink = &ui.sink();
+    match request.or_report(sink)? {
         Request::Help { text, exit } => {
             ui.print(&text);
             Ok(exit)
         }
         Request::Run { command, directory } => {
-            let app = App::enter(directory.as_deref(), ui.clone())?;
-            let outcome = command.run(&app);
-            app.with_stuck_locks(outcome)
+            let app = App::enter(directory.as_deref(), ui).or_report(sink)?;
+            let exit = command.run(&app);
+            app.check_no_lock_is_stuck()?;
+            exit
         }
     }
 }

@@ -1,14 +1,16 @@
 //! `expect_failures`: tells failed conditions from other diagnostics, and matches them with what a run expects.
 
 use terrane_config::{Config, TestRun};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Severity};
+use terrane_diagnostic::{Diagnostic, Severity, Spanned};
 use terrane_model::{AddressStep, Checkable, InstanceAddress, InstanceKey};
+
+type Expected = Spanned<(Checkable, InstanceKey)>;
 
 pub struct Expectations<'a> {
     run: &'a TestRun,
     config: &'a Config,
-    /// One for each of the run's `expect_failures`.
-    met: Vec<bool>,
+    /// The entries of the run's `expect_failures` that no failure has matched yet.
+    unmet: Vec<&'a Expected>,
 }
 
 /// The object whose condition failed.
@@ -18,19 +20,26 @@ struct Failed {
     in_root: bool,
 }
 
+impl Failed {
+    /// An entry without a key stands for every instance.
+    fn is(&self, expected: &Expected) -> bool {
+        let (subject, key) = &expected.value;
+        self.in_root && *subject == self.subject && (key.is_none() || *key == self.key)
+    }
+}
+
 impl<'a> Expectations<'a> {
     pub fn new(run: &'a TestRun, config: &'a Config) -> Expectations<'a> {
-        Expectations { run, config, met: vec![false; run.expected_failures.len()] }
+        Expectations { run, config, unmet: run.expected_failures.iter().collect() }
     }
 
     /// Drops the failures that are expected. A failed check, which elsewhere only warns, becomes an error.
-    pub fn sift(&mut self, diagnostics: Diagnostics) -> Diagnostics {
-        let mut kept = Diagnostics::new();
+    pub fn sift(&mut self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let mut kept = Vec::new();
         for mut diagnostic in diagnostics {
             if let Some(failed) = self.failed(&diagnostic) {
-                let expecting = self.expecting(&failed);
-                expecting.iter().for_each(|position| self.met[*position] = true);
-                if !expecting.is_empty() {
+                if self.expects(&failed) {
+                    self.unmet.retain(|expected| !failed.is(expected));
                     continue;
                 }
                 if matches!(failed.subject, Checkable::Check(_)) {
@@ -43,19 +52,23 @@ impl<'a> Expectations<'a> {
     }
 
     /// For the plan of an apply. Checks will run again, and any other failure stops the run even if it is expected.
-    pub fn sift_before_apply(&self, diagnostics: Diagnostics) -> Diagnostics {
-        let sifted = |diagnostic: Diagnostic| match self.failed(&diagnostic) {
-            Some(Failed { subject: Checkable::Check(_), .. }) => None,
-            Some(failed) if !self.expecting(&failed).is_empty() => Some(
-                diagnostic.hint("This failure is expected, but it prevents the apply. Set command = plan in the run."),
-            ),
-            _ => Some(diagnostic),
-        };
-        diagnostics.into_iter().filter_map(sifted).collect()
+    pub fn sift_before_apply(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let mut kept = Vec::new();
+        for diagnostic in diagnostics {
+            match self.failed(&diagnostic) {
+                Some(Failed { subject: Checkable::Check(_), .. }) => {}
+                Some(failed) if self.expects(&failed) => kept.push(
+                    diagnostic
+                        .hint("This failure is expected, but it prevents the apply. Set command = plan in the run."),
+                ),
+                _ => kept.push(diagnostic),
+            }
+        }
+        kept
     }
 
     pub fn unmet(&self) -> impl Iterator<Item = Diagnostic> {
-        self.run.expected_failures.iter().zip(&self.met).filter(|(_, met)| !**met).map(|(expected, _)| {
+        self.unmet.iter().map(|expected| {
             let (subject, key) = &expected.value;
             Diagnostic::error("Missing expected failure")
                 .at(&expected.span)
@@ -64,51 +77,59 @@ impl<'a> Expectations<'a> {
         })
     }
 
-    fn expecting(&self, failed: &Failed) -> Vec<usize> {
-        let matches = |(subject, key): &(Checkable, InstanceKey)| {
-            failed.in_root && *subject == failed.subject && (key.is_none() || *key == failed.key)
-        };
-        let expected = self.run.expected_failures.iter().enumerate();
-        expected.filter(|(_, expected)| matches(&expected.value)).map(|(position, _)| position).collect()
+    fn expects(&self, failed: &Failed) -> bool {
+        self.run.expected_failures.iter().any(|expected| failed.is(expected))
+    }
+
+    fn failed(&self, diagnostic: &Diagnostic) -> Option<Failed> {
+        match &diagnostic.address {
+            Some(address) => failed_value(address).or_else(|| self.failed_resource(address, diagnostic)),
+            None => self.undecided_check(diagnostic),
+        }
     }
 
     /// A check that a plan cannot decide warns, and so counts as failed.
     fn undecided_check(&self, diagnostic: &Diagnostic) -> Option<Failed> {
-        let span = diagnostic.span.as_ref().filter(|_| diagnostic.severity == Severity::Warning)?;
-        let mut checks =
-            self.config.nodes().flat_map(|node| node.module.checks.values().map(move |check| (node, check)));
-        let (node, check) = checks.find(|(_, check)| check.assertions.iter().any(|it| it.condition.span() == span))?;
-        Some(Failed {
-            subject: Checkable::Check(check.name.clone()),
-            key: InstanceKey::None,
-            in_root: node.path.is_root(),
-        })
+        if diagnostic.severity != Severity::Warning {
+            return None;
+        }
+        let span = diagnostic.span.as_ref()?;
+        for node in self.config.nodes() {
+            for check in node.module.checks.values() {
+                if check.assertions.iter().any(|assertion| assertion.condition.span() == span) {
+                    let subject = Checkable::Check(check.name.clone());
+                    return Some(Failed { subject, key: InstanceKey::None, in_root: node.path.is_root() });
+                }
+            }
+        }
+        None
     }
 
-    /// Only a failed condition is about a variable, an output or a check. For a resource, the place tells.
-    fn failed(&self, diagnostic: &Diagnostic) -> Option<Failed> {
-        let Some(address) = diagnostic.address.as_deref() else { return self.undecided_check(diagnostic) };
-        if let [modules @ .., AddressStep::Name(kind), AddressStep::Name(name)] =
-            &AddressStep::parse_all(address).ok()?[..]
-            && let Some(subject) = match &**kind {
-                "var" => Some(Checkable::Variable(name.clone())),
-                "output" => Some(Checkable::Output(name.clone())),
-                "check" => Some(Checkable::Check(name.clone())),
-                _ => None,
-            }
-        {
-            return Some(Failed { subject, key: InstanceKey::None, in_root: modules.is_empty() });
-        }
+    /// Much else is said about a resource, so only the place tells a failed condition.
+    fn failed_resource(&self, address: &str, diagnostic: &Diagnostic) -> Option<Failed> {
         let address: InstanceAddress = address.parse().ok()?;
-        let (resource, in_root) = (self.config.resource(&address.block())?, address.module.is_root());
-        let mut conditions = resource.lifecycle().preconditions.iter().chain(&resource.lifecycle().postconditions);
-        match &resource.check {
-            Some(check) => Some(Failed { subject: Checkable::Check(check.clone()), key: InstanceKey::None, in_root }),
-            None => conditions.any(|it| Some(it.condition.span()) == diagnostic.span.as_ref()).then_some(Failed {
-                subject: Checkable::Resource(address.resource),
-                key: address.key,
-                in_root,
-            }),
+        let resource = self.config.resource(&address.block())?;
+        let in_root = address.module.is_root();
+        if let Some(check) = &resource.check {
+            return Some(Failed { subject: Checkable::Check(check.clone()), key: InstanceKey::None, in_root });
         }
+        let mut conditions = resource.lifecycle().preconditions.iter().chain(&resource.lifecycle().postconditions);
+        if !conditions.any(|rule| Some(rule.condition.span()) == diagnostic.span.as_ref()) {
+            return None;
+        }
+        Some(Failed { subject: Checkable::Resource(address.resource), key: address.key, in_root })
     }
+}
+
+/// Only a failed condition is about a variable, an output or a check.
+fn failed_value(address: &str) -> Option<Failed> {
+    let steps = AddressStep::parse_all(address).ok()?;
+    let [modules @ .., AddressStep::Name(keyword), AddressStep::Name(name)] = &steps[..] else { return None };
+    let subject = match &**keyword {
+        "var" => Checkable::Variable(name.clone()),
+        "output" => Checkable::Output(name.clone()),
+        "check" => Checkable::Check(name.clone()),
+        _ => return None,
+    };
+    Some(Failed { subject, key: InstanceKey::None, in_root: modules.is_empty() })
 }

@@ -5,25 +5,13 @@
 //!
 //! This crate never prints.
 
+mod assertions;
 mod expectations;
-mod file;
 mod mocks;
 mod report;
 mod run;
+mod runner;
 mod scope;
 
-use terrane_config::GivenValues;
-use terrane_operation::Project;
-use terrane_provider::Cancellation;
-
-pub use report::{FileReport, Leftovers, Listener, Produced, RunReport, Status};
-
-/// What all the files of one command share.
-pub struct Runner<'a> {
-    /// Its providers must serve the modules that runs name, too.
-    pub project: &'a Project,
-    pub given: &'a GivenValues,
-    pub parallelism: usize,
-    pub cancellation: &'a Cancellation,
-    pub listener: &'a dyn Listener,
-}
+pub use report::{FileReport, Leftovers, Listener, Produced, RunReport, Status, SuiteReport};
+pub use runner::Runner;

@@ -1,8 +1,12 @@
+//! What became of each run and file, and who hears of it.
+
+use std::path::PathBuf;
 use std::time::Duration;
 
 use terrane_config::{Config, TestFile, TestRun};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Diagnostic;
 use terrane_model::{Name, Plan, State};
+use terrane_operation::KeepError;
 
 /// Ordered so that the status of a group is the greatest of its members'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +22,7 @@ pub enum Status {
 pub struct RunReport {
     pub name: Name,
     pub status: Status,
-    pub diagnostics: Diagnostics,
+    pub diagnostics: Vec<Diagnostic>,
     /// Absent if it was skipped.
     pub timing: Option<(jiff::Timestamp, Duration)>,
 }
@@ -28,9 +32,16 @@ pub struct FileReport {
     pub status: Status,
     pub runs: Vec<RunReport>,
     /// Those that belong to no run.
-    pub diagnostics: Diagnostics,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
+pub struct SuiteReport {
+    /// An interrupted suite never passes.
+    pub status: Status,
+    pub files: Vec<FileReport>,
+}
+
+#[derive(Clone, Copy)]
 pub enum Produced<'a> {
     Plan(&'a Plan, &'a Config),
     State(&'a State),
@@ -39,7 +50,9 @@ pub enum Produced<'a> {
 /// What a failed teardown left in existence.
 pub struct Leftovers {
     pub state: State,
-    pub diagnostics: Diagnostics,
+    pub errors: Vec<Diagnostic>,
+    /// The file that now holds the state.
+    pub kept: Result<PathBuf, KeepError>,
 }
 
 /// Hears of each step as it happens.

@@ -1,23 +1,25 @@
 //! One run: plan, apply, and assert.
 
-use terrane_config::{Condition, Config, Inputs, TestCommand, TestRun};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
-use terrane_engine::Context;
-use terrane_eval::{Names, Reference, Scope, Variables, evaluate, with_involved};
-use terrane_model::{Event, Journal, Observer, Plan, PlanMode, PlanOptions, Record, State};
-use terrane_operation::Controls;
+use terrane_config::{Config, Inputs, TestCommand, TestRun};
+use terrane_diagnostic::{Diagnostic, Reported, Sink, Source};
+use terrane_engine::{Context, Policy};
+use terrane_eval::{Names, Reference, Scope, Variables};
+use terrane_model::{Journal, Plan, PlanMode, PlanOptions, Record, State, Unobserved};
+use terrane_operation::{Controls, Project};
 use terrane_provider::Cancellation;
-use terrane_syntax::{BinaryOperator, Expression, ExpressionKind, parse_traversal};
-use terrane_value::{Marks, Type, Value, convert, json};
+use terrane_syntax::parse_traversal;
+use terrane_value::{Marks, Type, Value};
 
+use crate::assertions;
 use crate::expectations::Expectations;
 use crate::mocks::Substitutes;
+use crate::report::{Leftovers, Status};
 use crate::scope::{FileValues, Finished, TestScope};
-use crate::{Leftovers, Runner, Status};
 
 /// All that the engine needs for a run, with every expression of the test file evaluated.
 pub struct Prepared<'a> {
-    runner: &'a Runner<'a>,
+    project: &'a Project,
+    parallelism: usize,
     pub run: &'a TestRun,
     pub config: Config,
     variables: Variables,
@@ -25,22 +27,17 @@ pub struct Prepared<'a> {
     substitutes: Substitutes,
 }
 
-#[derive(Default)]
-pub struct Outcome {
-    /// Absent if the run did not get as far as its assertions.
-    pub status: Option<Status>,
+pub struct Executed {
+    pub status: Status,
     pub plan: Option<Plan>,
     /// Present once an apply has begun, whatever came of it.
     pub state: Option<State>,
+    /// Present if the run got as far as its assertions.
     pub outputs: Option<Value>,
 }
 
-/// A test shows no progress, and its states live in memory.
+/// A test's states live in memory.
 struct Unrecorded;
-
-impl Observer for Unrecorded {
-    fn observe(&self, _event: &Event<'_>) {}
-}
 
 impl Journal for Unrecorded {
     fn may_start(&self) -> Result<(), Diagnostic> {
@@ -54,158 +51,135 @@ impl Journal for Unrecorded {
 
 impl<'a> Prepared<'a> {
     pub fn new(
-        runner: &'a Runner<'a>,
+        project: &'a Project,
+        parallelism: usize,
         run: &'a TestRun,
         values: &FileValues<'_>,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Prepared<'a>> {
-        let config = run.helper.as_ref().and_then(|helper| helper.config.as_ref()).unwrap_or(&runner.project.config);
+        sink: &Sink,
+    ) -> Result<Prepared<'a>, Reported> {
+        let config = run.helper.as_ref().and_then(|helper| helper.config.as_ref()).unwrap_or(&project.config);
         let scope = TestScope { values, module: config.root(), finished: None };
-        let variables = scope.run_variables(run, diagnostics);
-        let inputs = scope.inputs(run, &variables, diagnostics);
-        let (config, substitutes) =
-            Substitutes::new(run, config, &runner.project.installed.providers, &scope, diagnostics);
-        (!diagnostics.has_errors()).then_some(Prepared { runner, run, config, variables, inputs, substitutes })
+        let variables = scope.run_variables(run, sink);
+        let inputs = scope.inputs(run, &variables, sink);
+        let (config, substitutes) = Substitutes::new(run, config, project.providers(), &scope, sink);
+        sink.stop_if_errors()?;
+        Ok(Prepared { project, parallelism, run, config, variables, inputs, substitutes })
     }
 
     fn context<'c>(&'c self, cancellation: &'c Cancellation) -> Context<'c> {
-        let controls =
-            Controls { parallelism: self.runner.parallelism, observer: &Unrecorded, cancellation, profile: None };
-        Context { config: &self.config, overrides: Some(&self.substitutes), ..self.runner.project.context(controls) }
+        let controls = Controls { parallelism: self.parallelism, observer: &Unobserved, cancellation, profile: None };
+        Context { config: &self.config, policy: Policy::for_test(&self.substitutes), ..self.project.context(controls) }
     }
 
-    pub fn execute(&self, prior: &State, values: &FileValues<'_>, diagnostics: &mut Diagnostics) -> Outcome {
-        let (context, mut outcome) = (self.context(self.runner.cancellation), Outcome::default());
+    pub fn execute(
+        &self,
+        prior: &State,
+        values: &FileValues<'_>,
+        cancellation: &Cancellation,
+        sink: &Sink,
+    ) -> Executed {
+        let context = &self.context(cancellation);
         let mut expectations = Expectations::new(self.run, &self.config);
-        let (plan, planning) = terrane_engine::plan(&context, prior, &self.run.options, &self.inputs);
-        match (self.run.command, &plan) {
-            (TestCommand::Plan, _) => {
-                diagnostics.extend(expectations.sift(planning));
-                diagnostics.extend(expectations.unmet().filter(|_| !diagnostics.has_errors()).collect::<Vec<_>>());
+        let (plan, planning) =
+            Sink::collect(|sink| terrane_engine::plan(context, prior, &self.run.options, &self.inputs, sink));
+        let mut executed = Executed { status: Status::Error, plan: plan.ok(), state: None, outputs: None };
+        match self.run.command {
+            TestCommand::Plan => {
+                sink.report_all(expectations.sift(planning));
+                if !sink.has_errors() {
+                    sink.report_all(expectations.unmet());
+                }
             }
-            (TestCommand::Apply, Some(plan)) if !planning.has_errors() => {
-                let applied = terrane_engine::apply(&context, plan, &self.inputs, &Unrecorded);
-                diagnostics.extend(expectations.sift_before_apply(planning));
-                diagnostics.extend(expectations.sift(applied.diagnostics));
-                outcome.state = Some(applied.state);
+            TestCommand::Apply => {
+                sink.report_all(expectations.sift_before_apply(planning));
+                if let Some(plan) = &executed.plan
+                    && !plan.errored
+                {
+                    let (state, applying) =
+                        Sink::collect(|sink| terrane_engine::apply(context, plan, &self.inputs, &Unrecorded, sink));
+                    sink.report_all(expectations.sift(applying));
+                    executed.state = Some(state);
+                }
             }
-            (TestCommand::Apply, _) => diagnostics.extend(expectations.sift_before_apply(planning)),
         }
-        outcome.plan = plan;
-        if !diagnostics.has_errors() {
-            self.conclude(&mut outcome, prior, values, diagnostics);
-            // After an apply the state is sound, so the file can go on.
-            for unmet in expectations.unmet() {
-                diagnostics.push(unmet);
-                outcome.status = outcome.status.max(Some(Status::Fail));
-            }
+        if sink.has_errors() {
+            return executed;
         }
-        outcome
+        let (status, outputs) = self.conclude(context, &executed, prior, values, sink);
+        executed.status = status;
+        executed.outputs = Some(outputs);
+        // After an apply the state is sound, so the file can go on.
+        for unmet in expectations.unmet() {
+            sink.report(unmet);
+            executed.status = executed.status.max(Status::Fail);
+        }
+        executed
     }
 
-    /// Reads the outputs, and checks the assertions.
-    fn conclude(&self, outcome: &mut Outcome, prior: &State, values: &FileValues<'_>, diagnostics: &mut Diagnostics) {
-        let (state, plan) = outcome.state.as_ref().map_or((prior, outcome.plan.as_ref()), |state| (state, None));
-        let context = self.context(self.runner.cancellation);
-        // What evaluation has to say was reported by the plan, or was expected.
-        let inspected = terrane_engine::inspect(&context, state, plan, &self.inputs, |module, _| {
-            let outputs = self.outputs(module, outcome.state.as_ref());
+    /// Checks the assertions, and gives their verdict with the outputs.
+    fn conclude(
+        &self,
+        context: &Context,
+        executed: &Executed,
+        prior: &State,
+        values: &FileValues<'_>,
+        sink: &Sink,
+    ) -> (Status, Value) {
+        let (state, plan) = match &executed.state {
+            Some(applied) => (applied, None),
+            None => (prior, executed.plan.as_ref()),
+        };
+        let assert = |module: &dyn Scope| {
+            let outputs = self.outputs(module, executed.state.as_ref());
             let finished = Finished { module, variables: &self.variables, outputs: &outputs };
             let scope = TestScope { values, module: self.config.root(), finished: Some(finished) };
-            let mut failures = Diagnostics::new();
-            let verdicts = self.run.assertions.iter().map(|assertion| match failure_of(assertion, &scope) {
-                Ok(None) => Status::Pass,
-                Ok(Some(failure)) => {
-                    failures.push(failure);
-                    Status::Fail
-                }
-                Err(errors) => {
-                    failures.extend(errors);
-                    Status::Error
-                }
-            });
-            (verdicts.fold(Status::Pass, Status::max), failures, outputs)
-        });
-        let (status, failures, outputs) =
-            inspected.unwrap_or_else(|errors| (Status::Error, errors, Value::empty_object()));
-        diagnostics.extend(failures);
-        (outcome.status, outcome.outputs) = (Some(status), Some(outputs));
+            (assertions::check(&self.run.assertions, &scope, sink), outputs)
+        };
+        match Sink::collect(|evaluating| {
+            terrane_engine::inspect(context, state, plan, &self.inputs, evaluating, assert)
+        }) {
+            // What evaluation has to say was reported by the plan, or was expected.
+            (Ok(verdict), _) => verdict,
+            (Err(_), found) => {
+                sink.report_all(found);
+                (Status::Error, Value::empty_object())
+            }
+        }
     }
 
     /// Stored values come first, since evaluating `uuid()` or `timestamp()` again would give others.
     fn outputs(&self, module: &dyn Scope, applied: Option<&State>) -> Value {
-        Value::object(self.config.root().outputs.keys().map(|name| {
-            let stored = applied.and_then(|state| state.outputs.get(name)).map(|output| {
-                output.value.clone().with_marks(if output.sensitive { Marks::SENSITIVE } else { Marks::NONE })
-            });
-            let evaluated = || {
-                let traversal = parse_traversal(&Source::new("", format!("output.{name}"))).ok()?;
-                module.value(&Reference::parse_with(&traversal, Names::Test).ok()?).ok()
+        let mut outputs = Vec::new();
+        for name in self.config.root().outputs.keys() {
+            let value = match applied.and_then(|state| state.outputs.get(name)) {
+                Some(stored) if stored.sensitive => stored.value.clone().with_marks(Marks::SENSITIVE),
+                Some(stored) => stored.value.clone(),
+                None => evaluated_output(module, name).unwrap_or(Value::null(Type::Dynamic)),
             };
-            (name.clone(), stored.or_else(evaluated).unwrap_or(Value::null(Type::Dynamic)))
-        }))
+            outputs.push((name.clone(), value));
+        }
+        Value::object(outputs)
     }
 
-    /// It is not cancelled by the interrupt that ended the runs.
-    pub fn destroy(&self, state: State) -> Result<(), Box<Leftovers>> {
+    /// Gives what could not be destroyed. It is not cancelled by the interrupt that ended the runs.
+    pub fn destroy(&self, state: State) -> Option<Leftovers> {
         let cancellation = Cancellation::default();
         let context = self.context(&cancellation);
         let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
-        let (state, diagnostics) = match terrane_engine::plan(&context, &state, &options, &self.inputs) {
-            (Some(plan), planning) if !planning.has_errors() => {
-                let applied = terrane_engine::apply(&context, &plan, &self.inputs, &Unrecorded);
-                (applied.state, applied.diagnostics)
-            }
-            (_, planning) => (state, planning),
-        };
-        let diagnostics: Diagnostics = diagnostics.into_iter().filter(Diagnostic::is_error).collect();
-        if diagnostics.is_empty() { Ok(()) } else { Err(Box::new(Leftovers { state, diagnostics })) }
-    }
-}
-
-fn failure_of(assertion: &Condition, scope: &dyn Scope) -> Result<Option<Diagnostic>, Diagnostics> {
-    let about =
-        |diagnostic: Diagnostic| with_involved(diagnostic.at(assertion.condition.span()), &assertion.condition, scope);
-    let (holds, message) = (evaluate(&assertion.condition, scope)?, evaluate(&assertion.error_message, scope)?);
-    if holds.is_unknown() {
-        let unknown = Diagnostic::error("Unknown condition value")
-            .detail("The condition depends on a value that is known only after an apply.")
-            .hint("Use command = apply, or give the value in an override or mock with override_during = plan.");
-        return Err(about(unknown).into());
-    }
-    let holds = convert(&holds, &Type::Bool).ok().and_then(|holds| holds.as_bool()).ok_or_else(|| {
-        about(
-            Diagnostic::error("Invalid condition")
-                .detail("It must be true or false.")
-                .hint("Compare the value with something."),
-        )
-    })?;
-    if holds {
-        return Ok(None);
-    }
-    let message = convert(&message, &Type::String).ok();
-    let message = message.filter(|message| !message.marks().intersects(Marks::SENSITIVE | Marks::EPHEMERAL));
-    let message = message.as_ref().and_then(Value::as_str).map(str::trim);
-    let message = message.unwrap_or("The error message is not shown: it is sensitive, not known yet, or not a string.");
-    let failure = about(Diagnostic::error("Test assertion failed").detail(message));
-    Ok(Some(with_both_sides(failure, &assertion.condition, scope)))
-}
-
-/// Shows all that `a == b` compared: collections are otherwise only counted, and may differ in type alone.
-fn with_both_sides(mut failure: Diagnostic, condition: &Expression, scope: &dyn Scope) -> Diagnostic {
-    const MAX_CHARACTERS: usize = 400;
-    let ExpressionKind::Binary(left, rest) = condition.kind() else { return failure };
-    let [(BinaryOperator::Equal, right)] = &rest[..] else { return failure };
-    for (side, expression) in [("the left side", left), ("the right side", right)] {
-        if let Ok(value) = evaluate(expression, scope)
-            && !value.has_marks()
-            && let Ok(mut text) = json::encode(&value, value.ty())
-        {
-            if let Some((end, _)) = text.char_indices().nth(MAX_CHARACTERS) {
-                text.replace_range(end.., "…");
-            }
-            failure = failure.involving(side, format!("is {text} ({})", value.ty().friendly_name()));
+        let (state, mut errors) =
+            Sink::collect(|sink| match terrane_engine::plan(&context, &state, &options, &self.inputs, sink) {
+                Ok(plan) if !plan.errored => terrane_engine::apply(&context, &plan, &self.inputs, &Unrecorded, sink),
+                _ => state,
+            });
+        errors.retain(Diagnostic::is_error);
+        if errors.is_empty() {
+            return None;
         }
+        Some(Leftovers { kept: self.project.keep_test_state(&state), state, errors })
     }
-    failure
+}
+
+fn evaluated_output(module: &dyn Scope, name: &str) -> Option<Value> {
+    let traversal = parse_traversal(&Source::new("", format!("output.{name}"))).ok()?;
+    module.value(&Reference::parse_with(&traversal, Names::Test).ok()?).ok()
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use terrane_config::{GivenValues, Input, InputOrigin, Inputs, Module, TestFile, TestRun, Variable};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Sink, Span, did_you_mean};
 use terrane_eval::{Function, Functions, Names, Reference, Scope, Subject, Variables, evaluate, references};
 use terrane_functions::{Context, Library};
 use terrane_model::Name;
+use terrane_operation::Tests;
 use terrane_syntax::{Expression, MAX_NESTING};
 use terrane_value::{Marks, Value};
 
@@ -23,21 +24,22 @@ pub struct FileValues<'a> {
     /// The file's variables. Each is evaluated once, when it is first needed, as it may use a run's outputs.
     known: RefCell<HashMap<Name, Value>>,
     pending: RefCell<Vec<Name>>,
-    warnings: RefCell<Diagnostics>,
+    warnings: RefCell<Vec<Diagnostic>>,
 }
 
 impl<'a> FileValues<'a> {
-    pub fn new(file: &'a TestFile, given: &GivenValues, diagnostics: &mut Diagnostics) -> FileValues<'a> {
-        let mut given = given.clone();
+    pub fn new(file: &'a TestFile, tests: &Tests, sink: &Sink) -> FileValues<'a> {
+        let environment = &tests.project.folder.environment;
+        let mut given = tests.given.clone();
         // As in Terraform, the variable files beside a test beat even `-var`.
         if let Some(folder) = Path::new(&file.path).parent().filter(|folder| !folder.as_os_str().is_empty()) {
-            given.add_automatic_files(folder, diagnostics);
+            given.add_automatic_files(environment, tests.project.config.root(), folder, sink);
         }
         FileValues {
             file,
             runs: BTreeMap::new(),
             given,
-            library: Library::new(Context::default()),
+            library: Library::new(Context::new(environment)),
             known: RefCell::default(),
             pending: RefCell::default(),
             warnings: RefCell::default(),
@@ -45,16 +47,16 @@ impl<'a> FileValues<'a> {
     }
 
     /// Those about a run's own block. The rest are the file's.
-    pub fn take_warnings_in(&self, run: &TestRun) -> Diagnostics {
+    pub fn take_warnings_in(&self, run: &TestRun) -> Vec<Diagnostic> {
         let is_inside = |warning: &Diagnostic| {
-            warning.span.as_ref().is_some_and(|it| run.body_span.bytes().contains(&it.bytes().start))
+            warning.span.as_ref().is_some_and(|span| run.body_span.bytes().contains(&span.bytes().start))
         };
         let (inside, outside) = self.warnings.take().into_iter().partition(is_inside);
         self.warnings.replace(outside);
         inside
     }
 
-    pub fn take_warnings(&self) -> Diagnostics {
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
         self.warnings.take()
     }
 }
@@ -76,7 +78,7 @@ pub struct Finished<'a> {
 }
 
 impl TestScope<'_> {
-    pub fn evaluate_known(&self, expression: &Expression) -> Result<Value, Diagnostics> {
+    pub fn evaluate_known(&self, expression: &Expression) -> Result<Value, Errors> {
         let value = evaluate(expression, self)?;
         if value.has_unknown() {
             return Err(Diagnostic::error("Reference to unknown value")
@@ -88,53 +90,67 @@ impl TestScope<'_> {
         Ok(value)
     }
 
-    pub fn run_variables(&self, run: &TestRun, diagnostics: &mut Diagnostics) -> Variables {
-        let asserted = run.assertions.iter().flat_map(|it| [&it.condition, &it.error_message]);
+    pub fn run_variables(&self, run: &TestRun, sink: &Sink) -> Variables {
+        let asserted = run.assertions.iter().flat_map(|assertion| [&assertion.condition, &assertion.error_message]);
         let asserted: Vec<_> =
-            asserted.flat_map(|it| references(it).named).map(|reference| reference.subject).collect();
+            asserted.flat_map(|expression| references(expression).named).map(|reference| reference.subject).collect();
         let mut variables = Variables::new();
         for (name, attribute) in &run.variables {
             if !self.module.variables.contains_key(name) && !asserted.contains(&Subject::Variable(name.clone())) {
-                diagnostics.push(
+                sink.report(
                     Diagnostic::warning("Value for undeclared variable")
                         .at(&attribute.name.span)
                         .detail(format!("The module under test has no variable {name:?}, and no assertion uses it."))
                         .hint(did_you_mean(name, self.module.variables.keys()).unwrap_or("Remove it.".into())),
                 );
             }
-            variables.extend(diagnostics.ok(self.evaluate_known(&attribute.value)).map(|value| (name.clone(), value)));
+            if let Ok(value) = self.evaluate_known(&attribute.value).or_report(sink) {
+                variables.insert(name.clone(), value);
+            }
         }
         variables
     }
 
-    /// The run's own variables come first, then the file's, then those from outside.
-    pub fn inputs(&self, run: &TestRun, own: &Variables, diagnostics: &mut Diagnostics) -> Inputs {
-        let mut input = |variable: &Variable| {
-            let name = &variable.name;
-            let written = run.variables.get(name).or(self.values.file.variables.get(name));
-            if let Some(written) = written.filter(|_| variable.is_secret()) {
-                terrane_eval::conceal_if_literal(&written.value);
+    /// `own` holds the run's variables, evaluated.
+    pub fn inputs(&self, run: &TestRun, own: &Variables, sink: &Sink) -> Inputs {
+        let mut inputs = Inputs::default();
+        for variable in self.module.variables.values() {
+            if let Some(input) = self.input(variable, run, own, sink) {
+                inputs.values.insert(variable.name.clone(), input);
             }
-            let value = match own.get(name) {
-                None if run.variables.contains_key(name) => return None,
-                None => diagnostics.ok(self.file_variable(name))?,
-                own => own.cloned(),
-            };
-            let span = written.map(|attribute| attribute.value.span().clone());
-            let input = value.map(|value| Input { value, origin: InputOrigin::TestFile, span });
-            input.or_else(|| self.values.given.input_for(variable, diagnostics))
+        }
+        inputs
+    }
+
+    /// The run's own variables come first, then the file's, then those from outside.
+    fn input(&self, variable: &Variable, run: &TestRun, own: &Variables, sink: &Sink) -> Option<Input> {
+        let name = &variable.name;
+        let written = run.variables.get(name).or(self.values.file.variables.get(name));
+        if let Some(written) = written
+            && variable.is_secret()
+        {
+            terrane_eval::conceal_if_literal(&written.value);
+        }
+        let value = if run.variables.contains_key(name) {
+            // A value that failed to evaluate has been reported.
+            own.get(name)?.clone()
+        } else if let Some(value) = self.file_variable(name).or_report(sink).ok()? {
+            value
+        } else {
+            return self.values.given.input_for(variable, sink);
         };
-        Inputs { values: self.module.variables.values().filter_map(|it| Some((it.name.clone(), input(it)?))).collect() }
+        let span = written.map(|attribute| attribute.value.span().clone());
+        Some(Input { value, origin: InputOrigin::TestFile, span })
     }
 
     /// A variable that the file sets or declares. While one is evaluated, its own name means the value from outside.
-    fn file_variable(&self, name: &Name) -> Result<Option<Value>, Diagnostics> {
+    fn file_variable(&self, name: &Name) -> Result<Option<Value>, Errors> {
         let FileValues { file, known, pending, .. } = self.values;
         if let Some(value) = known.borrow().get(name) {
             return Ok(Some(value.clone()));
         }
         let declaration = file.declarations.get(name);
-        let written = file.variables.get(name).filter(|_| !pending.borrow().contains(name));
+        let written = if pending.borrow().contains(name) { None } else { file.variables.get(name) };
         let value = match (written, declaration) {
             (Some(written), _) if pending.borrow().len() >= MAX_NESTING => {
                 return Err(too_deep(&written.name.span).into());
@@ -148,14 +164,19 @@ impl TestScope<'_> {
             (None, Some(declaration)) => self.given(declaration)?.or(declaration.default.clone()),
             (None, None) => None,
         };
-        let Some(value) = value else { return Ok(None) };
-        let value = declaration.map_or(Ok(value.clone()), |declaration| fitted(declaration, &value))?;
+        let Some(mut value) = value else { return Ok(None) };
+        if let Some(declaration) = declaration {
+            value = fitted(declaration, &value)?;
+        }
+        // It is known before it is validated, since its rules refer to it.
         known.borrow_mut().insert(name.clone(), value.clone());
-        declaration.map_or(Ok(()), |declaration| self.validate(declaration))?;
+        if let Some(declaration) = declaration {
+            self.validate(declaration)?;
+        }
         Ok(Some(value))
     }
 
-    fn validate(&self, declaration: &Variable) -> Result<(), Diagnostics> {
+    fn validate(&self, declaration: &Variable) -> Result<(), Errors> {
         let scope = TestScope { finished: None, ..*self };
         for rule in &declaration.validations {
             if evaluate(&rule.condition, &scope)?.as_bool() == Some(false) {
@@ -170,13 +191,13 @@ impl TestScope<'_> {
         Ok(())
     }
 
-    fn given(&self, variable: &Variable) -> Result<Option<Value>, Diagnostics> {
-        let mut mistakes = Diagnostics::new();
-        let input = self.values.given.input_for(variable, &mut mistakes);
-        if mistakes.has_errors() { Err(mistakes) } else { Ok(input.map(|input| marked(variable, input.value))) }
+    fn given(&self, variable: &Variable) -> Result<Option<Value>, Errors> {
+        let (input, mistakes) = Sink::collect(|sink| self.values.given.input_for(variable, sink));
+        Errors::check(mistakes)?;
+        Ok(input.map(|input| marked(variable, input.value)))
     }
 
-    fn variable(&self, name: &Name, span: &Span) -> Result<Value, Diagnostics> {
+    fn variable(&self, name: &Name, span: &Span) -> Result<Value, Errors> {
         if let Some(value) = self.file_variable(name)? {
             return Ok(value);
         }
@@ -222,12 +243,12 @@ impl Scope for TestScope<'_> {
             (Subject::Variable(name), Some(finished)) if self.module.variables.contains_key(name) => {
                 finished.module.value(reference)
             }
-            (Subject::Variable(name), finished) => match finished.and_then(|it| it.variables.get(name)) {
+            (Subject::Variable(name), finished) => match finished.and_then(|finished| finished.variables.get(name)) {
                 Some(value) => Ok(value.clone()),
                 None => self.variable(name, &reference.span).map_err(|mistakes| mistakes[0].clone()),
             },
-            (Subject::Output(name), Some(finished)) => {
-                finished.outputs.get(name).cloned().map_or_else(|| finished.module.value(reference), Ok)
+            (Subject::Output(name), Some(finished)) if let Some(value) = finished.outputs.get(name) => {
+                Ok(value.clone())
             }
             (_, Some(finished)) => finished.module.value(reference),
             (subject, None) => Err(Diagnostic::error("Invalid reference")

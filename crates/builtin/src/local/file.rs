@@ -1,13 +1,13 @@
 //! The resources `local_file` and `local_sensitive_file`. Every change replaces them.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::{Attribute, Schema};
-use terrane_os::fs::{DirBuilderExt, OpenOptionsExt};
+use terrane_os::fs::{create_folders_with_mode, create_with_mode};
 use terrane_provider::Problem;
 use terrane_value::{Path, Type, Value};
 
@@ -117,10 +117,9 @@ fn content(planned: &Value) -> Result<Vec<u8>, Diagnostic> {
 
 /// The modes apply only to what is created, and are cut by the umask.
 fn write_file(path: &std::path::Path, content: &[u8], modes: [u32; 2]) -> io::Result<()> {
-    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
     let [folder_mode, file_mode] = modes;
-    folder.recursive(true).mode(folder_mode);
-    file.write(true).create(true).truncate(true).mode(file_mode);
-    path.parent().filter(|parent| !parent.exists()).map_or(Ok(()), |parent| folder.create(parent))?;
-    file.open(path)?.write_all(content)
+    if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
+        create_folders_with_mode(parent, folder_mode)?;
+    }
+    create_with_mode(path, file_mode)?.write_all(content)
 }

@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Sink, Source};
 use terrane_eval::evaluate_constant;
 use terrane_model::quoted;
 use terrane_syntax::{is_identifier, parse_file};
@@ -34,12 +34,15 @@ pub fn all() -> [Function; 3] {
 
 fn decode_tfvars(text: &Value) -> Result<Value, String> {
     let source = Source::new("<decode_tfvars argument>", text.as_str().unwrap_or_default());
-    let mut diagnostics = Diagnostics::new();
+    let (attributes, mut mistakes) = Sink::collect(|sink| parse_file(&source, sink).attributes(sink));
     let mut values = Vec::new();
-    for attribute in parse_file(&source, &mut diagnostics).attributes(&mut diagnostics) {
-        values.extend(diagnostics.ok(evaluate_constant(&attribute.value)).map(|value| (attribute.name.value, value)));
+    for attribute in attributes {
+        match evaluate_constant(&attribute.value) {
+            Ok(value) => values.push((attribute.name.value, value)),
+            Err(errors) => mistakes.extend(errors),
+        }
     }
-    let Some(mistake) = diagnostics.iter().find(|diagnostic| diagnostic.is_error()) else {
+    let Some(mistake) = mistakes.iter().find(|mistake| mistake.is_error()) else {
         return Ok(Value::object(values));
     };
     let line = mistake.span.as_ref().map_or(1, |span| span.start().line);

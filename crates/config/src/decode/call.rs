@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::{Diagnostic, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Spanned};
 use terrane_model::Name;
 use terrane_syntax::{Block, BodySchema, Expression};
 use terrane_value::{Type, Value};
@@ -44,7 +44,7 @@ impl Decoder<'_> {
         let (content, rest) =
             self.split(block, &if self.overriding { BodySchema { required: &[], ..CALL } } else { CALL });
         self.refuse_reserved(&content, &["locals", "provider"], "module");
-        call.arguments.extend(rest.attributes(self.diagnostics).into_iter().map(|it| (it.name.value.clone(), it)));
+        call.arguments.extend(rest.attributes(self.sink).into_iter().map(|it| (it.name.value.clone(), it)));
         if let Some(source) = content.expression("source") {
             call.source = source.clone();
         }
@@ -54,13 +54,13 @@ impl Decoder<'_> {
             call.providers = passed;
         }
         self.set_depends_on(&content, &mut call.depends_on);
-        let lifecycle = self.single(&content, "lifecycle").map(|it| it.body.content(&LIFECYCLE, self.diagnostics));
+        let lifecycle = self.single(&content, "lifecycle").map(|it| it.body.content(&LIFECYCLE, self.sink));
         self.set_repetition(&content, lifecycle.as_ref().and_then(|it| it.expression("enabled")), &mut call.repetition);
     }
 
     pub(super) fn passed_providers(&mut self, map: &Expression) -> Vec<PassedProvider> {
         let mut passed: Vec<PassedProvider> = Vec::new();
-        for item in self.diagnostics.ok(map.as_map()).unwrap_or_default() {
+        for item in map.as_map().or_report(self.sink).ok().unwrap_or_default() {
             let (in_child, in_parent) = (self.provider_name(&item.key), self.provider_reference(&item.value));
             let (Some(name), Some(in_parent)) = (in_child, in_parent) else { continue };
             let span = item.key.span().clone();

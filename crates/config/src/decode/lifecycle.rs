@@ -1,6 +1,6 @@
 //! A resource's `lifecycle` block.
 
-use terrane_diagnostic::{Diagnostic, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Spanned};
 use terrane_eval::{Reference, Subject, evaluate_constant, references};
 use terrane_model::{Mode, ResourceName, TriggerEvent};
 use terrane_syntax::{Block, BodySchema, Content, Expression, Step, Traversal};
@@ -28,7 +28,7 @@ const EVENTS: &[(&[&str], TriggerEvent)] = &[
 impl Decoder<'_> {
     /// Returns `enabled`, which belongs with the block's repetition.
     pub(super) fn lifecycle(&mut self, block: &Block, resource: &mut Resource) -> Option<Expression> {
-        let content = block.body.content(&LIFECYCLE, self.diagnostics);
+        let content = block.body.content(&LIFECYCLE, self.sink);
         let lifecycle = resource.lifecycle.get_or_insert_with(|| Box::new(Lifecycle::ABSENT));
         lifecycle.preconditions.extend(self.own_conditions(&content, "precondition", &resource.name));
         lifecycle.postconditions.extend(self.own_conditions(&content, "postcondition", &resource.name));
@@ -49,7 +49,7 @@ impl Decoder<'_> {
             (written, _) => lifecycle.ignore_changes = written,
         }
         let entries = self.list(content, "replace_triggered_by");
-        let triggers = entries.iter().filter_map(|entry| self.diagnostics.ok(replace_trigger(entry))).collect();
+        let triggers = entries.iter().filter_map(|entry| replace_trigger(entry).or_report(self.sink).ok()).collect();
         match content.attribute("replace_triggered_by") {
             Some(attribute) if self.overriding => self.report(
                 Diagnostic::advice("replace_triggered_by has no effect in an override file")
@@ -117,7 +117,7 @@ impl Decoder<'_> {
     }
 
     fn action_trigger(&mut self, block: &Block) -> ActionTrigger {
-        let content = block.body.content(&ACTION_TRIGGER, self.diagnostics);
+        let content = block.body.content(&ACTION_TRIGGER, self.sink);
         let mut events = Vec::new();
         for entry in self.nonempty_list(&content, "events", block) {
             match self.keyword(entry, "events", EVENTS) {
@@ -131,7 +131,7 @@ impl Decoder<'_> {
             }
         }
         let entries = self.nonempty_list(&content, "actions", block);
-        let actions = entries.iter().filter_map(|entry| self.diagnostics.ok(triggered_action(entry))).collect();
+        let actions = entries.iter().filter_map(|entry| triggered_action(entry).or_report(self.sink).ok()).collect();
         ActionTrigger { events, condition: content.expression("condition").cloned(), actions, span: block.header() }
     }
 

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Source, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Spanned};
+use terrane_environment::Environment;
 use terrane_model::{Mode, Target};
 use terrane_syntax::{Block, Body, BodySchema, Content, parse_file};
 
 use super::Decoder;
 use super::refactoring::target_of;
 use super::test_file::COMMANDS;
-use crate::files::files_in;
+use crate::files::{files_in, read_sources};
 use crate::{MockProvider, MockValues, Override, ProviderName, TestCommand};
 
 const MOCK_FILE: BodySchema = BodySchema {
@@ -29,8 +30,12 @@ const DEFAULTS: BodySchema = BodySchema { optional: &["defaults", "override_duri
 
 impl Decoder<'_> {
     /// Also declares it as a provider without settings, since mocks and real providers share their names.
-    pub(super) fn mock_provider(&mut self, block: &Block) -> Option<(ProviderName, MockProvider)> {
-        let content = block.body.content(&MOCK_PROVIDER, self.diagnostics);
+    pub(super) fn mock_provider(
+        &mut self,
+        environment: &Environment,
+        block: &Block,
+    ) -> Option<(ProviderName, MockProvider)> {
+        let content = block.body.content(&MOCK_PROVIDER, self.sink);
         let attributes = content.attribute("alias").into_iter().cloned().collect();
         let body = Body::new(Content { attributes, blocks: Vec::new() }, block.body.span().clone());
         let name = self.provider(&Block { body, ..block.clone() })?;
@@ -38,7 +43,9 @@ impl Decoder<'_> {
         let during = self.during(&content, TestCommand::Apply);
         let mut mock = MockProvider::default();
         self.add_mocks(&content, during, &mut mock);
-        for content in self.text(&content, "source").map(|folder| self.mock_files(&folder)).unwrap_or_default() {
+        for content in
+            self.text(&content, "source").map(|folder| self.mock_files(environment, &folder)).unwrap_or_default()
+        {
             let (mut shared, during) = (MockProvider::default(), self.during(&content, during));
             self.add_mocks(&content, during, &mut shared);
             // What the block itself says comes first.
@@ -49,21 +56,18 @@ impl Decoder<'_> {
         Some((name, mock))
     }
 
-    fn mock_files(&mut self, folder: &Spanned<String>) -> Vec<Content> {
+    fn mock_files(&mut self, environment: &Environment, folder: &Spanned<String>) -> Vec<Content> {
         let is_mock =
             |name: &str| !name.starts_with('.') && (name.ends_with(".tfmock.hcl") || name.ends_with(".tfmock.json"));
-        let paths = files_in(&crate::cleaned(Path::new(&folder.value)), is_mock).map_err(|error| {
+        let paths = files_in(environment, &crate::cleaned(Path::new(&folder.value)), is_mock).map_err(|error| {
             Diagnostic::error("Unreadable mock data directory")
                 .at(&folder.span)
                 .detail(format!("Cannot list {}: {error}.", folder.value))
                 .hint("Name a folder of .tfmock.hcl files, relative to the root module.")
         });
-        let paths = self.diagnostics.ok(paths).unwrap_or_default();
-        let read = |path| {
-            let source = self.diagnostics.ok(Source::read(path))?;
-            Some(parse_file(&source, self.diagnostics).content(&MOCK_FILE, self.diagnostics))
-        };
-        paths.iter().map(|path| &**path).filter_map(read).collect()
+        let paths = paths.or_report(self.sink).unwrap_or_default();
+        let sources = read_sources(environment, &paths, self.sink);
+        sources.iter().map(|source| parse_file(source, self.sink).content(&MOCK_FILE, self.sink)).collect()
     }
 
     fn during(&mut self, content: &Content, inherited: TestCommand) -> TestCommand {
@@ -76,7 +80,7 @@ impl Decoder<'_> {
     fn add_mocks(&mut self, content: &Content, during: TestCommand, mock: &mut MockProvider) {
         for (type_name, mode) in [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)] {
             for block in content.blocks_of(type_name) {
-                let (inner, label) = (block.body.content(&DEFAULTS, self.diagnostics), &block.labels[0]);
+                let (inner, label) = (block.body.content(&DEFAULTS, self.sink), &block.labels[0]);
                 let values =
                     MockValues { object: inner.expression("defaults").cloned(), during: self.during(&inner, during) };
                 if mock.defaults.insert((mode, label.value.clone()), values).is_some() {
@@ -113,8 +117,8 @@ impl Decoder<'_> {
         let kind = &*block.type_name.value;
         let values = if kind == "override_module" { "outputs" } else { "values" };
         let schema = BodySchema { required: &["target"], optional: &[values, "override_during"], blocks: &[] };
-        let content = block.body.content(&schema, self.diagnostics);
-        let target = self.diagnostics.ok(target_of(content.expression("target")?))?;
+        let content = block.body.content(&schema, self.sink);
+        let target = target_of(content.expression("target")?).or_report(self.sink).ok()?;
         let mode = match &target.value {
             Target::Module(_) => None,
             Target::Resource(address) => Some(address.resource.mode),

@@ -22,12 +22,13 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span};
+use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source, Span};
+use terrane_environment::Environment;
 use terrane_model::{Mode, Name, ProviderSource};
 use terrane_syntax::{Block, BodySchema, parse_file};
 
 use crate::Module;
-use crate::files::{configuration_files, is_override};
+use crate::files::{configuration_files, is_override, read_sources};
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
 
@@ -53,30 +54,35 @@ const FILE: BodySchema = BodySchema {
 
 impl Module {
     /// Reads the configuration files in a folder. After errors, the module holds what could still be read.
-    pub fn load(folder: &Path, diagnostics: &mut Diagnostics) -> Module {
-        let paths = configuration_files(folder).map_err(|error| {
+    pub fn load(environment: &Environment, folder: &Path, sink: &Sink) -> Module {
+        let paths = configuration_files(environment, folder).map_err(|error| {
             Diagnostic::error("Unreadable module directory")
                 .detail(format!("Cannot list {}: {error}.", folder.display()))
                 .hint("Check the path and the folder's permissions.")
         });
-        let paths = diagnostics.ok(paths).unwrap_or_default();
-        let sources = paths.iter().filter_map(|path| diagnostics.ok(Source::read(path))).collect();
-        Module::from_sources(folder.into(), sources, diagnostics)
+        let paths = paths.or_report(sink).unwrap_or_default();
+        Module::from_sources(folder.into(), read_sources(environment, &paths, sink), sink)
     }
 
     /// Like `load`, from texts that are named as files are.
-    pub fn from_sources(folder: PathBuf, sources: Vec<Arc<Source>>, diagnostics: &mut Diagnostics) -> Module {
-        let earlier = diagnostics.len();
+    pub fn from_sources(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
+        let (module, mut found) = Sink::collect(|sink| Module::decode(folder, sources, sink));
+        // Blocks are decoded by kind, and people read by line.
+        let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
+        found.sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
+        sink.report_all(found);
+        module
+    }
+
+    fn decode(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
         let mut files: Vec<(bool, Vec<Block>)> = sources
             .iter()
-            .map(|source| {
-                (is_override(source.name()), parse_file(source, diagnostics).content(&FILE, diagnostics).blocks)
-            })
+            .map(|source| (is_override(source.name()), parse_file(source, sink).content(&FILE, sink).blocks))
             .collect();
         files.sort_by_key(|(overriding, _)| *overriding);
 
         let module = Module { folder, sources, ..Module::default() };
-        let mut decoder = Decoder::new(module, diagnostics);
+        let mut decoder = Decoder::new(module, sink);
         // Every other block needs to know what the local names of providers stand for.
         for (overriding, blocks) in &files {
             decoder.overriding = *overriding;
@@ -89,16 +95,13 @@ impl Module {
         decoder.check_settings();
         decoder.check_providers();
         decoder.check_imports();
-        let module = decoder.module;
-        let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
-        diagnostics[earlier..].sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
-        module
+        decoder.module
     }
 }
 
 struct Decoder<'a> {
     module: Module,
-    diagnostics: &'a mut Diagnostics,
+    sink: &'a Sink,
     /// Whether the current file is an override file.
     overriding: bool,
     /// The module's one `required_providers` block, once it has been seen.
@@ -115,8 +118,8 @@ struct Table<K, T> {
 }
 
 impl<'a> Decoder<'a> {
-    fn new(module: Module, diagnostics: &'a mut Diagnostics) -> Decoder<'a> {
-        Decoder { module, diagnostics, overriding: false, requirements_span: None, sources: BTreeMap::new() }
+    fn new(module: Module, sink: &'a Sink) -> Decoder<'a> {
+        Decoder { module, sink, overriding: false, requirements_span: None, sources: BTreeMap::new() }
     }
 
     fn file(&mut self, blocks: Vec<Block>) {
@@ -170,7 +173,7 @@ impl<'a> Decoder<'a> {
         fill(self, &mut fresh);
         match (table.entries)(&mut self.module).entry(key) {
             Entry::Vacant(entry) => drop(entry.insert(fresh)),
-            Entry::Occupied(first) => self.diagnostics.push(
+            Entry::Occupied(first) => self.sink.report(
                 Diagnostic::error(format!("Duplicate {noun} \"{}\"", first.key()))
                     .at(&span)
                     .detail(format!("It is already declared on {}.", (table.span)(first.get())))
@@ -180,7 +183,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        self.diagnostics.push(diagnostic);
+        self.sink.report(diagnostic);
     }
 
     fn refuse_override(&mut self, block: &Block) {

@@ -142,7 +142,7 @@ impl Decoder<'_> {
                 && without_spaces(theirs) == without_spaces(ours)
                 && !references(ours).named.is_empty()
             {
-                self.diagnostics.push(
+                self.sink.report(
                     Diagnostic::warning("Provider configuration for_each matches its user's")
                         .at(ours.span())
                         .detail("Dropping a key would remove the provider instance that its objects need for their deletion.")

@@ -1,6 +1,6 @@
 //! Readers for the arguments and nested blocks that several kinds of block share.
 
-use terrane_diagnostic::{Diagnostic, Span, Spanned, closest};
+use terrane_diagnostic::{Diagnostic, OrReport, Span, Spanned, closest};
 use terrane_eval::{Reference, evaluate_constant, references};
 use terrane_model::Name;
 use terrane_syntax::{Block, Body, BodySchema, Content, Expression, ExpressionKind, Traversal, is_identifier};
@@ -14,7 +14,7 @@ const CONDITION: BodySchema = BodySchema { required: &["condition", "error_messa
 impl Decoder<'_> {
     fn constant(&mut self, content: &Content, name: &str, ty: Type) -> Option<Spanned<Value>> {
         let expression = content.expression(name)?;
-        let value = self.diagnostics.ok(evaluate_constant(expression))?;
+        let value = evaluate_constant(expression).or_report(self.sink).ok()?;
         let Some(value) = convert(&value, &ty).ok().filter(|value| !value.is_null()) else {
             let wanted = if ty == Type::Bool { "true or false" } else { "a string in quotes" };
             self.report(
@@ -75,7 +75,7 @@ impl Decoder<'_> {
 
     pub(super) fn traversal(&mut self, expression: &Expression) -> Option<Traversal> {
         let traversal = self.unquoted(expression, "references").as_traversal();
-        self.diagnostics.ok(traversal)
+        traversal.or_report(self.sink).ok()
     }
 
     /// One of a few bare words. Each choice lists its word, then others that people write for it.
@@ -106,7 +106,7 @@ impl Decoder<'_> {
     }
 
     pub(super) fn list<'e>(&mut self, content: &'e Content, name: &str) -> &'e [Expression] {
-        content.expression(name).and_then(|list| self.diagnostics.ok(list.as_list())).unwrap_or_default()
+        content.expression(name).and_then(|list| list.as_list().or_report(self.sink).ok()).unwrap_or_default()
     }
 
     pub(super) fn set_depends_on(&mut self, content: &Content, depends_on: &mut Vec<Reference>) {
@@ -121,7 +121,7 @@ impl Decoder<'_> {
         }
         for entry in entries {
             let reference = self.traversal(entry).map(|traversal| Reference::parse(&traversal));
-            depends_on.extend(reference.and_then(|reference| self.diagnostics.ok(reference)));
+            depends_on.extend(reference.and_then(|reference| reference.or_report(self.sink).ok()));
         }
     }
 
@@ -169,7 +169,7 @@ impl Decoder<'_> {
             self.refuse_override(block);
             return None;
         }
-        let content = block.body.content(&CONDITION, self.diagnostics);
+        let content = block.body.content(&CONDITION, self.sink);
         let condition = content.expression("condition")?.clone();
         let found = references(&condition);
         if found.named.is_empty() && found.mistakes.is_empty() {
@@ -215,7 +215,7 @@ impl Decoder<'_> {
 
     /// Splits a block into its meta-arguments and the rest, which includes what the escaping block `_` holds.
     pub(super) fn split(&mut self, block: &Block, schema: &BodySchema) -> (Content, Body) {
-        let (content, rest) = block.body.partial_content(schema, self.diagnostics);
+        let (content, rest) = block.body.partial_content(schema, self.sink);
         let rest = match self.single(&content, "_") {
             Some(escaping) => rest.joined_with(&escaping.body),
             None => rest,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use terrane_diagnostic::{Diagnostic, Span, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Span, Spanned};
 use terrane_eval::evaluate_constant;
 use terrane_model::{AddressError, AddressStep, InstanceKey, Mode, ResourceName, Target};
 use terrane_syntax::{Block, BodySchema, Content, Expression, Step, Traversal};
@@ -47,11 +47,11 @@ fn address_steps(traversal: &Traversal) -> Result<Vec<AddressStep>, AddressError
 
 impl Decoder<'_> {
     fn target(&mut self, content: &Content, name: &str) -> Option<Spanned<Target>> {
-        self.diagnostics.ok(target_of(content.expression(name)?))
+        target_of(content.expression(name)?).or_report(self.sink).ok()
     }
 
     pub(super) fn moved(&mut self, block: &Block) {
-        let content = block.body.content(&MOVED, self.diagnostics);
+        let content = block.body.content(&MOVED, self.sink);
         let (Some(from), Some(to)) = (self.target(&content, "from"), self.target(&content, "to")) else { return };
         if matches!(from.value, Target::Module(_)) != matches!(to.value, Target::Module(_)) {
             return self.report(
@@ -65,12 +65,12 @@ impl Decoder<'_> {
     }
 
     pub(super) fn removed(&mut self, block: &Block) {
-        let content = block.body.content(&REMOVED, self.diagnostics);
-        let lifecycle =
-            self.single(&content, "lifecycle").map(|it| it.body.content(&REMOVED_LIFECYCLE, self.diagnostics));
+        let content = block.body.content(&REMOVED, self.sink);
+        let lifecycle = self.single(&content, "lifecycle").map(|it| it.body.content(&REMOVED_LIFECYCLE, self.sink));
         let destroy = lifecycle.and_then(|lifecycle| self.flag(&lifecycle, "destroy"));
         let (connection, provisioners) = self.provisioning(&content);
-        let Some(from) = self.target(&content, "from").and_then(|it| self.diagnostics.ok(removed_target(it))) else {
+        let Some(from) = self.target(&content, "from").and_then(|it| removed_target(it).or_report(self.sink).ok())
+        else {
             return;
         };
         let misplaced = |span: &Span, detail: &str, hint: &str| {
@@ -79,17 +79,17 @@ impl Decoder<'_> {
         if matches!(from.value, RemovedTarget::Module(_)) {
             let spans = provisioners.iter().map(|it| &it.span).chain(connection.iter().map(|it| &it.span));
             let (detail, hint) = ("Provisioners run for resources, not modules.", "Name a resource in \"from\".");
-            self.diagnostics.extend(spans.map(|span| misplaced(span, detail, hint)));
+            self.sink.report_all(spans.map(|span| misplaced(span, detail, hint)));
         } else {
             let early = provisioners.iter().filter(|provisioner| provisioner.when == When::Create);
             let (detail, hint) = ("A removed resource is never created again.", "Add when = destroy.");
-            self.diagnostics.extend(early.map(|provisioner| misplaced(&provisioner.span, detail, hint)));
+            self.sink.report_all(early.map(|provisioner| misplaced(&provisioner.span, detail, hint)));
         }
         self.module.removed.push(Removed { from, destroy, connection, provisioners, span: block.header() });
     }
 
     pub(super) fn import(&mut self, block: &Block) {
-        let content = block.body.content(&IMPORT, self.diagnostics);
+        let content = block.body.content(&IMPORT, self.sink);
         let id = match (content.expression("id"), content.expression("identity")) {
             (Some(id), None) => Ok(ImportId::Id(id.clone())),
             (None, Some(identity)) => Ok(ImportId::Identity(identity.clone())),
@@ -98,8 +98,8 @@ impl Decoder<'_> {
                 .detail("The object to import is named either by \"id\" or by \"identity\".")
                 .hint("Set exactly one of them.")),
         };
-        let id = self.diagnostics.ok(id);
-        let to = content.expression("to").and_then(|to| self.diagnostics.ok(import_target(to)));
+        let id = id.or_report(self.sink).ok();
+        let to = content.expression("to").and_then(|to| import_target(to).or_report(self.sink).ok());
         let provider = content.expression("provider").and_then(|it| self.provider_reference(it));
         let (Some(id), Some(to)) = (id, to) else { return };
         let provider = provider.unwrap_or_else(|| self.implied_provider(&to.resource.type_name));
@@ -113,7 +113,7 @@ impl Decoder<'_> {
             let declared = self.module.resources.get(&to.resource).map(|resource| &resource.provider);
             let conflicts = declared.is_some_and(|theirs| theirs.span.is_none() || theirs.name != provider.name);
             if let Some(span) = provider.span.as_ref().filter(|_| conflicts || !to.modules.is_empty()) {
-                self.diagnostics.push(
+                self.sink.report(
                     Diagnostic::error("Invalid import provider argument")
                         .at(span)
                         .detail(
@@ -125,7 +125,7 @@ impl Decoder<'_> {
             if let Some(keys) = constant_keys(to)
                 && let Some(first) = seen.insert((to.block(), keys), &to.span)
             {
-                self.diagnostics.push(
+                self.sink.report(
                     Diagnostic::error(format!("Duplicate import configuration for \"{}\"", to.block()))
                         .at(&to.span)
                         .detail(format!("That instance is already imported on {first}."))

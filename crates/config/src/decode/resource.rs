@@ -70,7 +70,7 @@ impl Decoder<'_> {
     }
 
     fn split_action(&mut self, block: &Block) -> (Content, Body) {
-        let content = block.body.content(&ACTION, self.diagnostics);
+        let content = block.body.content(&ACTION, self.sink);
         let config = self.single(&content, "config");
         let body = config.map_or_else(|| Body::empty(block.body.span().clone()), |config| config.body.clone());
         (content, body)

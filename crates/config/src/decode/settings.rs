@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::{Diagnostic, Span, Spanned, did_you_mean};
+use terrane_diagnostic::{Diagnostic, OrReport, Span, Spanned, did_you_mean};
 use terrane_eval::evaluate_constant;
 use terrane_model::ProviderSource;
 use terrane_syntax::{Attribute, Block, BodySchema, Content, Expression};
@@ -30,7 +30,7 @@ impl Decoder<'_> {
     pub(super) fn settings<'b>(&mut self, blocks: impl Iterator<Item = &'b Block>) {
         let mut versions = Vec::new();
         for block in blocks {
-            let content = block.body.content(&TERRAFORM, self.diagnostics);
+            let content = block.body.content(&TERRAFORM, self.sink);
             versions.extend(content.expression("required_version").and_then(|it| self.required_version(it)));
             self.check_language(&content);
             for nested in &content.blocks {
@@ -48,19 +48,19 @@ impl Decoder<'_> {
     }
 
     fn constant_text(&mut self, expression: &Expression, what: &str) -> Option<Spanned<String>> {
-        let value = self.diagnostics.ok(evaluate_constant(expression))?;
-        self.diagnostics.ok(text_of(&value, expression.span(), what))
+        let value = evaluate_constant(expression).or_report(self.sink).ok()?;
+        text_of(&value, expression.span(), what).or_report(self.sink).ok()
     }
 
     fn required_version(&mut self, expression: &Expression) -> Option<Spanned<Constraints>> {
-        let value = self.diagnostics.ok(evaluate_constant(expression)).filter(|value| !value.is_null())?;
+        let value = evaluate_constant(expression).or_report(self.sink).ok().filter(|value| !value.is_null())?;
         let text = text_of(&value, expression.span(), "version constraint");
-        self.diagnostics.ok(text.and_then(|text| constraints(&text, Constraints::parse_for_module)))
+        text.and_then(|text| constraints(&text, Constraints::parse_for_module)).or_report(self.sink).ok()
     }
 
     pub(super) fn provider_constraints(&mut self, expression: &Expression) -> Option<Spanned<Constraints>> {
         let text = self.constant_text(expression, "version constraint")?;
-        self.diagnostics.ok(constraints(&text, Constraints::parse_for_provider))
+        constraints(&text, Constraints::parse_for_provider).or_report(self.sink).ok()
     }
 
     fn check_language(&mut self, content: &Content) {
@@ -107,8 +107,8 @@ impl Decoder<'_> {
     fn provider_meta(&mut self, block: &Block) {
         let label = &block.labels[0];
         self.is_local_name(&label.value, &label.span);
-        for attribute in block.body.attributes(self.diagnostics) {
-            self.diagnostics.ok(evaluate_constant(&attribute.value));
+        for attribute in block.body.attributes(self.sink) {
+            evaluate_constant(&attribute.value).or_report(self.sink).ok();
         }
         let source = ProviderSource::implied(&label.value);
         let fresh = ProviderMeta { source, body: block.body.clone(), span: block.header() };
@@ -126,7 +126,7 @@ impl Decoder<'_> {
         {
             self.report_repeated(block, &earlier);
         }
-        for attribute in block.body.attributes(self.diagnostics) {
+        for attribute in block.body.attributes(self.sink) {
             if self.is_local_name(&attribute.name.value, attribute.value.span()) {
                 let required = self.required_provider(&attribute);
                 self.module.required_providers.insert(attribute.name.value, required);
@@ -189,12 +189,12 @@ impl Decoder<'_> {
                 Err(invalid(format!("The source is wrong: {cause}."), "Write it as in \"hashicorp/aws\".".into()))
             }
         };
-        self.diagnostics.ok(source)
+        source.or_report(self.sink).ok()
     }
 
     fn add_aliases(&mut self, list: &Expression, local_name: &str, required: &mut RequiredProvider) {
-        for entry in self.diagnostics.ok(list.as_list()).unwrap_or_default() {
-            match self.diagnostics.ok(entry.as_traversal()).and_then(|_| self.provider_name(entry)) {
+        for entry in list.as_list().or_report(self.sink).ok().unwrap_or_default() {
+            match entry.as_traversal().or_report(self.sink).ok().and_then(|_| self.provider_name(entry)) {
                 Some(name) if *name.local_name != *local_name => self.report(
                     Diagnostic::error("Invalid configuration_aliases value")
                         .at(entry.span())
@@ -213,7 +213,7 @@ impl Decoder<'_> {
         }
         let ours = Version::terraform();
         for required in module.required_versions.iter().filter(|required| !required.value.allows(&ours)) {
-            self.diagnostics.push(
+            self.sink.report(
                 Diagnostic::error("Unsupported Terraform Core version")
                     .at(&required.span)
                     .detail(format!(
@@ -224,7 +224,7 @@ impl Decoder<'_> {
             );
         }
         if let (Some(backend), Some(cloud)) = (&module.backend, &module.cloud) {
-            self.diagnostics.push(
+            self.sink.report(
                 Diagnostic::error("Conflicting \"cloud\" and \"backend\" blocks")
                     .at(&backend.span)
                     .detail(format!("State is kept in one place, and there is a cloud block on {}.", cloud.span))
@@ -244,7 +244,7 @@ impl Decoder<'_> {
         });
         for (name, source, span) in declared.chain(implied.map(|(name, source)| (name, source, None))) {
             match (first_names.get(source), span) {
-                (Some((first, first_span)), _) => self.diagnostics.push(
+                (Some((first, first_span)), _) => self.sink.report(
                     Diagnostic::warning("Duplicate required provider")
                         .at(span.unwrap_or(first_span))
                         .detail(format!("This module calls {} both {first:?} and {name:?}.", source.short()))

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source, Spanned};
+use terrane_environment::Environment;
 use terrane_eval::{Names, Reference, Subject};
 use terrane_model::{Checkable, InstanceKey, Mode, Name, PlanMode, PlanOptions, Refresh, Target};
 use terrane_syntax::{Attribute, Block, BodySchema, Content, Expression, parse_file};
@@ -55,12 +56,12 @@ const MODES: &[(&[&str], PlanMode)] = &[(&["normal"], PlanMode::Normal), (&["ref
 
 impl TestFile {
     /// Leaves the modules of its runs unloaded.
-    pub(crate) fn from_source(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> TestFile {
-        let content = parse_file(source, diagnostics).content(&FILE, diagnostics);
-        let mut decoder = Decoder::new(Module::default(), diagnostics);
+    pub(crate) fn from_source(environment: &Environment, source: &Arc<Source>, sink: &Sink) -> TestFile {
+        let content = parse_file(source, sink).content(&FILE, sink);
+        let mut decoder = Decoder::new(Module::default(), sink);
         // Runs always go one by one, which `parallel` permits.
         if let Some(settings) = decoder.single(&content, "test") {
-            let settings = settings.body.content(&SETTINGS, decoder.diagnostics);
+            let settings = settings.body.content(&SETTINGS, decoder.sink);
             decoder.flag(&settings, "parallel");
         }
         let mut mocks = BTreeMap::new();
@@ -68,7 +69,7 @@ impl TestFile {
             match &*block.type_name.value {
                 "variable" => decoder.variable(block),
                 "provider" => drop(decoder.provider(block)),
-                "mock_provider" => mocks.extend(decoder.mock_provider(block)),
+                "mock_provider" => mocks.extend(decoder.mock_provider(environment, block)),
                 _ => {}
             }
         }
@@ -81,14 +82,14 @@ impl TestFile {
             providers: std::mem::take(&mut decoder.module.providers),
             mocks,
         };
-        file.check(diagnostics);
+        file.check(sink);
         file
     }
 
-    fn check(&mut self, diagnostics: &mut Diagnostics) {
+    fn check(&mut self, sink: &Sink) {
         let mut seen = HashMap::new();
         for run in &self.runs {
-            diagnostics.extend(seen.insert(&run.name, &run.span).map(|first| {
+            sink.report_all(seen.insert(&run.name, &run.span).map(|first| {
                 Diagnostic::error(format!("Duplicate run {:?}", run.name))
                     .at(&run.span)
                     .detail(format!("There is already a run of this name, on {first}."))
@@ -96,7 +97,7 @@ impl TestFile {
             }));
         }
         for for_each in self.providers.values_mut().filter_map(|provider| provider.for_each.take()) {
-            diagnostics.push(
+            sink.report(
                 Diagnostic::error("Terrane does not support for_each on a test file's providers")
                     .at(for_each.span())
                     .hint("Leave it out: one block stands in for every instance of the module's provider."),
@@ -107,13 +108,13 @@ impl TestFile {
 
 impl Decoder<'_> {
     fn test_variables(&mut self, content: &Content) -> BTreeMap<Name, Attribute> {
-        let attributes = self.single(content, "variables").map(|block| block.body.attributes(self.diagnostics));
+        let attributes = self.single(content, "variables").map(|block| block.body.attributes(self.sink));
         attributes.into_iter().flatten().map(|attribute| (attribute.name.value.clone(), attribute)).collect()
     }
 
     fn run(&mut self, block: &Block) -> TestRun {
         let name = self.name(block, "run block");
-        let content = block.body.content(&RUN, self.diagnostics);
+        let content = block.body.content(&RUN, self.sink);
         self.flag(&content, "parallel");
         let command = content.expression("command").and_then(|it| self.keyword(it, "command", COMMANDS));
         let expected = self.list(&content, "expect_failures");
@@ -126,7 +127,7 @@ impl Decoder<'_> {
             state_key: self.text(&content, "state_key").map(|key| key.value),
             overrides: self.overrides(&content, TestCommand::Apply),
             assertions: self.conditions(&content, "assert"),
-            expected_failures: expected.iter().filter_map(|it| self.diagnostics.ok(checkable(it))).collect(),
+            expected_failures: expected.iter().filter_map(|it| checkable(it).or_report(self.sink).ok()).collect(),
             span: block.header(),
             body_span: block.body.span().clone(),
             name,
@@ -134,7 +135,7 @@ impl Decoder<'_> {
     }
 
     fn helper(&mut self, block: &Block, run: &Name) -> Option<Helper> {
-        let content = block.body.content(&MODULE, self.diagnostics);
+        let content = block.body.content(&MODULE, self.sink);
         let source = self.text(&content, "source")?.value;
         let mut call = empty_call(run, block);
         call.source = content.expression("source")?.clone();
@@ -143,10 +144,10 @@ impl Decoder<'_> {
     }
 
     fn plan_options(&mut self, block: &Block) -> PlanOptions {
-        let content = block.body.content(&OPTIONS, self.diagnostics);
+        let content = block.body.content(&OPTIONS, self.sink);
         let mut targets = |name| {
             let entries = self.list(&content, name);
-            entries.iter().filter_map(|entry| self.diagnostics.ok(target_of(entry))).collect::<Vec<_>>()
+            entries.iter().filter_map(|entry| target_of(entry).or_report(self.sink).ok()).collect::<Vec<_>>()
         };
         let (targets, replaced) = (targets("target"), targets("replace"));
         let mut options = PlanOptions {

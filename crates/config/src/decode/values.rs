@@ -1,6 +1,6 @@
 //! `variable`, `locals`, `output` and `check`.
 
-use terrane_diagnostic::{Diagnostic, Span};
+use terrane_diagnostic::{Diagnostic, OrReport, Span};
 use terrane_eval::{Subject, TypeConstraint, evaluate_constant, references};
 use terrane_model::Mode;
 use terrane_syntax::{Block, BodySchema, Content, Expression};
@@ -58,7 +58,7 @@ impl Decoder<'_> {
     }
 
     fn fill_variable(&mut self, block: &Block, variable: &mut Variable) {
-        let content = block.body.content(&VARIABLE, self.diagnostics);
+        let content = block.body.content(&VARIABLE, self.sink);
         if let Some(constraint) = content.expression("type").and_then(|written| self.type_constraint(written)) {
             variable.parses_input = !matches!(constraint.ty(), Type::String | Type::Number | Type::Bool);
             variable.constraint = constraint;
@@ -100,7 +100,7 @@ impl Decoder<'_> {
         match written.as_keyword().as_deref() {
             Some("list") => Some(Type::list(Type::Dynamic).into()),
             Some("map") => Some(Type::map(Type::Dynamic).into()),
-            _ => self.diagnostics.ok(TypeConstraint::parse(written)),
+            _ => TypeConstraint::parse(written).or_report(self.sink).ok(),
         }
     }
 
@@ -112,7 +112,9 @@ impl Decoder<'_> {
         }
         let default = match written {
             // A default that cannot be read is still a default: the variable is not reported as missing too.
-            Some(written) => self.diagnostics.ok(evaluate_constant(written)).or(Some(Value::unknown(Type::Dynamic))),
+            Some(written) => {
+                evaluate_constant(written).or_report(self.sink).ok().or(Some(Value::unknown(Type::Dynamic)))
+            }
             None => variable.default.take(),
         };
         let Some(default) = default else { return };
@@ -143,7 +145,7 @@ impl Decoder<'_> {
     }
 
     pub(super) fn locals(&mut self, block: &Block) {
-        for attribute in block.body.attributes(self.diagnostics) {
+        for attribute in block.body.attributes(self.sink) {
             let name = attribute.name.value.clone();
             self.check_name(&name, &attribute.name.span, "local value");
             let fresh = Local { name: name.clone(), span: attribute.span(), value: attribute.value };
@@ -172,12 +174,12 @@ impl Decoder<'_> {
 
     fn fill_output(&mut self, block: &Block, output: &mut Output) {
         let schema = if self.overriding { BodySchema { required: &[], ..OUTPUT } } else { OUTPUT };
-        let content = block.body.content(&schema, self.diagnostics);
+        let content = block.body.content(&schema, self.sink);
         if let Some(value) = content.expression("value") {
             output.value = value.clone();
         }
         if let Some(written) = content.expression("type") {
-            output.constraint = self.diagnostics.ok(TypeConstraint::parse(written));
+            output.constraint = TypeConstraint::parse(written).or_report(self.sink).ok();
         }
         output.description = self.text(&content, "description").map(|it| it.value).or(output.description.take());
         output.deprecated = self.text(&content, "deprecated").or(output.deprecated.take());
@@ -197,7 +199,7 @@ impl Decoder<'_> {
 
     pub(super) fn check(&mut self, block: &Block) {
         let name = self.name(block, "check block");
-        let content = block.body.content(&CHECK, self.diagnostics);
+        let content = block.body.content(&CHECK, self.sink);
         let data = self.single(&content, "data");
         data.iter().for_each(|data| self.resource(data, Mode::Data, Some(&name)));
         let assertions = self.conditions(&content, "assert");

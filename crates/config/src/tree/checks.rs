@@ -1,14 +1,14 @@
 //! Whether a call and the module that it calls fit together.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Sink, Span, did_you_mean};
 
 use super::ModuleNode;
 use crate::{Module, ModuleCall, PassedProvider, ProviderName};
 
 /// What is amiss in any module but the root.
-pub(super) fn check_child(module: &Module, diagnostics: &mut Diagnostics) {
+pub(super) fn check_child(module: &Module, sink: &Sink) {
     for block in module.providers.values().filter(|block| block.body.is_empty()) {
-        diagnostics.push(
+        sink.report(
             Diagnostic::warning("Redundant empty provider block")
                 .at(&block.span)
                 .detail("An empty block was once how a module said that its caller would pass this configuration.")
@@ -18,7 +18,7 @@ pub(super) fn check_child(module: &Module, diagnostics: &mut Diagnostics) {
         );
     }
     for import in &module.imports {
-        diagnostics.push(
+        sink.report(
             Diagnostic::advice("An import block outside the root module has no effect")
                 .at(&import.span)
                 .detail("As in Terraform, the resource will be created and not imported.")
@@ -27,19 +27,13 @@ pub(super) fn check_child(module: &Module, diagnostics: &mut Diagnostics) {
     }
 }
 
-pub(super) fn check_call(
-    parent: &Module,
-    call: &ModuleCall,
-    child: &ModuleNode,
-    repeated: Option<&Span>,
-    diagnostics: &mut Diagnostics,
-) {
-    check_arguments(call, child, diagnostics);
-    call.providers.iter().for_each(|passed| check_passed(parent, passed, child, diagnostics));
+pub(super) fn check_call(parent: &Module, call: &ModuleCall, child: &ModuleNode, repeated: Option<&Span>, sink: &Sink) {
+    check_arguments(call, child, sink);
+    call.providers.iter().for_each(|passed| check_passed(parent, passed, child, sink));
     let is_passed = |name: &ProviderName| call.providers.iter().any(|passed| passed.in_child.value == *name);
     for alias in child.module.required_providers.values().flat_map(|required| &required.aliases) {
         if !is_passed(alias) && !configures(&child.module, alias) {
-            diagnostics.push(
+            sink.report(
                 Diagnostic::error("Missing required provider configuration")
                     .at(&call.span)
                     .detail(format!("{} lists {alias} in its configuration_aliases.", child.path))
@@ -50,7 +44,7 @@ pub(super) fn check_call(
     if let Some(span) = repeated
         && let Some(own) = child.module.providers.values().find(|block| !block.body.is_empty())
     {
-        diagnostics.push(
+        sink.report(
             Diagnostic::error("Module is incompatible with count, for_each, and depends_on")
                 .at(span)
                 .detail(format!("{} configures a provider of its own, on {}.", child.path, own.span))
@@ -63,14 +57,14 @@ fn configures(module: &Module, name: &ProviderName) -> bool {
     module.providers.get(name).is_some_and(|block| !block.body.is_empty())
 }
 
-fn check_arguments(call: &ModuleCall, child: &ModuleNode, diagnostics: &mut Diagnostics) {
+fn check_arguments(call: &ModuleCall, child: &ModuleNode, sink: &Sink) {
     let variables = &child.module.variables;
     for (name, variable) in variables {
         if let Some(argument) = call.arguments.get(name).filter(|_| variable.is_secret()) {
             terrane_eval::conceal_if_literal(&argument.value);
         }
         if variable.default.is_none() && !call.arguments.contains_key(name) {
-            diagnostics.push(
+            sink.report(
                 Diagnostic::error("Missing required argument")
                     .at(&call.missing_span)
                     .detail(format!("The variable {name:?} of {} has no default.", child.path))
@@ -79,7 +73,7 @@ fn check_arguments(call: &ModuleCall, child: &ModuleNode, diagnostics: &mut Diag
         }
     }
     for (name, argument) in call.arguments.iter().filter(|(name, _)| !variables.contains_key(*name)) {
-        diagnostics.push(
+        sink.report(
             Diagnostic::error("Unsupported argument")
                 .at(&argument.name.span)
                 .detail(format!("{} has no variable named {name:?}.", child.path))
@@ -90,7 +84,7 @@ fn check_arguments(call: &ModuleCall, child: &ModuleNode, diagnostics: &mut Diag
     }
 }
 
-fn check_passed(parent: &Module, passed: &PassedProvider, child: &ModuleNode, diagnostics: &mut Diagnostics) {
+fn check_passed(parent: &Module, passed: &PassedProvider, child: &ModuleNode, sink: &Sink) {
     let (theirs, ours, span) = (&passed.in_child.value, &passed.in_parent, &passed.in_child.span);
     let undefined = |name: &ProviderName, place: &dyn std::fmt::Display| {
         Diagnostic::warning("Reference to undefined provider")
@@ -99,7 +93,7 @@ fn check_passed(parent: &Module, passed: &PassedProvider, child: &ModuleNode, di
             .hint("List it in required_providers there, with any alias in configuration_aliases.")
     };
     if configures(&child.module, theirs) {
-        diagnostics.push(
+        sink.report(
             Diagnostic::error("Cannot override provider configuration")
                 .at(span)
                 .detail(format!("{} has a provider block of its own for {theirs}.", child.path))
@@ -108,17 +102,17 @@ fn check_passed(parent: &Module, passed: &PassedProvider, child: &ModuleNode, di
     }
     let required = child.module.required_providers.get(&theirs.local_name);
     if !required.is_some_and(|required| theirs.alias.is_none() || required.aliases.contains(theirs)) {
-        diagnostics.push(undefined(theirs, &child.path));
+        sink.report(undefined(theirs, &child.path));
     } else if ours.name.alias.is_none()
         && !parent.required_providers.contains_key(&ours.name.local_name)
         && !configures(parent, &ours.name)
     {
-        diagnostics.push(undefined(&ours.name, &"this module"));
+        sink.report(undefined(&ours.name, &"this module"));
     }
     let expected = child.module.provider_source(&theirs.local_name);
     if expected != ours.source {
         let (given, expected) = (ours.source.short(), expected.short());
-        diagnostics.push(
+        sink.report(
             Diagnostic::error("Provider type mismatch")
                 .at(ours.span.as_ref().unwrap_or(span))
                 .detail(format!("{} is {given} here, but {theirs} is {expected} in {}.", ours.name, child.path))

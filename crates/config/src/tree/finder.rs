@@ -1,6 +1,6 @@
 use std::path::{Component, Path, PathBuf};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Span, Spanned};
 use terrane_model::ModulePath;
 
 use crate::{Constraints, Version};
@@ -9,8 +9,7 @@ use crate::{Constraints, Version};
 ///
 /// It is asked about local paths too, parents before children and siblings by name.
 pub trait ModuleFinder {
-    /// `None` comes with an error.
-    fn find(&mut self, request: &ModuleRequest<'_>, diagnostics: &mut Diagnostics) -> Option<FoundModule>;
+    fn find(&mut self, request: &ModuleRequest<'_>, sink: &Sink) -> Result<FoundModule, Reported>;
 }
 
 pub struct ModuleRequest<'a> {
@@ -58,13 +57,13 @@ pub fn cleaned(path: &Path) -> PathBuf {
 pub struct LocalModules;
 
 impl ModuleFinder for LocalModules {
-    fn find(&mut self, request: &ModuleRequest<'_>, diagnostics: &mut Diagnostics) -> Option<FoundModule> {
+    fn find(&mut self, request: &ModuleRequest<'_>, sink: &Sink) -> Result<FoundModule, Reported> {
         let folder = request.local_folder().ok_or_else(|| {
             Diagnostic::error("Module not installed")
                 .at(request.span)
                 .detail(format!("{} is not a local path, so it has to be fetched first.", request.path))
                 .hint("Run `terrane init`.")
         });
-        diagnostics.ok(folder).map(|folder| FoundModule { folder, version: None })
+        Ok(FoundModule { folder: folder.or_report(sink)?, version: None })
     }
 }

@@ -2,7 +2,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, Span, Spanned};
+use terrane_environment::Environment;
 use terrane_model::ModulePath;
 use terrane_syntax::{ExpressionKind, MAX_NESTING};
 
@@ -13,13 +14,8 @@ use crate::{Constraints, Module, ModuleCall, StaticScope, StaticValues};
 
 impl Config {
     /// Loads every module that `root` calls, directly or not, and checks each call against its module.
-    pub fn load(
-        root: Module,
-        values: StaticValues<'_>,
-        finder: &mut dyn ModuleFinder,
-        diagnostics: &mut Diagnostics,
-    ) -> Config {
-        Loader::new(finder, diagnostics).tree(Arc::new(root), values)
+    pub fn load(root: Module, values: StaticValues<'_>, finder: &mut dyn ModuleFinder, sink: &Sink) -> Config {
+        Loader::new(values.environment, finder, sink).tree(Arc::new(root), values)
     }
 
     /// Loads what a call in the current folder names, as the root of a tree of its own.
@@ -27,18 +23,19 @@ impl Config {
         call: &ModuleCall,
         values: StaticValues<'_>,
         finder: &mut dyn ModuleFinder,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Config> {
-        let (mut loader, caller) =
-            (Loader::new(finder, diagnostics), Module { folder: ".".into(), ..Module::default() });
+        sink: &Sink,
+    ) -> Result<Config, Reported> {
+        let mut loader = Loader::new(values.environment, finder, sink);
+        let caller = Module { folder: ".".into(), ..Module::default() };
         let (node, _) = loader.node(ModulePath::root(), &StaticScope::new(&caller, values), call)?;
-        Some(loader.tree(node.module, values))
+        Ok(loader.tree(node.module, values))
     }
 }
 
 struct Loader<'a> {
+    environment: &'a Environment,
     finder: &'a mut dyn ModuleFinder,
-    diagnostics: &'a mut Diagnostics,
+    sink: &'a Sink,
     nodes: BTreeMap<ModulePath, ModuleNode>,
     /// Each folder is read once, however often it is called.
     loaded: HashMap<PathBuf, (Arc<Module>, PathBuf)>,
@@ -48,15 +45,16 @@ struct Loader<'a> {
     endless: bool,
 }
 
-fn real_path(folder: &Path) -> PathBuf {
-    folder.canonicalize().unwrap_or_else(|_| folder.into())
+fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
+    environment.locate(folder).canonicalize().unwrap_or_else(|_| folder.into())
 }
 
 impl<'a> Loader<'a> {
-    fn new(finder: &'a mut dyn ModuleFinder, diagnostics: &'a mut Diagnostics) -> Loader<'a> {
+    fn new(environment: &'a Environment, finder: &'a mut dyn ModuleFinder, sink: &'a Sink) -> Loader<'a> {
         Loader {
+            environment,
             finder,
-            diagnostics,
+            sink,
             nodes: BTreeMap::new(),
             loaded: HashMap::new(),
             callers: Vec::new(),
@@ -66,23 +64,21 @@ impl<'a> Loader<'a> {
 
     fn tree(mut self, root: Arc<Module>, values: StaticValues<'_>) -> Config {
         self.nodes = Config::of_root(root.clone()).nodes;
-        self.callers.push(real_path(&root.folder));
+        self.callers.push(real_path(self.environment, &root.folder));
         self.add_children(&ModulePath::root(), &StaticScope::new(&root, values), None);
         Config { nodes: self.nodes }
     }
 
     /// `repeated` is the nearest `count`, `for_each`, `enabled` or `depends_on` among the calls that lead here.
     fn add_children(&mut self, path: &ModulePath, scope: &StaticScope<'_>, repeated: Option<&Span>) {
-        let errors_before = self.diagnostics.len();
-        scope.check_constants(self.diagnostics);
-        if self.diagnostics.len() > errors_before {
+        if scope.check_constants(self.sink).is_err() {
             return;
         }
         for call in scope.module().calls.values() {
-            let Some((node, real_folder)) = self.node(path.child(&call.name), scope, call) else { continue };
+            let Ok((node, real_folder)) = self.node(path.child(&call.name), scope, call) else { continue };
             let own = call.repetition.expression().map(|it| it.span()).or(call.depends_on.first().map(|it| &it.span));
             let repeated = own.or(repeated);
-            checks::check_call(scope.module(), call, &node, repeated, self.diagnostics);
+            checks::check_call(scope.module(), call, &node, repeated, self.sink);
             self.callers.push(real_folder);
             self.add_children(&node.path, &scope.child(call, &node.module), repeated);
             self.callers.pop();
@@ -90,13 +86,18 @@ impl<'a> Loader<'a> {
         }
     }
 
-    fn node(&mut self, path: ModulePath, scope: &StaticScope<'_>, call: &ModuleCall) -> Option<(ModuleNode, PathBuf)> {
+    fn node(
+        &mut self,
+        path: ModulePath,
+        scope: &StaticScope<'_>,
+        call: &ModuleCall,
+    ) -> Result<(ModuleNode, PathBuf), Reported> {
         // An unknown literal stands in for a source whose absence is already reported.
         if self.endless || matches!(call.source.kind(), ExpressionKind::Literal(value) if value.is_unknown()) {
-            return None;
+            self.sink.stop_if_errors()?;
         }
-        let source = self.diagnostics.ok(source_of(scope, call))?;
-        let version = self.diagnostics.ok(version_of(scope, call, &source))?;
+        let source = source_of(scope, call).or_report(self.sink)?;
+        let version = version_of(scope, call, &source).or_report(self.sink)?;
         let request = ModuleRequest {
             path: &path,
             source: &source,
@@ -104,31 +105,30 @@ impl<'a> Loader<'a> {
             caller_folder: &scope.module().folder,
             span: &call.span,
         };
-        let found = self.finder.find(&request, self.diagnostics)?;
+        let found = self.finder.find(&request, self.sink)?;
         let (module, real_folder) = self.module(found.folder, &source)?;
         let calls_itself = call.source.as_literal_string().is_some() && self.callers.contains(&real_folder);
         if calls_itself || self.callers.len() > MAX_NESTING {
             self.endless = true;
-            self.diagnostics.push(
+            return Err(self.sink.fail(
                 Diagnostic::error("Module calls itself")
                     .at(&source.span)
                     .detail(format!(
                         "This call leads back to a module that makes it, or past the limit of {MAX_NESTING} levels."
                     ))
                     .hint("Check the source. Modules cannot be recursive, even under a count of zero."),
-            );
-            return None;
+            ));
         }
         let wanted_version = version.map(|(text, constraints)| (text, constraints.value));
-        Some((ModuleNode { path, module, source: Some(source), wanted_version, version: found.version }, real_folder))
+        Ok((ModuleNode { path, module, source: Some(source), wanted_version, version: found.version }, real_folder))
     }
 
-    fn module(&mut self, folder: PathBuf, source: &Spanned<String>) -> Option<(Arc<Module>, PathBuf)> {
+    fn module(&mut self, folder: PathBuf, source: &Spanned<String>) -> Result<(Arc<Module>, PathBuf), Reported> {
         if let Some(loaded) = self.loaded.get(&folder) {
-            return Some(loaded.clone());
+            return Ok(loaded.clone());
         }
-        if !folder.is_dir() {
-            self.diagnostics.push(
+        if !self.environment.locate(&folder).is_dir() {
+            return Err(self.sink.fail(
                 Diagnostic::error("Unreadable module directory")
                     .at(&source.span)
                     .detail(format!("There is no folder {}.", folder.display()))
@@ -136,20 +136,19 @@ impl<'a> Loader<'a> {
                         true => "Check the path, which is relative to the calling module's folder.",
                         false => "Check the part of the source after //, and run `terrane init` again.",
                     }),
-            );
-            return None;
+            ));
         }
-        let module = Module::load(&folder, self.diagnostics);
+        let module = Module::load(self.environment, &folder, self.sink);
         if !self.callers.is_empty() {
-            checks::check_child(&module, self.diagnostics);
+            checks::check_child(&module, self.sink);
         }
-        let loaded = (Arc::new(module), real_path(&folder));
+        let loaded = (Arc::new(module), real_path(self.environment, &folder));
         self.loaded.insert(folder, loaded.clone());
-        Some(loaded)
+        Ok(loaded)
     }
 }
 
-fn source_of(scope: &StaticScope<'_>, call: &ModuleCall) -> Result<Spanned<String>, Diagnostics> {
+fn source_of(scope: &StaticScope<'_>, call: &ModuleCall) -> Result<Spanned<String>, Errors> {
     Ok(scope.text(&call.source, "module source")?.ok_or_else(|| {
         Diagnostic::error("Invalid module source")
             .at(call.source.span())
@@ -162,7 +161,7 @@ fn version_of(
     scope: &StaticScope<'_>,
     call: &ModuleCall,
     source: &Spanned<String>,
-) -> Result<Option<(String, Spanned<Constraints>)>, Diagnostics> {
+) -> Result<Option<(String, Spanned<Constraints>)>, Errors> {
     let Some(expression) = &call.version else { return Ok(None) };
     let Some(text) = scope.text(expression, "version constraint")? else { return Ok(None) };
     if is_local(&source.value) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Spanned};
+use terrane_diagnostic::{Diagnostic, Sink, Source, Spanned};
 use terrane_model::ModulePath;
 
 use super::{Config, ModuleNode};
@@ -45,11 +45,11 @@ impl Config {
     }
 
     /// The same tree again, without touching the disk.
-    pub fn from_snapshot(snapshot: &Snapshot, diagnostics: &mut Diagnostics) -> Config {
+    pub fn from_snapshot(snapshot: &Snapshot, sink: &Sink) -> Config {
         let mut modules = BTreeMap::new();
         for (folder, files) in &snapshot.folders {
             let sources = files.iter().map(|(name, text)| Source::new(name, text)).collect();
-            modules.insert(folder, Arc::new(Module::from_sources(folder.into(), sources, diagnostics)));
+            modules.insert(folder, Arc::new(Module::from_sources(folder.into(), sources, sink)));
         }
         let mut config = Config { nodes: BTreeMap::new() };
         for (path, call) in &snapshot.modules {
@@ -63,7 +63,7 @@ impl Config {
                 .insert(path.clone(), ModuleNode { path: path.clone(), module, source, wanted_version, version });
         }
         if !config.is_whole() {
-            diagnostics.push(
+            sink.report(
                 Diagnostic::error("The saved plan is damaged")
                     .detail("Some of the configuration that it should carry is missing.")
                     .hint("Make the plan again."),

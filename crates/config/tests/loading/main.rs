@@ -8,12 +8,13 @@ use std::path::Path;
 
 use tempfile::TempDir;
 use terrane_config::{Config, GivenValues, InputArgument, Inputs, LocalModules, Module, StaticValues};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
 
 struct Loaded {
     config: Config,
     inputs: Inputs,
-    diagnostics: Diagnostics,
+    diagnostics: Vec<Diagnostic>,
     folder: TempDir,
 }
 
@@ -24,7 +25,7 @@ fn files(text: &str) -> Vec<(&str, &str)> {
     main.into_iter().chain(parts.map(|part| part.split_once(" --\n").unwrap())).collect()
 }
 
-fn load_with(text: &str, environment: &[(&str, &str)], assignments: &[&str]) -> Loaded {
+fn load_with(text: &str, variables: &[(&str, &str)], assignments: &[&str]) -> Loaded {
     let folder = tempfile::tempdir().unwrap();
     for (name, text) in files(text) {
         let path = folder.path().join(name);
@@ -36,15 +37,19 @@ fn load_with(text: &str, environment: &[(&str, &str)], assignments: &[&str]) -> 
         None => InputArgument::Assignment(text.to_string()),
     };
     let arguments: Vec<_> = assignments.iter().map(argument).collect();
-    let environment = environment.iter().map(|(key, text)| (key.to_string(), text.to_string()));
+    let mut environment = Environment::isolated(folder.path());
+    for (name, text) in variables {
+        environment = environment.with_variable(name, text);
+    }
 
-    let mut diagnostics = Diagnostics::new();
-    let root = Module::load(folder.path(), &mut diagnostics);
-    let given = GivenValues::gather(folder.path(), environment, &arguments, &mut diagnostics);
-    given.report_undeclared(&root, &mut diagnostics);
-    let inputs = given.inputs_for(&root, &mut diagnostics);
-    let values = StaticValues { inputs: &inputs, workspace: "default", original_folder: Path::new("/") };
-    let config = Config::load(root, values, &mut LocalModules, &mut diagnostics);
+    let ((config, inputs), diagnostics) = Sink::collect(|sink| {
+        let root = Module::load(&environment, folder.path(), sink);
+        let given = GivenValues::gather(&environment, &root, &arguments, sink);
+        given.report_undeclared(&root, sink);
+        let inputs = given.inputs_for(&root, sink);
+        let values = StaticValues { inputs: &inputs, workspace: "default", environment: &environment };
+        (Config::load(root, values, &mut LocalModules, sink), inputs)
+    });
     Loaded { config, inputs, diagnostics, folder }
 }
 

@@ -1,5 +1,5 @@
 use terrane_config::{Config, IgnoreChanges, Repetition};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Sink;
 use terrane_model::ResourceBlock;
 
 use crate::check;
@@ -48,7 +48,7 @@ fn overrides_merge_last_and_argument_by_argument() {
     let root = loaded.config.root();
     assert_eq!(root.variables["size"].default, Some(5.into()));
     let resource = root.resources.values().next().unwrap();
-    let attributes = resource.body.attributes(&mut Diagnostics::new());
+    let attributes = resource.body.attributes(&Sink::ignoring());
     assert!(attributes.iter().map(|it| (&*it.name.value, it.value.span().text())).eq([("kept", "1"), ("input", "3")]));
     assert!(matches!(resource.repetition, Repetition::Count(_)));
     assert!(resource.lifecycle().prevent_destroy && resource.lifecycle().create_before_destroy);
@@ -123,12 +123,13 @@ fn requirements_merge_across_modules() {
 fn a_snapshot_gives_the_same_tree_without_the_files() {
     let snapshot = check(PROVIDERS).config.snapshot();
     let stored = serde_json::to_string(&snapshot).unwrap();
-    let mut diagnostics = Diagnostics::new();
-    let config = Config::from_snapshot(&serde_json::from_str(&stored).unwrap(), &mut diagnostics);
+    let (config, diagnostics) =
+        Sink::collect(|sink| Config::from_snapshot(&serde_json::from_str(&stored).unwrap(), sink));
     assert_eq!((config.nodes().count(), config.snapshot(), diagnostics.len()), (7, snapshot, 0));
     assert_eq!(reached(&config, "module.mapped.module.n.a_x.default"), r#"provider["a"].spare"#);
 
     let damaged = stored.replace(r#""module.plain":"#, r#""module.other":"#);
-    Config::from_snapshot(&serde_json::from_str(&damaged).unwrap(), &mut diagnostics);
-    assert!(diagnostics.has_errors());
+    let sink = Sink::ignoring();
+    Config::from_snapshot(&serde_json::from_str(&damaged).unwrap(), &sink);
+    assert!(sink.has_errors());
 }

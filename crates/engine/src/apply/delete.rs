@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use terrane_config::When;
-use terrane_diagnostic::Diagnostics;
 use terrane_model::{DeposedKey, Event, ObjectId, Operation};
 use terrane_provider::Remote;
 
 use super::Applier;
 use super::provision::{provision, provisioners_of};
 use super::write::{Attempt, attempt};
+use crate::found::Diagnostics;
 use crate::plan::plan_delete;
 use crate::walk::{Instance, Loaded};
 

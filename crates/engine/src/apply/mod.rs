@@ -13,7 +13,8 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use terrane_config::{Config, Input, InputOrigin, Inputs, When};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::Sink;
 use terrane_model::state::Call;
 use terrane_model::{
     Action, DeposedKey, Event, InstanceAddress, InstanceKey, Journal, Mode, Operation, Plan, PlanMode, ProviderAddress,
@@ -23,6 +24,7 @@ use terrane_value::{Marks, Value};
 
 pub use provision::{ProvisionerSettings, check_connections, memory_of, provisioners_of, read_provisioners_files};
 
+use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, NodeId};
 use crate::plan::{ActionCall, destroy_selection, loses_its_mark};
 use crate::schedule::{Failed, Outcome};
@@ -30,14 +32,10 @@ use crate::walk::{Each, Files, Frame, Instance, Phase, Sessions, Setting, Walk, 
 use crate::{Context, tidy};
 use steps::{Step, Steps};
 
-pub struct Applied {
-    /// What the journal has been told, even if it could not keep it.
-    pub state: State,
-    pub diagnostics: Diagnostics,
-}
-
+/// Gives the state that the journal has been told of, even if it could not keep it.
+///
 /// `inputs` is read for ephemeral variables only: the others come from the plan.
-pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Journal) -> Applied {
+pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Journal, sink: &Sink) -> State {
     let mut diagnostics = Diagnostics::new();
     let inputs = diagnostics.ok(planned_inputs(context.config, plan, inputs));
     let mut found = Diagnostics::new();
@@ -46,10 +44,13 @@ pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Jour
     diagnostics.extend(found.into_iter().filter(Diagnostic::is_error));
     let steps = graph.as_ref().and_then(|graph| diagnostics.ok(Steps::new(graph, plan)));
     let (Some(inputs), Some(graph), Some(steps)) = (&inputs, &graph, &steps) else {
-        return Applied { state: plan.prior_state.clone(), diagnostics };
+        sink.report_all(diagnostics);
+        return plan.prior_state.clone();
     };
-    let (sessions, files) =
-        (&Sessions::default(), Files::for_apply(&plan.files, recheck::used_values(graph, plan, steps)));
+    let (sessions, files) = (
+        &Sessions::default(),
+        Files::for_apply(context.environment, &plan.files, recheck::used_values(graph, plan, steps)),
+    );
     let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&plan.timestamp), files: Some(&files) };
     let walk = Walk::new(setting, Phase::Apply);
     let progress = plan.changes.iter().map(|_| Progress::default()).collect();
@@ -65,7 +66,8 @@ pub fn apply(context: &Context, plan: &Plan, inputs: &Inputs, journal: &dyn Jour
     };
     applier.run();
     walk.report(files.take_warnings());
-    Applied { state: applier.state.into_inner(), diagnostics: tidy(walk.take_diagnostics()) }
+    sink.report_all(tidy(walk.take_diagnostics()));
+    applier.state.into_inner()
 }
 
 /// Refuses a plan whose steps could not be put in order. Without a delete, they follow the configuration.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use terrane_config::{OnFailure, Provisioner, Resource, When};
-use terrane_diagnostic::Diagnostics;
 use terrane_model::state::{Object, ProvisionerMemory};
 use terrane_model::{Action, Event, ResourceChange};
 use terrane_provider::{Provisioned, ProvisionerRun};
 use terrane_syntax::Body;
 use terrane_value::{Marks, Type, Value};
 
+use crate::found::Diagnostics;
 use crate::graph::Block;
 use crate::walk::{BlockScope, Instance, OwnValue, Reader, located};
 
@@ -52,7 +52,7 @@ impl ProvisionerSettings {
         let placed = |errors: Diagnostics| {
             errors.into_iter().map(|error| error.or_at(&provisioner.span)).collect::<Diagnostics>()
         };
-        let runner = provisioners.get(&provisioner.kind.value).map_err(placed)?;
+        let runner = provisioners.get(&provisioner.kind.value).map_err(Diagnostics::from).map_err(placed)?;
         let config = scope.reading_as(Reader::Provisioner).decode(&provisioner.body, runner.schema())?;
         let shared = block.config.map(|config| &config.connection).or(block.removed.map(|removed| &removed.connection));
         let bodies =

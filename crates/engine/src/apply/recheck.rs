@@ -2,12 +2,12 @@
 
 use petgraph::Incoming;
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_diagnostic::Diagnostics;
 use terrane_model::{Action, Checkable, InstanceAddress, Mode, Plan};
 use terrane_value::Marks;
 
 use super::Applier;
 use super::steps::{Step, Steps, undecided_data};
+use crate::found::Diagnostics;
 use crate::graph::{Graph, Kind, NodeId, ROOT};
 use crate::object::decode_stored;
 use crate::schedule::Outcome;

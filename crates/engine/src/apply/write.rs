@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use terrane_config::When;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Object;
 use terrane_model::{
     Action, DeposedKey, Event, InstanceKey, ObjectId, Operation, Record, ReplaceOrder, ResourceChange,
@@ -14,6 +14,7 @@ use terrane_value::{Marks, Value, ValueError};
 
 use super::Applier;
 use super::provision::{memory_of, provision, provisioners_of};
+use crate::found::Diagnostics;
 use crate::object::{equal, misfit, without_write_only};
 use crate::plan::{Prior, plan_change};
 use crate::schedule::Outcome;

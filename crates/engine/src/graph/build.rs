@@ -6,7 +6,7 @@ use petgraph::algo::toposort;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 use terrane_config::{Import, ModuleNode, Removed, RemovedTarget, ResolvedProvider, Resource};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_eval::decode_constant_body;
 use terrane_model::schema::ProviderSchema;
 use terrane_model::{Mode, ProviderAddress, ResourceBlock, ResourceName, State};
@@ -14,6 +14,7 @@ use terrane_value::Value;
 
 use super::{Block, Graph, Kind, ModuleId, ModuleIndex, Node, NodeId, Provider, ROOT, cycle_error};
 use crate::Context;
+use crate::found::Diagnostics;
 
 impl<'a> Graph<'a> {
     /// Gives a graph only if there is no error. `state` has had its moves.
@@ -180,7 +181,7 @@ impl<'a> Builder<'a, '_> {
                 .at(&meta.span)
                 .hint("Remove this block.")
         })?;
-        decode_constant_body(&meta.body, &schema.block).map(Some)
+        Ok(Some(decode_constant_body(&meta.body, &schema.block)?))
     }
 
     /// Only the root's default configurations exist without a block.

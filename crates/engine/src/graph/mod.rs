@@ -17,11 +17,12 @@ use std::sync::{Arc, OnceLock};
 use petgraph::graph::{DiGraph, EdgeIndex, NodeIndex};
 use rustc_hash::FxHashMap;
 use terrane_config::{Check, Import, Local, Module, ModuleCall, Output, ProviderKey, Removed, Resource, Variable};
-use terrane_diagnostic::{Diagnostics, Span};
+use terrane_diagnostic::Span;
 use terrane_model::schema::{Capabilities, Schema};
 use terrane_model::{InstanceKey, Mode, ModulePath, ProviderAddress, ResourceBlock, ResourceName};
 use terrane_value::Value;
 
+use crate::found::Diagnostics;
 pub use cycle::cycle_error;
 pub use select::Selection;
 

@@ -7,10 +7,11 @@ mod statements;
 use std::collections::BTreeMap;
 
 use terrane_config::Config;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Instance;
 use terrane_model::{InstanceAddress, ModuleInstance, ProviderAddress, State, Target};
 
+use crate::found::Diagnostics;
 use crate::walk::Origin;
 use pattern::{Part, Segment, covers, of_instance, to_target};
 pub use renames::Renames;

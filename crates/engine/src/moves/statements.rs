@@ -4,11 +4,12 @@ use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 use terrane_config::{Config, Repetition};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Span};
 use terrane_model::{InstanceKey, ModulePath, State};
 
 use super::pattern::{Part, Segment, covers, encloses, of_ends, of_instance, to_target};
 use crate::digraph::shortest_loop;
+use crate::found::Diagnostics;
 
 #[derive(Clone)]
 pub struct Statement {

@@ -1,12 +1,13 @@
 //! Which actions an apply will invoke.
 
 use terrane_config::ActionTrigger;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, ActionInvocation, InstanceAddress, InstanceKey, Mode, Target, Trigger, TriggerEvent};
 use terrane_value::{Marks, PathStep, Type, Value, convert};
 
 use super::jobs::Role;
 use super::planner::Planner;
+use crate::found::Diagnostics;
 use crate::graph::{Graph, NodeId};
 use crate::schedule::Outcome;
 use crate::walk::{Instance, Walk, all};

@@ -1,13 +1,13 @@
 //! Asks a provider what would become of one object. An apply asks again, the same way.
 
 use terrane_config::IgnoreChanges;
-use terrane_diagnostic::Diagnostics;
 use terrane_model::schema::Block;
 use terrane_model::{Action, Reason, ReplaceOrder};
 use terrane_provider::{PlanRequest, Planned, Remote};
 use terrane_value::{Marks, Path, Value, ValueError};
 
 use super::decide::{Facts, choose_action, forcing_paths};
+use crate::found::Diagnostics;
 use crate::object::{
     equal, ignore_changes, plan_fault, proposed_object, same_sensitivity, set_write_only_path, without_write_only,
 };

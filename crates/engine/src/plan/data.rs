@@ -1,6 +1,5 @@
 //! Reads a data source now, or plans to read it during the apply.
 
-use terrane_diagnostic::Diagnostics;
 use terrane_model::state::Object;
 use terrane_model::{Action, Reason, ResourceChange};
 use terrane_provider::Remote;
@@ -8,6 +7,7 @@ use terrane_value::Value;
 
 use super::jobs::Finding;
 use super::planner::Planner;
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 use crate::object::{decode_stored, equal, unread_object};
 use crate::walk::Instance;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Object;
 use terrane_model::{DeposedKey, InstanceAddress, Mode, Plan, PlanOptions, Reason, Refresh, ResourceChange, State};
 
@@ -10,6 +10,7 @@ use super::skip_destroy::is_spared;
 use super::undeclared::{deletion, departure};
 use super::{Request, outputs, relevant};
 use crate::apply::read_provisioners_files;
+use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, Kind, NodeId, Selection};
 use crate::inspect::publish;
 use crate::moves::Moves;
@@ -137,7 +138,7 @@ impl Deletes<'_> {
         let moved_from = self.moves.and_then(|moves| moves.earlier_address(&doomed.address)).cloned();
         let change = doomed.change.get_or_init(|| ResourceChange { deposed: doomed.deposed, moved_from, ..change });
         read_provisioners_files(&instance, change);
-        let is_exempt = doomed.deposed.is_some() || instance.walk.context.overrides.is_some();
+        let is_exempt = doomed.deposed.is_some() || instance.walk.context.policy.overrides.is_some();
         if is_exempt { Ok(()) } else { Ok(instance.check_protection(change.action)?) }
     }
 

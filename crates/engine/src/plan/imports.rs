@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use terrane_config::{Import, ImportId};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_model::{Event, InstanceAddress, InstanceKey, Mode, ModuleInstance, PlanMode, State};
 use terrane_syntax::Expression;
 use terrane_value::{Marks, PathStep, Type, Value, convert};
 
 use super::planner::Planner;
 use crate::Context;
+use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, ROOT};
 use crate::walk::{BlockScope, Each, for_each_value};
 

@@ -3,7 +3,6 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use terrane_diagnostic::Diagnostics;
 use terrane_model::state::{Object, Resource};
 use terrane_model::{
     Action, DeposedKey, InstanceAddress, ModuleInstance, ProviderAddress, Reason, ResourceAddress, ResourceBlock,
@@ -13,6 +12,7 @@ use terrane_value::Value;
 
 use super::decide::undeclared_reason;
 use super::planner::Planner;
+use crate::found::Diagnostics;
 use crate::graph::{Block, NodeId};
 use crate::walk::{Each, Frame, check_total};
 

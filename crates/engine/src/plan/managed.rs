@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrane_config::{KeyedReference, Piece};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Object;
 use terrane_model::{Action, Importing, Reason, Refresh, ReplaceOrder, ResourceBlock, ResourceChange, change_at};
 use terrane_value::{Marks, Path, PathStep, Type, Value};
@@ -12,6 +12,7 @@ use super::change::{Prior, plan_change};
 use super::jobs::{Finding, Job, Pending, Role};
 use super::planner::Planner;
 use crate::apply::{check_connections, memory_of, read_provisioners_files};
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 use crate::object::config_from_state;
 use crate::walk::{Instance, Loaded};

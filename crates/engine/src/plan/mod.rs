@@ -16,7 +16,8 @@ mod skip_destroy;
 mod undeclared;
 
 use terrane_config::Inputs;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_model::{Action, InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, State};
 use terrane_value::Value;
 
@@ -25,16 +26,23 @@ pub use change::{Prior, plan_change, plan_delete};
 pub use destroy::destroy_selection;
 pub use skip_destroy::loses_its_mark;
 
+use crate::found::Diagnostics;
 use crate::graph::{Graph, Selection};
 use crate::moves::Moves;
 use crate::validate::validate_graph;
 use crate::walk::{Files, Phase, Sessions, Setting, Walk, unset};
-use crate::{Context, add_new, apply, tidy};
+use crate::{Context, add_new, apply, concluded, tidy};
 use planner::Planner;
 
 /// Validates first. A plan that comes with errors is `errored`, and shows how far planning got.
-pub fn plan(context: &Context, state: &State, options: &PlanOptions, inputs: &Inputs) -> (Option<Plan>, Diagnostics) {
-    Request { context, options, inputs, adoption: None, earlier: None }.plan(state)
+pub fn plan(
+    context: &Context,
+    state: &State,
+    options: &PlanOptions,
+    inputs: &Inputs,
+    sink: &Sink,
+) -> Result<Plan, Reported> {
+    Request { context, options, inputs, adoption: None, earlier: None }.plan(state, sink)
 }
 
 /// Plans what the `earlier` rounds, now applied, have postponed, and postpones what still cannot be expanded.
@@ -44,8 +52,9 @@ pub fn plan_round(
     options: &PlanOptions,
     inputs: &Inputs,
     earlier: &[Plan],
-) -> (Option<Plan>, Diagnostics) {
-    Request { context, options, inputs, adoption: None, earlier: Some(earlier) }.plan(state)
+    sink: &Sink,
+) -> Result<Plan, Reported> {
+    Request { context, options, inputs, adoption: None, earlier: Some(earlier) }.plan(state, sink)
 }
 
 /// The `import` command. It gives the state to write.
@@ -55,18 +64,15 @@ pub fn import(
     inputs: &Inputs,
     address: &InstanceAddress,
     id: &str,
-) -> (Option<State>, Diagnostics) {
+    sink: &Sink,
+) -> Result<State, Reported> {
     let requested = &Value::string(id);
-    if let Err(error) = imports::check_adoptable(context, state, address, requested) {
-        return (None, error.into());
-    }
+    imports::check_adoptable(context, state, address, requested).or_report(sink)?;
     let options = &PlanOptions { mode: PlanMode::RefreshOnly, refresh: Refresh::Skip, ..PlanOptions::default() };
     let request = Request { context, options, inputs, adoption: Some((address, requested)), earlier: None };
-    let (plan, diagnostics) = request.plan(state);
-    (
-        plan.filter(|plan| !plan.errored).map(|plan| State { checks: state.checks.clone(), ..plan.prior_state }),
-        diagnostics,
-    )
+    let plan = request.plan(state, sink)?;
+    sink.stop_if_errors()?;
+    Ok(State { checks: state.checks.clone(), ..plan.prior_state })
 }
 
 #[derive(Clone, Copy)]
@@ -81,9 +87,10 @@ struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn plan(self, state: &State) -> (Option<Plan>, Diagnostics) {
+    fn plan(self, state: &State, sink: &Sink) -> Result<Plan, Reported> {
         let mut diagnostics = Diagnostics::new();
-        (self.attempt(state.clone(), &mut diagnostics), tidy(diagnostics))
+        let plan = self.attempt(state.clone(), &mut diagnostics);
+        concluded(plan, tidy(diagnostics), sink)
     }
 
     fn attempt(self, mut state: State, diagnostics: &mut Diagnostics) -> Option<Plan> {

@@ -4,13 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Resource;
 use terrane_model::{ActionInvocation, InstanceAddress, Mode, Plan, PlanMode, ResourceAddress, State, Target};
 
 use super::jobs::{BlockJobs, Finding, Job, Role};
 use super::rounds::Rounds;
 use super::{Request, outputs, relevant};
+use crate::found::Diagnostics;
 use crate::graph::{Block, NodeId, Selection};
 use crate::inspect::publish;
 use crate::moves::Moves;

@@ -1,6 +1,6 @@
 //! Plans an object that only the state has: an orphan, or a deposed object.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, Mode, Reason, Refresh, ResourceChange};
 use terrane_provider::Remote;
 
@@ -9,6 +9,7 @@ use super::jobs::{Finding, Job};
 use super::planner::Planner;
 use super::skip_destroy::is_spared;
 use crate::apply::read_provisioners_files;
+use crate::found::Diagnostics;
 use crate::graph::Block;
 use crate::walk::Instance;
 

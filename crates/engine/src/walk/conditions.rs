@@ -1,11 +1,12 @@
 //! Validations, preconditions, postconditions and assertions.
 
 use terrane_config::{Check, Condition};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Severity, Span};
+use terrane_diagnostic::{Diagnostic, Severity, Span};
 use terrane_model::{CheckStatus, Checkable, InstanceKey};
 use terrane_value::{Marks, Type, Value, convert};
 
 use super::{BlockScope, Frame, Phase, Walk};
+use crate::found::Diagnostics;
 use crate::graph::ModuleId;
 use crate::schedule::Outcome;
 

@@ -5,12 +5,12 @@ use std::thread;
 use std::time::{Instant, SystemTime};
 
 use parking_lot::{Condvar, Mutex};
-use terrane_diagnostic::Diagnostics;
 use terrane_model::{EphemeralOperation, Event, InstanceAddress, Mode, ProviderAddress};
 use terrane_provider::Lease;
 use terrane_value::{Marks, Type, Value};
 
 use super::{Instance, Walk, gather};
+use crate::found::Diagnostics;
 use crate::graph::{Block, NodeId};
 use crate::object::unread_object;
 use crate::schedule::Outcome;

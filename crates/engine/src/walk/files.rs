@@ -11,12 +11,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_eval::{Call, CallError, Functions};
 use terrane_functions::{Context, DiskRead, Library, Witness};
 use terrane_model::{FileRead, FilesRead};
 use terrane_value::{Marks, Value, json};
 
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 
 const CHANGED: &str = "what it reads from the disk has changed since the plan was made. Plan again";
@@ -56,8 +58,8 @@ impl Files {
         Arc::new(Files::Planning(Mutex::default()))
     }
 
-    pub fn for_apply(planned: &FilesRead, used: FxHashSet<NodeId>) -> Arc<Files> {
-        let edited = edited_since(planned);
+    pub fn for_apply(environment: &Environment, planned: &FilesRead, used: FxHashSet<NodeId>) -> Arc<Files> {
+        let edited = edited_since(environment, planned);
         Arc::new(Files::Applying(Review { planned: planned.clone(), edited, used, warnings: Mutex::default() }))
     }
 
@@ -149,8 +151,8 @@ impl Review {
     }
 }
 
-fn edited_since(planned: &FilesRead) -> BTreeSet<String> {
-    let library = std::cell::LazyCell::new(|| Library::new(Context::default()));
+fn edited_since(environment: &Environment, planned: &FilesRead) -> BTreeSet<String> {
+    let library = std::cell::LazyCell::new(|| Library::new(Context::new(environment)));
     let mut edited = BTreeSet::new();
     for (key, read) in &planned.by_configuration {
         let Some((function, arguments)) = read.request.as_ref().and_then(|request| request.split_first()) else {

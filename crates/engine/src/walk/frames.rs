@@ -8,12 +8,12 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use terrane_config::{Module, Output, Repetition};
-use terrane_diagnostic::Diagnostics;
 use terrane_model::{InstanceKey, ModuleInstance, Name, Target};
 use terrane_value::{Type, Value, convert};
 
 use super::repetition::check_total;
 use super::{Each, Phase, Walk, all};
+use crate::found::Diagnostics;
 use crate::graph::{Graph, Kind, ModuleId, NodeId};
 use crate::schedule::Outcome;
 
@@ -98,7 +98,7 @@ impl Walk<'_> {
 
     /// Nothing runs in a module instance whose outputs a test gives, though it is validated.
     pub(super) fn overridden_outputs(&self, frame: &Frame) -> Option<&Value> {
-        self.context.overrides.filter(|_| self.phase != Phase::Validate)?.module_outputs(&frame.address)
+        self.context.policy.overrides.filter(|_| self.phase != Phase::Validate)?.module_outputs(&frame.address)
     }
 
     pub fn set_in_each_frame(&self, node: NodeId, value: impl Fn(&Frame) -> Result<Value, Diagnostics>) -> Outcome {

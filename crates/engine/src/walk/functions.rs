@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use terrane_config::Module;
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_eval::{CallError, Function, Parameter};
 use terrane_functions::{Context, Library};
 use terrane_model::ProviderSource;
@@ -14,6 +14,7 @@ use terrane_provider::Provider;
 use terrane_value::Value;
 
 use super::{Phase, Reader, Walk};
+use crate::found::Diagnostics;
 
 pub type ProviderFunctions = Mutex<FxHashMap<(ProviderSource, String), Arc<Function>>>;
 
@@ -25,7 +26,7 @@ impl Walk<'_> {
                 pure_only: !matches!(self.phase, Phase::Apply | Phase::Inspect),
                 console: self.phase == Phase::Inspect,
                 witness: self.files.map(|files| files.witness(reader)),
-                ..Context::default()
+                ..Context::new(self.context.environment)
             })
         })
     }
@@ -42,14 +43,14 @@ impl Walk<'_> {
         if let Some(function) = self.provider_functions.lock().get(&key) {
             return Ok(function.clone());
         }
-        let schemas = self.context.providers.schema(source).map_err(first)?;
+        let schemas = self.context.providers.schema(source).map_err(Diagnostics::from).map_err(first)?;
         let schema = schemas.function(name).ok_or_else(|| {
             let hint = did_you_mean(name, schemas.function_names());
             Diagnostic::error("Unknown provider function")
                 .detail(format!("Provider {} has no function named {name:?}.", source.short()))
                 .hint(hint.unwrap_or_else(|| "Check that this version of the provider has it.".into()))
         })?;
-        let process = self.acquire(|| self.context.providers.for_functions(source)).map_err(first)?;
+        let process = self.acquire(|| Ok(self.context.providers.for_functions(source)?)).map_err(first)?;
         let function = Arc::new(remote_function(process, name.to_owned(), schema));
         self.provider_functions.lock().insert(key, function.clone());
         Ok(function)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrane_config::KeyedReference;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Span};
 use terrane_eval::locate;
 use terrane_model::schema;
 use terrane_model::{
@@ -15,6 +15,7 @@ use terrane_syntax::Body;
 use terrane_value::{Marks, Value, ValueError};
 
 use super::{BlockScope, Each, Frame, OwnValue, Reader, Stage, Walk, gather, unstorable};
+use crate::found::Diagnostics;
 use crate::graph::Block;
 use crate::object::{mark_sensitive, without_write_only};
 
@@ -53,7 +54,7 @@ impl<'a> Walk<'a> {
         let about =
             |errors: Diagnostics| errors.into_iter().map(|error| error.about(&address)).collect::<Diagnostics>();
         let provider = self.session(&provider_address).map_err(about)?;
-        let provider = match self.context.overrides {
+        let provider = match self.context.policy.overrides {
             Some(overrides) => overrides.instance(&address, &provider_address, provider),
             None => provider,
         };

@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use petgraph::graph::DiGraph;
 use terrane_config::Inputs;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_functions::Library;
 use terrane_model::{Event, Mode, Target};
 
@@ -37,6 +37,7 @@ pub use scope::{BlockScope, OwnValue};
 pub use stored::{Loaded, Origin, unmarked};
 
 use crate::Context;
+use crate::found::Diagnostics;
 use crate::graph::{Graph, Kind, NodeId};
 use crate::schedule::{Failed, Outcome, Schedule, Started};
 

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 
 use terrane_config::{Output, Variable};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Span};
 use terrane_model::{Checkable, InstanceKey};
 use terrane_value::limits::LimitError;
 use terrane_value::{Marks, Value};
 
 use super::deprecated::Deprecations;
 use super::{Frame, Phase, Stage, Walk};
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 
 impl Walk<'_> {
@@ -100,7 +101,7 @@ impl Walk<'_> {
                 .hint("Remove `deprecated`.")
         });
         // A test may look at the ephemeral outputs of a module that is meant to be called.
-        let ephemeral = (output.ephemeral && self.context.overrides.is_none()).then(|| {
+        let ephemeral = (output.ephemeral && self.context.policy.overrides.is_none()).then(|| {
             Diagnostic::error("Ephemeral output not allowed")
                 .at(&output.span)
                 .detail("The root module's outputs are kept in the state.")

@@ -6,7 +6,7 @@ use std::thread;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use terrane_config::Repetition;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Source};
 use terrane_model::{InstanceKey, ProviderAddress};
 use terrane_provider::{Provider, Subscription};
 use terrane_syntax::Body;
@@ -15,6 +15,7 @@ use terrane_value::{Marks, Type, Value, convert};
 use super::instance::located;
 use super::{Each, Frame, Phase, Reader, Walk};
 use crate::ProviderOverride;
+use crate::found::Diagnostics;
 use crate::graph::{self, Block, ModuleId};
 
 /// The configured providers. A later walk of the same command keeps those whose configuration has not changed.
@@ -68,7 +69,7 @@ impl Walk<'_> {
         if self.sessions.0.read().get(&address).is_some_and(|session| session.config == config) {
             return Ok(());
         }
-        let provider = self.acquire(|| self.context.providers.take(&address.source))?;
+        let provider = self.acquire(|| Ok(self.context.providers.take(&address.source)?))?;
         accept(provider.validate_provider(&config))?;
         accept(provider.configure(&config))?;
         let stopped = provider.clone();
@@ -89,7 +90,7 @@ impl Walk<'_> {
     }
 
     fn provider_override(&self, address: &ProviderAddress) -> Option<&ProviderOverride> {
-        self.context.overrides?.provider(address)
+        self.context.policy.overrides?.provider(address)
     }
 
     fn is_mocked(&self, address: &ProviderAddress) -> bool {
@@ -98,7 +99,7 @@ impl Walk<'_> {
 
     pub fn session(&self, address: &ProviderAddress) -> Result<Arc<dyn Provider>, Diagnostics> {
         if self.phase == Phase::Validate || self.is_mocked(address) {
-            return self.acquire(|| self.context.providers.for_validation(&address.source));
+            return self.acquire(|| Ok(self.context.providers.for_validation(&address.source)?));
         }
         let missing = || {
             Diagnostic::error("Provider instance not present")

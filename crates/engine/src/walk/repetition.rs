@@ -1,12 +1,13 @@
 //! `count`, `for_each` and `enabled`: from an expression to instances.
 
 use terrane_config::Repetition;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Span};
 use terrane_model::{InstanceKey, Target};
 use terrane_syntax::Expression;
 use terrane_value::{Kind, Marks, Type, Value, convert};
 
 use super::{BlockScope, Phase};
+use crate::found::Diagnostics;
 
 pub const MAX_INSTANCES: u64 = 1_000_000;
 

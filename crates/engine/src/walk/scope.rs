@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrane_config::Repetition;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_eval::{Function, Functions, Reference, Scope, Subject};
 use terrane_model::schema::Block;
 use terrane_model::{InstanceKey, ResourceName};
@@ -12,6 +12,7 @@ use terrane_value::{Marks, Type, Value};
 
 use super::deprecated::Deprecations;
 use super::{Each, Frame, Phase, Reader, Walk};
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 
 #[derive(Clone, Copy)]
@@ -77,11 +78,11 @@ impl<'a> BlockScope<'a> {
     }
 
     pub fn evaluate(&self, expression: &Expression) -> Result<Value, Diagnostics> {
-        terrane_eval::evaluate(expression, self)
+        Ok(terrane_eval::evaluate(expression, self)?)
     }
 
     pub fn decode(&self, body: &Body, schema: &Block) -> Result<Value, Diagnostics> {
-        terrane_eval::decode_body(body, schema, &self.warning_of(Deprecations::Contained))
+        Ok(terrane_eval::decode_body(body, schema, &self.warning_of(Deprecations::Contained))?)
     }
 
     pub fn instance_key(&self, expression: &Expression) -> Result<InstanceKey, Diagnostics> {
@@ -134,7 +135,7 @@ impl Scope for BlockScope<'_> {
             (Subject::EachValue, _) => self.repeated(|each| &each.value, Type::Dynamic),
             (Subject::PathModule, _) => folder(self.module),
             (Subject::PathRoot, _) => folder(context.config.root()),
-            (Subject::PathCwd, _) => Some(Value::string(context.starting_folder)),
+            (Subject::PathCwd, _) => Some(Value::from(&*context.environment.starting_folder().to_string_lossy())),
             (Subject::Workspace, _) => Some(Value::string(context.workspace)),
             (Subject::Applying, _) => Some(Value::bool(self.walk.phase == Phase::Apply).with_marks(Marks::EPHEMERAL)),
             (subject, _) => self.declared(subject),

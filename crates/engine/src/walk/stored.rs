@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_model::state::{Attributes, Object};
 use terrane_model::{DeposedKey, Event, InstanceKey, Name, ObjectId, ProviderSource, ResourceAddress, State};
 use terrane_provider::{MoveRequest, Remote};
 use terrane_value::{Marks, Type, Value, ValueError, json};
 
 use super::{Frame, Instance, Walk, gather};
+use crate::found::Diagnostics;
 use crate::graph::NodeId;
 use crate::object::{
     decode_stored, encode_stored, mark_sensitive, set_write_only_path, trim_to_schema, with_empty_blocks,

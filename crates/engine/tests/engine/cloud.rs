@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::schema::{Attribute, Block, Capabilities, FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::Attributes;
 use terrane_model::{Mode, Name};
@@ -173,11 +173,11 @@ impl Provider for Cloud {
 }
 
 impl ProviderFactory for Cloud {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Diagnostics> {
+    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
         Ok(Arc::new(self.clone()))
     }
 
-    fn start(&self) -> Result<Arc<dyn Provider>, Diagnostics> {
+    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
         Ok(Arc::new(self.clone()))
     }
 }

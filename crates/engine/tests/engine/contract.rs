@@ -1,6 +1,6 @@
 //! What the engine asks of a provider, and what it does with answers that break the protocol.
 
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, PlanOptions, Refresh};
 
 use crate::cloud::Mishap;
@@ -8,7 +8,7 @@ use crate::project::{Project, stored_ids};
 
 const THING: &str = r#"resource "sim_thing" "a" { size = 1 }"#;
 
-fn summaries(diagnostics: &Diagnostics) -> Vec<&str> {
+fn summaries(diagnostics: &[Diagnostic]) -> Vec<&str> {
     diagnostics.iter().map(|diagnostic| diagnostic.summary.as_str()).collect()
 }
 

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
 use terrane_model::{Journal, Record, State};
 use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, JournalSettings, JournaledWrite, StateFiles, Store};
 
@@ -42,13 +43,17 @@ impl Disk {
     }
 
     fn store(&self, state: &str) -> Store {
-        let backend = Backend::connect(&BackendConfig::default(), &DataFolder::new(self.0.path()), &Cipher::default());
+        let backend = Backend::connect(
+            &BackendConfig::default(),
+            &DataFolder::new(&Environment::isolated(self.0.path()), "."),
+            &Cipher::default(),
+        );
         let files = StateFiles { state: Some(self.path(state, "")), state_out: None, backup: Some("-".into()) };
         backend.unwrap().open("default", &files).unwrap()
     }
 
     fn read(&self, state: &str) -> State {
-        self.store(state).read(&mut Diagnostics::new()).unwrap().unwrap_or_default()
+        self.store(state).read(&Sink::ignoring()).unwrap().unwrap_or_default()
     }
 
     pub fn stored(&self) -> State {
@@ -58,7 +63,7 @@ impl Disk {
     /// No snapshot is taken, so every prefix is replayed on the state that the apply began with.
     pub fn begin(&self, cloud: &Cloud) -> Recording<'_> {
         let settings = JournalSettings { snapshot_pause: Some(Duration::MAX), ..JournalSettings::default() };
-        let journal = self.store(STATE).begin(settings, &mut Diagnostics::new()).unwrap();
+        let journal = self.store(STATE).begin(settings, &Sink::ignoring()).unwrap();
         fs::write(self.path(COPY, ""), fs::read(self.path(STATE, "")).unwrap_or_default()).unwrap();
         Recording { disk: self, cloud: cloud.clone(), journal, moments: Mutex::default() }
     }
@@ -73,7 +78,7 @@ impl Recording<'_> {
     }
 
     pub fn finish(self, state: &State) {
-        self.journal.finish(state, self.disk.0.path(), &mut Diagnostics::new()).unwrap();
+        self.journal.finish(state, self.disk.0.path(), &Sink::ignoring()).unwrap();
     }
 }
 

@@ -35,7 +35,7 @@ fn work(mut project: Project) -> usize {
     let before = ALLOCATED.get();
     for mode in [PlanMode::Normal, PlanMode::Normal, PlanMode::Destroy] {
         let plan = project.sound_plan(&PlanOptions { mode, ..PlanOptions::default() });
-        assert!(!project.apply(&plan).has_errors());
+        assert!(!project.apply(&plan).iter().any(|found| found.is_error()));
     }
     ALLOCATED.get() - before
 }

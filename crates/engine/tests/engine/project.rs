@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 use terrane_config::{Config, Inputs};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_engine::Context;
+use terrane_diagnostic::{Diagnostic, Errors, Sink};
+use terrane_engine::{Context, Policy};
+use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_model::state::{Attributes, Object};
 use terrane_model::{Event, Journal, Observer, Plan, PlanOptions, ProviderSource, Record, State};
@@ -52,7 +53,7 @@ impl Observer for Nothing {
 }
 
 impl Provisioners for Nothing {
-    fn get(&self, _: &str) -> Result<Arc<dyn Provisioner>, Diagnostics> {
+    fn get(&self, _: &str) -> Result<Arc<dyn Provisioner>, Errors> {
         Err(Diagnostic::error("No provisioners").into())
     }
 
@@ -70,27 +71,31 @@ impl Project {
         Project { root: root.to_owned(), parallelism: 1, ..Project::default() }
     }
 
-    pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Diagnostics) {
-        self.with_context(|context| terrane_engine::plan(context, &self.state, options, &Inputs::default()))
+    pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Vec<Diagnostic>) {
+        self.with_context(|context| {
+            Sink::collect(|sink| terrane_engine::plan(context, &self.state, options, &Inputs::default(), sink).ok())
+        })
     }
 
     pub fn sound_plan(&self, options: &PlanOptions) -> Plan {
         let (plan, diagnostics) = self.plan(options);
-        assert!(!diagnostics.has_errors(), "{diagnostics:?}\n{}\n{:?}", self.root, self.module);
+        assert!(!diagnostics.iter().any(|found| found.is_error()), "{diagnostics:?}\n{}\n{:?}", self.root, self.module);
         plan.unwrap()
     }
 
-    pub fn apply(&mut self, plan: &Plan) -> Diagnostics {
+    pub fn apply(&mut self, plan: &Plan) -> Vec<Diagnostic> {
         self.apply_with(plan, &Counter { room: self.journal_room, records: AtomicUsize::new(0) })
     }
 
-    pub fn apply_with(&mut self, plan: &Plan, journal: &dyn Journal) -> Diagnostics {
-        let applied = self.with_context(|context| terrane_engine::apply(context, plan, &Inputs::default(), journal));
-        self.state = applied.state;
-        applied.diagnostics
+    pub fn apply_with(&mut self, plan: &Plan, journal: &dyn Journal) -> Vec<Diagnostic> {
+        let (state, diagnostics) = self.with_context(|context| {
+            Sink::collect(|sink| terrane_engine::apply(context, plan, &Inputs::default(), journal, sink))
+        });
+        self.state = state;
+        diagnostics
     }
 
-    pub fn plan_and_apply(&mut self) -> Diagnostics {
+    pub fn plan_and_apply(&mut self) -> Vec<Diagnostic> {
         let plan = self.sound_plan(&PlanOptions::default());
         self.apply(&plan)
     }
@@ -102,9 +107,9 @@ impl Project {
             snapshot["folders"]["m"] = json!({ "m/main.tf": module });
             snapshot["modules"]["module.m"] = json!({ "folder": "m", "source": "./m" });
         }
-        let mut diagnostics = Diagnostics::new();
-        let config = Config::from_snapshot(&serde_json::from_value(snapshot).unwrap(), &mut diagnostics);
-        assert!(!diagnostics.has_errors(), "{diagnostics:?}");
+        let (config, diagnostics) =
+            Sink::collect(|sink| Config::from_snapshot(&serde_json::from_value(snapshot).unwrap(), sink));
+        assert!(!diagnostics.iter().any(|found| found.is_error()), "{diagnostics:?}");
         let mut providers = Providers::default();
         providers.insert(ProviderSource::implied("sim"), Arc::new(self.cloud.clone()));
         run(&Context {
@@ -112,12 +117,12 @@ impl Project {
             providers: &providers,
             provisioners: &Nothing::default(),
             workspace: "default",
-            starting_folder: "/",
+            environment: &Environment::isolated("/".as_ref()),
             parallelism: self.parallelism,
             observer: &Nothing::default(),
             cancellation: &Cancellation::default(),
             profile: None,
-            overrides: None,
+            policy: Policy::default(),
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, Operation, Plan, PlanMode, PlanOptions, ReplaceOrder, ResourceChange, State};
 
 use crate::cloud::{Mishap, id_of};
@@ -91,13 +91,13 @@ impl History {
             assert_eq!(stored_ids(&self.project.state), world.things.keys().cloned().collect::<Vec<_>>());
             assert!(world.disorder.is_empty(), "{:?}\n{:?}", world.disorder, self.design.text());
         }
-        if !diagnostics.has_errors() {
+        if !diagnostics.iter().any(|found| found.is_error()) {
             assert!(!self.project.sound_plan(&options).applyable);
         }
     }
 
     /// The next plan starts from the file, as the next command would.
-    fn apply_and_replay(&mut self, plan: &Plan) -> Diagnostics {
+    fn apply_and_replay(&mut self, plan: &Plan) -> Vec<Diagnostic> {
         let recording = self.disk.begin(&self.project.cloud);
         let diagnostics = self.project.apply_with(plan, &recording);
         let mut replayed = State::default();

@@ -4,7 +4,7 @@ mod defaults;
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, did_you_mean};
 use terrane_syntax::{Call, Expression};
 use terrane_value::{Type, Value, ValueError, convert};
 
@@ -26,10 +26,11 @@ impl TypeConstraint {
         Type::Dynamic.into()
     }
 
-    pub fn parse(expression: &Expression) -> Result<TypeConstraint, Diagnostics> {
+    pub fn parse(expression: &Expression) -> Result<TypeConstraint, Errors> {
         let mut reader = Reader::default();
         let (wanted, defaults) = reader.constraint(expression);
-        if reader.mistakes.is_empty() { Ok(TypeConstraint { defaults, ..wanted.into() }) } else { Err(reader.mistakes) }
+        Errors::check(reader.mistakes)?;
+        Ok(TypeConstraint { defaults, ..wanted.into() })
     }
 
     /// The type of the values that it gives, with nothing optional.
@@ -51,7 +52,7 @@ impl From<Type> for TypeConstraint {
 
 #[derive(Default)]
 struct Reader {
-    mistakes: Diagnostics,
+    mistakes: Vec<Diagnostic>,
 }
 
 impl Reader {
@@ -153,12 +154,22 @@ impl Reader {
     }
 
     fn default_value(&mut self, expression: &Expression, ty: &Type) -> Option<Value> {
-        let value = self.mistakes.ok(crate::evaluate_constant(expression))?;
-        self.mistakes.ok(convert(&value, ty).map_err(|error| {
-            Diagnostic::error("Invalid default value for optional attribute")
-                .at(expression.span())
-                .detail(format!("It does not fit the attribute's type: {error}."))
-                .hint("Change the default or the type.")
-        }))
+        match constant_of_type(expression, ty) {
+            Ok(value) => Some(value),
+            Err(mistakes) => {
+                self.mistakes.extend(mistakes);
+                None
+            }
+        }
     }
+}
+
+fn constant_of_type(default: &Expression, ty: &Type) -> Result<Value, Errors> {
+    convert(&crate::evaluate_constant(default)?, ty).map_err(|error| {
+        Diagnostic::error("Invalid default value for optional attribute")
+            .at(default.span())
+            .detail(format!("It does not fit the attribute's type: {error}."))
+            .hint("Change the default or the type.")
+            .into()
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, OrReport, Sink};
 use terrane_syntax::{Block, Body, BodySchema, Expression};
 
 pub(super) struct Dynamic {
@@ -14,10 +14,11 @@ pub(super) struct Dynamic {
 }
 
 impl Dynamic {
-    pub fn read(block: &Block, is_labelled: bool, mistakes: &mut Diagnostics) -> Option<Dynamic> {
+    /// What can be made of the block, even with mistakes, so that the mistakes in its content are found too.
+    pub fn read(block: &Block, is_labelled: bool, sink: &Sink) -> Option<Dynamic> {
         let required: &[&str] = if is_labelled { &["for_each", "labels"] } else { &["for_each"] };
         let schema = BodySchema { required, optional: &["iterator"], blocks: &[("content", &[])] };
-        let parts = block.body.content(&schema, mistakes);
+        let parts = block.body.content(&schema, sink);
 
         let iterator = match parts.expression("iterator") {
             None => Ok(block.generated_type().into()),
@@ -42,12 +43,10 @@ impl Dynamic {
                 .detail("Blocks of this type have one label.")
                 .hint("Write labels = [KEY].")),
         });
-        let (iterator, content, label) = (mistakes.ok(iterator), mistakes.ok(content), mistakes.ok(label.transpose()));
-        Some(Dynamic {
-            for_each: parts.expression("for_each")?.clone(),
-            iterator: iterator?,
-            label: label?,
-            content: content?,
-        })
+        let iterator = iterator.or_report(sink).ok();
+        let content = content.or_report(sink).ok();
+        let label = label.transpose().or_report(sink).ok();
+        let for_each = parts.expression("for_each")?.clone();
+        Some(Dynamic { for_each, iterator: iterator?, label: label?, content: content? })
     }
 }

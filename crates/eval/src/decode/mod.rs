@@ -8,7 +8,7 @@ mod shape;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Sink, did_you_mean};
 use terrane_model::schema::{self, Attribute};
 use terrane_syntax::{Block, Body, Content, Expression};
 use terrane_value::{Marks, Type, Value, convert};
@@ -34,11 +34,8 @@ pub(crate) fn decode(evaluator: &mut Evaluator, body: &Body, schema: &schema::Bl
 
 impl Evaluator<'_> {
     fn body(&mut self, body: &Body, shape: Shape, origin: Origin) -> Value {
-        let mut mistakes = Diagnostics::new();
-        let content = body.content(&shape, &mut mistakes);
-        if !mistakes.is_empty() {
-            self.report(mistakes);
-        }
+        let (content, mistakes) = Sink::collect(|sink| body.content(&shape, sink));
+        self.report_all(mistakes);
         let mut blocks = self.blocks(&content, shape, origin);
 
         let mut attributes = Vec::with_capacity(shape.block.attributes.len() + shape.block.blocks.len());
@@ -119,11 +116,8 @@ impl Evaluator<'_> {
     }
 
     fn generated_blocks(&mut self, block: &Block, nested: &Nested, outer: Shape, origin: Origin) -> Vec<Decoded> {
-        let mut mistakes = Diagnostics::new();
-        let dynamic = Dynamic::read(block, !nested.labels().is_empty(), &mut mistakes);
-        if !mistakes.is_empty() {
-            self.report(mistakes);
-        }
+        let (dynamic, mistakes) = Sink::collect(|sink| Dynamic::read(block, !nested.labels().is_empty(), sink));
+        self.report_all(mistakes);
         let Some(dynamic) = dynamic else { return Vec::new() };
         let mut collection = self.value(&dynamic.for_each);
         if !is_iterable(&collection) {

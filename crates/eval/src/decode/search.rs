@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostics, Span};
+use terrane_diagnostic::{Sink, Span};
 use terrane_model::schema::{Block, Nesting};
 use terrane_syntax::{Body, Content, Expression};
 use terrane_value::{Path, PathStep};
@@ -19,7 +19,7 @@ pub(crate) fn for_each_expression(body: &Body, schema: &Block, visit: &mut Visit
 }
 
 fn walk(body: &Body, shape: Shape, iterators: &mut Vec<Arc<str>>, visit: &mut Visit) {
-    let (content, _) = body.partial_content(&shape, &mut Diagnostics::new());
+    let (content, _) = body.partial_content(&shape, &Sink::ignoring());
     for attribute in &content.attributes {
         visit(&attribute.value, iterators);
     }
@@ -27,7 +27,7 @@ fn walk(body: &Body, shape: Shape, iterators: &mut Vec<Arc<str>>, visit: &mut Vi
         let Some(nested) = shape.nested(block.generated_type()) else { continue };
         let (mut body, outer) = (block.body.clone(), iterators.len());
         if &*block.type_name.value == "dynamic" {
-            let Some(dynamic) = Dynamic::read(block, !nested.labels().is_empty(), &mut Diagnostics::new()) else {
+            let Some(dynamic) = Dynamic::read(block, !nested.labels().is_empty(), &Sink::ignoring()) else {
                 continue;
             };
             visit(&dynamic.for_each, iterators);
@@ -50,7 +50,7 @@ pub fn expressions_at(body: &Body, schema: &Block, path: &[PathStep]) -> Vec<(Ex
 }
 
 fn expressions_in(body: &Body, shape: Shape, path: &[PathStep]) -> Vec<(Expression, Path)> {
-    let (content, _) = body.partial_content(&shape, &mut Diagnostics::new());
+    let (content, _) = body.partial_content(&shape, &Sink::ignoring());
     let Some((name, rest)) = path.split_first().and_then(|(first, rest)| Some((first.name()?, rest))) else {
         return all_expressions(body, shape);
     };
@@ -94,7 +94,7 @@ pub fn locate(body: &Body, schema: &Block, path: &Path) -> Span {
 }
 
 fn locate_in(body: &Body, shape: Shape, path: &[PathStep]) -> Option<Span> {
-    let (content, _) = body.partial_content(&shape, &mut Diagnostics::new());
+    let (content, _) = body.partial_content(&shape, &Sink::ignoring());
     let (name, key, rest) = match path {
         [first, PathStep::Index(key), rest @ ..] => (first.name()?, Some(key), rest),
         [first, rest @ ..] => (first.name()?, None, rest),

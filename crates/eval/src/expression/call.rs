@@ -1,6 +1,6 @@
 //! Function calls: finding the function, evaluating its arguments, and saying what went wrong.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_syntax::{Call, Expression};
 use terrane_value::{Kind, Type, Value};
 
@@ -129,9 +129,9 @@ impl Evaluator<'_> {
             }
             CallError::Inexcusable(message) => (None, message),
             CallError::Null(position) => (Some(position), "it must not be null".to_owned()),
-            CallError::Diagnostics(inner) if !site.secrecy.hides(&inner) => {
-                if self.manner.template_depth > 0 && !inner.is_empty() {
-                    return self.report(inner);
+            CallError::Inner(inner) if !site.secrecy.hides(&inner) => {
+                if self.manner.template_depth > 0 && !self.manner.muted {
+                    return self.report_all(inner);
                 }
                 (None, summarize(&inner, site.secrecy))
             }
@@ -176,7 +176,7 @@ impl Evaluator<'_> {
         if !self.manner.muted {
             alternatives.iter().for_each(|alternative| drop(self.value(alternative)));
         }
-        let reasons: Diagnostics = self.failures.drain(start..).flatten().collect();
+        let reasons: Vec<Diagnostic> = self.failures.drain(start..).flatten().collect();
         self.fail(whole, || {
             Diagnostic::error("Error in function call")
                 .detail(format!("No argument of try succeeded. {}", summarize(&reasons, Secrecy::None)).trim_end())
@@ -189,7 +189,7 @@ impl Evaluator<'_> {
         let value = self.value(expression);
         let constraint = match TypeConstraint::parse(ty) {
             Ok(constraint) => constraint,
-            Err(mistakes) => return self.report(mistakes),
+            Err(mistakes) => return self.report_all(mistakes),
         };
         if self.failed_since(start) {
             return unknown();
@@ -239,13 +239,13 @@ enum Secrecy {
 impl Secrecy {
     /// Mistakes inside a template were described with its variables concealed, so they can be shown unless the
     /// template itself is the secret. What a provider says has no place in a source, and could quote anything.
-    fn hides(self, inner: &Diagnostics) -> bool {
+    fn hides(self, inner: &[Diagnostic]) -> bool {
         self == Secrecy::First || (self == Secrecy::Later && inner.iter().any(|mistake| mistake.span.is_none()))
     }
 }
 
 /// Mistakes found during a call, as text for the one diagnostic that points at the call.
-fn summarize(diagnostics: &Diagnostics, secrecy: Secrecy) -> String {
+fn summarize(diagnostics: &[Diagnostic], secrecy: Secrecy) -> String {
     let line = |diagnostic: &Diagnostic| {
         let place = diagnostic.span.as_ref().map(|span| format!(", at {span}")).unwrap_or_default();
         // A hint may suggest a key of a sensitive map of variables.

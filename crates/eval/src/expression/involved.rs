@@ -1,6 +1,6 @@
 //! Describes values in errors, without giving a secret away.
 
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, counted};
 use terrane_syntax::{Expression, Traversal};
 use terrane_value::{Kind, Marks, Type, Value, text};
 
@@ -48,9 +48,7 @@ pub(crate) fn is_secret(marks: Marks) -> bool {
 }
 
 fn statement(value: &Value) -> String {
-    let counted = |count: usize, noun: &str| {
-        format!("is {} with {count} {noun}{}", describe_type(value.ty()), if count == 1 { "" } else { "s" })
-    };
+    let holding = |count: usize, noun: &str| format!("is {} with {}", describe_type(value.ty()), counted(count, noun));
     match value.kind() {
         _ if value.is_sensitive() => "has a sensitive value".into(),
         _ if is_secret(value.marks()) => "has an ephemeral value".into(),
@@ -60,9 +58,9 @@ fn statement(value: &Value) -> String {
         Kind::Bool(value) => format!("is {value}"),
         Kind::Number(number) => format!("is {}", shortened(&number.to_string())),
         Kind::String(string) => format!("is {}", quoted(string)),
-        Kind::List(elements) | Kind::Set(elements) | Kind::Tuple(elements) => counted(elements.len(), "element"),
-        Kind::Map(entries) => counted(entries.len(), "element"),
-        Kind::Object(entries) => counted(entries.len(), "attribute"),
+        Kind::List(elements) | Kind::Set(elements) | Kind::Tuple(elements) => holding(elements.len(), "element"),
+        Kind::Map(entries) => holding(entries.len(), "element"),
+        Kind::Object(entries) => holding(entries.len(), "attribute"),
     }
 }
 

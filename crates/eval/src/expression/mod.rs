@@ -14,7 +14,7 @@ mod template;
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Errors, Span};
 use terrane_syntax::{Expression, ExpressionKind, with_stack_room};
 use terrane_value::{Marks, Type, Value};
 
@@ -32,7 +32,7 @@ pub(crate) struct Evaluator<'a> {
     /// `None` for a failure that was muted.
     failures: Vec<Option<Diagnostic>>,
     /// Failures that `try` does not excuse, such as names that stand for nothing.
-    inexcusable: Diagnostics,
+    inexcusable: Vec<Diagnostic>,
     /// How many elements loops have built and may still hold. Nested loops multiply, so the limit is on their sum.
     built: usize,
     manner: Manner,
@@ -58,19 +58,21 @@ pub(crate) fn unknown() -> Value {
 impl<'a> Evaluator<'a> {
     pub fn new(scope: Option<&'a dyn Scope>) -> Evaluator<'a> {
         let (bindings, failures) = (Vec::new(), Vec::new());
-        Evaluator { scope, bindings, failures, inexcusable: Diagnostics::new(), built: 0, manner: Manner::default() }
+        Evaluator { scope, bindings, failures, inexcusable: Vec::new(), built: 0, manner: Manner::default() }
     }
 
     pub fn inside_loops(scope: &'a dyn Scope, bindings: Bindings) -> Evaluator<'a> {
         Evaluator { bindings, ..Evaluator::new(Some(scope)) }
     }
 
-    pub fn run(mut self, work: impl FnOnce(&mut Self) -> Value) -> Result<Value, Diagnostics> {
+    pub fn run(mut self, work: impl FnOnce(&mut Self) -> Value) -> Result<Value, Errors> {
         let value = work(&mut self);
         if self.failures.is_empty() && self.inexcusable.is_empty() {
             return Ok(value);
         }
-        Err(self.inexcusable.into_iter().chain(self.failures.into_iter().flatten()).collect())
+        Errors::check(self.inexcusable.into_iter().chain(self.failures.into_iter().flatten()).collect())?;
+        // Only a template under a muted caller fails without a description, and that caller drops this one.
+        Err(Diagnostic::error("Invalid template").into())
     }
 
     pub fn value(&mut self, expression: &Expression) -> Value {
@@ -97,7 +99,7 @@ impl<'a> Evaluator<'a> {
             ExpressionKind::JsonString(string) if self.scope.is_none() => Value::string(string.text.clone()),
             ExpressionKind::JsonString(string) => match string.template() {
                 Ok(template) => self.value(template),
-                Err(mistakes) => self.report(mistakes),
+                Err(mistakes) => self.report_all(mistakes),
             },
         }
     }
@@ -113,9 +115,13 @@ impl<'a> Evaluator<'a> {
         self.fail_at(culprit.span(), culprit, describe)
     }
 
-    /// Records failures that are already described.
-    pub fn report(&mut self, diagnostics: impl Into<Diagnostics>) -> Value {
-        self.failures.extend(diagnostics.into().into_iter().map(Some));
+    /// Records a failure that is already described.
+    pub fn report(&mut self, failure: Diagnostic) -> Value {
+        self.report_all([failure])
+    }
+
+    pub fn report_all(&mut self, failures: impl IntoIterator<Item = Diagnostic>) -> Value {
+        self.failures.extend(failures.into_iter().map(Some));
         unknown()
     }
 

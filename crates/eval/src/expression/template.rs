@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Errors, Source};
 use terrane_syntax::{Expression, MAX_NESTING, TemplatePart, parse_template};
 use terrane_value::{Kind, Marks, Refinements, Type, Value, limits};
 
@@ -127,16 +127,14 @@ impl Evaluator<'_> {
             )));
         }
         let template = parse_template(source)?;
-        let mut undefined = Diagnostics::new();
+        let mut undefined = Vec::new();
         for_each_use(&template, &[], &mut |found| match found {
             Use::Name(name) if !variables.contains_key(&name.root.value) => {
                 undefined.push(unknown_variable(name, &variables));
             }
             _ => {}
         });
-        if !undefined.is_empty() {
-            return Err(undefined.into());
-        }
+        Errors::check(undefined)?;
         let scope = TemplateScope { variables, outer: self.scope };
         let manner = Manner { template_depth: self.manner.template_depth + 1, ..self.manner };
         Ok(Evaluator { manner, ..Evaluator::new(Some(&scope)) }.run(|evaluator| evaluator.value(&template))?)

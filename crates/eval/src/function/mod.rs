@@ -8,7 +8,7 @@ mod special;
 
 use std::borrow::Cow;
 
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Errors;
 use terrane_value::{Type, Value};
 
 pub use call::Call;
@@ -66,7 +66,7 @@ pub enum CallError {
     /// Like `General`, but `try` and `can` do not excuse it. It holds nothing of the arguments.
     Inexcusable(String),
     /// Mistakes in a template, or a provider's own diagnostics.
-    Diagnostics(Diagnostics),
+    Inner(Errors),
 }
 
 impl Function {
@@ -145,9 +145,9 @@ impl CallError {
     }
 }
 
-impl From<Diagnostics> for CallError {
-    fn from(diagnostics: Diagnostics) -> CallError {
-        CallError::Diagnostics(diagnostics)
+impl From<Errors> for CallError {
+    fn from(errors: Errors) -> CallError {
+        CallError::Inner(errors)
     }
 }
 

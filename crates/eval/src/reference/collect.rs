@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Span};
 use terrane_model::schema::Block;
 use terrane_syntax::{Access, Body, Call, Expression, ExpressionKind, LoopHeader, TemplatePart, Traversal};
 
@@ -15,7 +15,7 @@ pub struct References {
     pub named: Vec<Reference>,
     pub provider_calls: Vec<ProviderCall>,
     /// Traversals that name nothing, such as a bare `var`. Evaluation reports them too.
-    pub mistakes: Diagnostics,
+    pub mistakes: Vec<Diagnostic>,
 }
 
 /// A call of `provider::PROVIDER::NAME`.
@@ -54,7 +54,10 @@ impl References {
 
     fn add_unless_bound(&mut self, expression: &Expression, bound: &[Arc<str>], names: Names) {
         for_each_use(expression, bound, &mut |found| match found {
-            Use::Name(traversal) => self.named.extend(self.mistakes.ok(Reference::parse_with(traversal, names))),
+            Use::Name(traversal) => match Reference::parse_with(traversal, names) {
+                Ok(reference) => self.named.push(reference),
+                Err(mistake) => self.mistakes.push(mistake),
+            },
             Use::Call(call) => {
                 if let Callee::Provider { provider, name } = Callee::of(&call.name.value) {
                     let span = call.name.span.clone();

@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Errors, Sink, Source};
 use terrane_eval::{body_references, decode_body, locate};
 use terrane_model::schema::{Attribute, Block, NestedBlock, Nesting};
 use terrane_syntax::{Body, parse_file};
@@ -24,13 +24,14 @@ fn schema() -> Block {
 }
 
 fn body(text: &str) -> Body {
-    let mut mistakes = Diagnostics::new();
-    let body = parse_file(&Source::new(if text.starts_with('{') { "a.tf.json" } else { "a.tf" }, text), &mut mistakes);
+    let (body, mistakes) = Sink::collect(|sink| {
+        parse_file(&Source::new(if text.starts_with('{') { "a.tf.json" } else { "a.tf" }, text), sink)
+    });
     assert!(mistakes.is_empty(), "{mistakes:?}");
     body
 }
 
-fn decode(text: &str, schema: &Block) -> Result<Value, Diagnostics> {
+fn decode(text: &str, schema: &Block) -> Result<Value, Errors> {
     decode_body(&body(text), schema, &scope(&library()))
 }
 

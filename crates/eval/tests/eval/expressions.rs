@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Sink, Source};
 use terrane_eval::{evaluate, evaluate_constant};
 use terrane_syntax::parse_file;
 
@@ -177,7 +177,7 @@ fn errors_never_show_a_secret() {
 #[test]
 fn a_json_string_is_a_template_unless_only_constants_are_allowed() {
     let source = Source::new("a.json", r#"{"a": {"${person.name}": ["${1 + 1}"]}, "b": {"k": 1, "k": 2}}"#);
-    let attributes = parse_file(&source, &mut Diagnostics::new()).attributes(&mut Diagnostics::new());
+    let attributes = parse_file(&source, &Sink::ignoring()).attributes(&Sink::ignoring());
     assert_eq!(show(evaluate(&attributes[0].value, &scope(&library()))), r#"{"Ada": [2]}"#);
     assert_eq!(show(evaluate_constant(&attributes[0].value)), r#"{"${person.name}": ["${1 + 1}"]}"#);
     assert_eq!(show(evaluate_constant(&attributes[1].value)), "Duplicate object attribute");

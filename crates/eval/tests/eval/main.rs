@@ -6,7 +6,7 @@ mod references;
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Errors, Source};
 use terrane_eval::{CallError, Function, Functions, Parameter, PlainScope, SpecialForm, evaluate};
 use terrane_syntax::{Expression, parse_expression};
 use terrane_value::{Marks, Type, Value};
@@ -65,12 +65,12 @@ fn parse(text: &str) -> Expression {
     parse_expression(&Source::new("test", text)).unwrap_or_else(|mistakes| panic!("{text}: {mistakes:?}"))
 }
 
-fn run(text: &str) -> Result<Value, Diagnostics> {
+fn run(text: &str) -> Result<Value, Errors> {
     evaluate(&parse(text), &scope(&library()))
 }
 
 /// The value, or the summary of each mistake.
-fn show(result: Result<Value, Diagnostics>) -> String {
+fn show(result: Result<Value, Errors>) -> String {
     match result {
         Ok(value) => format!("{value:?}"),
         Err(mistakes) => mistakes.iter().map(|it| it.summary.as_str()).collect::<Vec<_>>().join("; "),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Configured, Context, Rehearsal, Stage, Substitutes};
 use terrane_model::{
     Action, InstanceAddress, InstanceKey, Plan, PlanMode, ResourceBlock, ResourceChange, change_at, changes_of,
@@ -20,7 +20,7 @@ pub struct Suggestions {
     pub blocks: usize,
     /// How many instances they save from being destroyed and created.
     pub instances: usize,
-    pub ambiguities: Diagnostics,
+    pub ambiguities: Vec<Diagnostic>,
 }
 
 pub fn suggest_moves(context: &Context, plan: &Plan) -> Suggestions {
@@ -129,7 +129,7 @@ impl<'a> Search<'a> {
         found
     }
 
-    fn ambiguities(&self, context: &Context) -> Diagnostics {
+    fn ambiguities(&self, context: &Context) -> Vec<Diagnostic> {
         let mut by_block = BTreeMap::<_, (Vec<_>, BTreeSet<_>)>::new();
         for (new, finalists) in self.finalists.iter().filter(|(_, finalists)| self.sole(finalists).is_none()) {
             let (creates, deletes) = by_block.entry(new.block()).or_default();

@@ -16,7 +16,7 @@ mod tracer;
 mod values;
 
 use terrane_config::Inputs;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Context, Stage};
 use terrane_model::Plan;
 
@@ -43,7 +43,7 @@ pub fn why(
 }
 
 /// Adds to each error about a `count` or `for_each` that is not known yet where the unknown value comes from.
-pub fn name_unknown_sources(context: &Context, plan: &Plan, diagnostics: &mut Diagnostics) {
+pub fn name_unknown_sources(context: &Context, plan: &Plan, diagnostics: &mut [Diagnostic]) {
     let is_wanted = plan.errored && !plan.postponed.is_empty();
     let Some(stage) = is_wanted.then(|| Stage::new(context, plan)).flatten() else { return };
     for target in &plan.postponed {

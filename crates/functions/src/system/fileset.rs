@@ -34,7 +34,7 @@ fn fileset(context: &Context, call: &Call) -> Outcome {
         compile(wild).ok_or_else(|| CallError::argument(1, "the pattern has an unclosed or empty [ ] or { }"))?;
     let depth = if wild.contains("**") { usize::MAX } else { wild.split('/').count() };
 
-    let root = context.base_directory.join(clean(start));
+    let root = context.environment.locate(clean(start));
     let mut found = Vec::new();
     // Like Terraform, this passes over folders that it cannot read.
     for entry in WalkDir::new(&root).follow_links(true).min_depth(1).max_depth(depth).into_iter().flatten() {

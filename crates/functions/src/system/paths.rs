@@ -24,13 +24,16 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     library.add(
         "pathexpand",
         "Replaces a leading ~ with the home folder.",
-        string_function(string("path"), expand_home),
+        with_context(context, [string("path")], Type::String, |context, call| {
+            Ok(expand_home(context, call.text(0))?.into())
+        })
+        .never_null(),
     );
     library.add(
         "abspath",
         "Makes a path absolute.",
         with_context(context, [string("path")], Type::String, |context, call| {
-            Ok(absolute(context, call.text(0))?.into())
+            Ok(clean(&context.environment.root().join(call.text(0)).to_string_lossy()).into())
         })
         .never_null(),
     );
@@ -56,23 +59,17 @@ pub fn clean(path: &str) -> String {
     }
 }
 
-fn expand_home(path: &str) -> Result<String, String> {
+fn expand_home(context: &Context, path: &str) -> Outcome<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
-        return Err("~ can only stand for your own home folder".to_owned());
+        return Err(CallError::argument(0, "~ can only stand for your own home folder"));
     }
-    let home = std::env::home_dir().ok_or("there is no home folder; set HOME")?;
+    let home = context.environment.home().ok_or_else(|| CallError::argument(0, "there is no home folder; set HOME"))?;
     Ok(clean(&format!("{}/{rest}", home.display())))
-}
-
-fn absolute(context: &Context, path: &str) -> Outcome<String> {
-    let current = std::env::current_dir()
-        .map_err(|error| CallError::general(format!("the current folder is unusable: {error}")))?;
-    Ok(clean(&current.join(&context.base_directory).join(path).to_string_lossy()))
 }
 
 /// The file that a function's first argument names.
 pub fn resolve(context: &Context, path: &str) -> Outcome<PathBuf> {
-    let path = expand_home(path).map_err(|problem| CallError::argument(0, problem))?;
-    Ok(context.base_directory.join(clean(&path)))
+    let path = expand_home(context, path)?;
+    Ok(context.environment.locate(clean(&path)))
 }

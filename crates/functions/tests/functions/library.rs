@@ -3,12 +3,11 @@
 use serde_json::json;
 use terrane_functions::{Context, Library};
 
-use crate::{check, check_in, run};
+use crate::{check, check_in, context, run};
 
 #[test]
 fn impure_functions_are_unknown_until_apply() {
-    let planning =
-        Context { pure_only: true, plan_timestamp: Some("2030-01-31T08:00:00Z".into()), ..Context::default() };
+    let planning = Context { pure_only: true, plan_timestamp: Some("2030-01-31T08:00:00Z".into()), ..context() };
     let unknowns = "[unknown(string), unknown(string), unknown(string)]";
     check_in(
         &planning,
@@ -24,7 +23,7 @@ fn impure_functions_are_unknown_until_apply() {
 #[test]
 fn only_the_console_has_type() {
     check(&[("type(1)", "error")]);
-    check_in(&Context { console: true, ..Context::default() }, &[("core::type(1)", "type(null(number))")]);
+    check_in(&Context { console: true, ..context() }, &[("core::type(1)", "type(null(number))")]);
 }
 
 #[test]
@@ -58,15 +57,14 @@ fn runaway_results_are_refused_before_they_are_built() {
         (&format!(r#"yamldecode("a0: &a0 x{aliases}")"#), "10,000,000"),
         (r#"parseint(format("1%020000d", 0), 10)"#, "10,000"),
     ] {
-        let mistakes = format!("{:?}", run(&Context::default(), text).unwrap_err());
+        let mistakes = format!("{:?}", run(&context(), text).unwrap_err());
         assert!(mistakes.contains(limit), "{text}: {mistakes}");
     }
 }
 
 #[test]
 fn signatures_are_listed_under_both_names() {
-    let document: serde_json::Value =
-        serde_json::from_str(&Library::new(Context::default()).signatures_json()).unwrap();
+    let document: serde_json::Value = serde_json::from_str(&Library::new(context()).signatures_json()).unwrap();
     let signatures = &document["function_signatures"];
     assert_eq!(signatures["lookup"], signatures["core::lookup"]);
     assert_eq!(

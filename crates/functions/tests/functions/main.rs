@@ -8,7 +8,8 @@ mod numbers;
 mod text;
 mod unknowns;
 
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Errors, Source};
+use terrane_environment::Environment;
 use terrane_eval::{PlainScope, evaluate};
 use terrane_functions::{Context, Library};
 use terrane_syntax::parse_expression;
@@ -31,7 +32,11 @@ fn locals() -> Value {
     Value::object(unknowns.map(|(name, ty)| (name, Value::unknown(ty))).into_iter().chain([("lone", "${a}".into())]))
 }
 
-fn run(context: &Context, text: &str) -> Result<Value, Diagnostics> {
+fn context() -> Context {
+    Context::new(&Environment::isolated("/".as_ref()))
+}
+
+fn run(context: &Context, text: &str) -> Result<Value, Errors> {
     let library = Library::new(context.clone());
     let session = Value::object([("session", Value::from("brief").with_marks(Marks::EPHEMERAL))]);
     let variables = [("local".into(), locals()), ("var".into(), session)].into();
@@ -59,5 +64,5 @@ fn check(rows: &[(&str, &str)]) {
     for (name, text) in FILES {
         std::fs::write(folder.path().join("data").join(name), text).unwrap();
     }
-    check_in(&Context { base_directory: folder.path().to_owned(), ..Context::default() }, rows);
+    check_in(&Context::new(&Environment::isolated(folder.path()).with_home("/home/tester".as_ref())), rows);
 }

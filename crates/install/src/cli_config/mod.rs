@@ -8,7 +8,8 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source};
+use terrane_environment::Environment;
 use terrane_model::ProviderSource;
 use url::Url;
 
@@ -119,11 +120,11 @@ pub(crate) fn host_key(host: &str) -> Option<String> {
 impl CliConfig {
     /// Reads the user's files and this process's environment. A relative `TF_CLI_CONFIG_FILE` is found from
     /// `original_dir`, where the user was before `-chdir`.
-    pub fn load(original_dir: &Path, diagnostics: &mut Diagnostics) -> CliConfig {
+    pub fn load(environment: &Environment, sink: &Sink) -> CliConfig {
         let mut config = CliConfig::default();
-        for path in files(original_dir, diagnostics) {
-            if let Some(source) = diagnostics.ok(Source::read(&path)) {
-                parse::add_file(&mut config, &source, diagnostics);
+        for path in files(environment.starting_folder(), sink) {
+            if let Ok(source) = Source::read(&path).or_report(sink) {
+                parse::add_file(&mut config, &source, sink);
             }
         }
         config.add_environment();
@@ -167,13 +168,13 @@ fn user_dir() -> Option<PathBuf> {
     user_path(".terraform.d", "terraform.d")
 }
 
-fn files(original_dir: &Path, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
+fn files(original_dir: &Path, sink: &Sink) -> Vec<PathBuf> {
     if let Some(named) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
         let path = original_dir.join(&named);
         if path.exists() {
             return vec![path];
         }
-        diagnostics.push(
+        sink.report(
             Diagnostic::advice("The CLI configuration file does not exist")
                 .detail(format!("The environment names {}, so no CLI configuration is in force.", named.display()))
                 .hint("Correct or unset TF_CLI_CONFIG_FILE."),

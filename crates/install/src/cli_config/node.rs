@@ -1,6 +1,6 @@
 //! HCL 1 does not tell a block from an attribute that holds a map, so both become one kind of tree.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span};
+use terrane_diagnostic::{Diagnostic, Sink, Span};
 use terrane_syntax::{Block, Body, Expression, ExpressionKind};
 
 pub(super) struct Node {
@@ -18,14 +18,14 @@ enum Value {
 }
 
 /// What a body holds, in source order.
-pub(super) fn nodes(body: &Body, diagnostics: &mut Diagnostics) -> Vec<Node> {
+pub(super) fn nodes(body: &Body, sink: &Sink) -> Vec<Node> {
     let (attributes, blocks) = match body.native() {
         Some(content) => (content.attributes.clone(), &content.blocks[..]),
-        None => (body.attributes(diagnostics), &[][..]),
+        None => (body.attributes(sink), &[][..]),
     };
     let mut nodes: Vec<Node> =
         attributes.iter().map(|it| Node::new(&it.name.value, &it.name.span, &it.value)).collect();
-    nodes.extend(blocks.iter().map(|block| Node::from_block(block, diagnostics)));
+    nodes.extend(blocks.iter().map(|block| Node::from_block(block, sink)));
     nodes.sort_by_key(|node| node.span.bytes().start);
     nodes
 }
@@ -48,8 +48,8 @@ impl Node {
     }
 
     /// Each label is one more level of map.
-    fn from_block(block: &Block, diagnostics: &mut Diagnostics) -> Node {
-        let mut inner = nodes(&block.body, diagnostics);
+    fn from_block(block: &Block, sink: &Sink) -> Node {
+        let mut inner = nodes(&block.body, sink);
         for label in block.labels.iter().rev() {
             inner = vec![Node { name: label.value.to_string(), span: label.span.clone(), value: Value::Map(inner) }];
         }

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
 
 use super::node::{Node, nodes};
 use super::{CliConfig, CredentialsHelper, Method, Origin, Pattern, host_key};
@@ -15,15 +15,16 @@ const SETTINGS: [&str; 6] = [
 ];
 const METHODS: [&str; 4] = ["filesystem_mirror", "network_mirror", "direct", "dev_overrides"];
 
-pub(super) fn add_file(config: &mut CliConfig, source: &Arc<Source>, diagnostics: &mut Diagnostics) {
-    let mut found = Diagnostics::new();
-    let body = terrane_syntax::parse_lenient_file(source, &mut found);
-    if !found.has_errors() {
-        for node in nodes(&body, &mut found) {
-            found.extend(add_setting(config, &node).err());
+pub(super) fn add_file(config: &mut CliConfig, source: &Arc<Source>, sink: &Sink) {
+    let ((), found) = Sink::collect(|sink| {
+        let body = terrane_syntax::parse_lenient_file(source, sink);
+        if !sink.has_errors() {
+            for node in nodes(&body, sink) {
+                sink.report_all(add_setting(config, &node).err());
+            }
         }
-    }
-    diagnostics.extend(found.into_iter().map(without_quotation));
+    });
+    sink.report_all(found.into_iter().map(without_quotation));
 }
 
 /// A line of this file may hold a token, so a diagnostic names the line and does not show it.

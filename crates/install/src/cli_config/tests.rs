@@ -1,8 +1,8 @@
 use super::*;
 
-fn read(text: &str) -> (CliConfig, Diagnostics) {
-    let (mut config, mut diagnostics) = (CliConfig::default(), Diagnostics::new());
-    parse::add_file(&mut config, &Source::new("cli.tfrc", text), &mut diagnostics);
+fn read(text: &str) -> (CliConfig, Vec<Diagnostic>) {
+    let mut config = CliConfig::default();
+    let ((), diagnostics) = Sink::collect(|sink| parse::add_file(&mut config, &Source::new("cli.tfrc", text), sink));
     (config, diagnostics)
 }
 
@@ -27,7 +27,7 @@ fn blocks_maps_quoted_names_and_json_read_alike() {
             "host": {"a.test": {"services": {"modules.v1": "/v1/"}}}}"#,
     ] {
         let (config, diagnostics) = read(text);
-        assert_eq!(diagnostics, Diagnostics::new(), "{text}");
+        assert_eq!(diagnostics, [], "{text}");
         let direct = Method { exclude: vec![Pattern::parse("acme/*").unwrap()], ..Method::for_all(Origin::Direct) };
         assert_eq!(config.installation, Some(vec![Method::for_all(Origin::FilesystemMirror("/m".into())), direct]));
         assert_eq!(config.tokens["app.example.com"], "t");

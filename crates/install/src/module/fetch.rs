@@ -70,7 +70,7 @@ fn fetch_package(
     let local =
         || package.url.to_file_path().map_err(|()| failure("Its address is not that of a file on this machine."));
     match (package.kind(), format) {
-        ("git", _) => git::clone(package, top)?,
+        ("git", _) => git::clone(remote.client.environment(), package, top)?,
         ("http" | "https", None) => return follow_pointer(remote, url).map(Some),
         ("http" | "https", Some(format)) => {
             remote.download(&url, &package.redacted(), &download)?;

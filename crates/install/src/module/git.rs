@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 
 use base64::Engine;
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 
 use super::address::RemotePackage;
 use crate::files::cannot;
@@ -19,7 +20,7 @@ use crate::remote::failure;
 const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
-pub(super) fn clone(package: &RemotePackage, folder: &Path) -> Result<(), Diagnostic> {
+pub(super) fn clone(environment: &Environment, package: &RemotePackage, folder: &Path) -> Result<(), Diagnostic> {
     let reference = package.parameter("ref");
     if reference.as_ref().is_some_and(|name| name.starts_with('-')) {
         return Err(failure("A ref cannot start with a dash.").hint("Name a branch, a tag or a commit."));
@@ -27,7 +28,7 @@ pub(super) fn clone(package: &RemotePackage, folder: &Path) -> Result<(), Diagno
     let depth = package.parameter("depth").map(|text| text.parse::<u32>()).transpose();
     let depth = depth.map_err(|_| failure("The depth must be a whole number."))?.filter(|depth| *depth > 0);
     let depth = depth.map(|depth| format!("--depth={depth}"));
-    let git = Git { package, key: package.parameter("sshkey").map(|text| key_file(&text)).transpose()? };
+    let git = Git { environment, package, key: package.parameter("sshkey").map(|text| key_file(&text)).transpose()? };
 
     let query =
         package.url_without(&["ref", "depth", "sshkey"]).query().map_or(String::new(), |query| format!("?{query}"));
@@ -52,13 +53,14 @@ pub(super) fn clone(package: &RemotePackage, folder: &Path) -> Result<(), Diagno
 }
 
 struct Git<'a> {
+    environment: &'a Environment,
     package: &'a RemotePackage,
     key: Option<tempfile::NamedTempFile>,
 }
 
 impl Git<'_> {
     fn command(&self) -> Command {
-        let mut command = terrane_os::limits::child("git");
+        let mut command = terrane_os::limits::child(self.environment, "git");
         command.stdin(Stdio::null());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);

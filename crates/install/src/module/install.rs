@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use terrane_config::{FoundModule, ModuleFinder, ModuleRequest};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 
 use super::address::Address;
 use super::fetch::{Delivery, Order, module_folder};
@@ -42,14 +42,14 @@ impl Project {
         &self,
         upgrade: bool,
         report: Reporter,
-        diagnostics: &mut Diagnostics,
-        mut load: impl FnMut(&mut dyn ModuleFinder, &mut Diagnostics) -> T,
+        sink: &Sink,
+        mut load: impl FnMut(&mut dyn ModuleFinder, &Sink) -> T,
     ) -> T {
         // A damaged manifest is made anew.
         let before = self.installed_modules().unwrap_or_default();
         let mut installer = Installer {
             project: self,
-            remote: Remote::new(&self.cli, report),
+            remote: Remote::new(&self.environment, &self.cli, report),
             upgrade,
             manifest: before.clone(),
             settled: BTreeMap::new(),
@@ -57,12 +57,11 @@ impl Project {
             missing: Vec::new(),
         };
         loop {
-            let mut found = Diagnostics::new();
-            let loaded = load(&mut installer, &mut found);
+            let (loaded, found) = Sink::collect(|sink| load(&mut installer, sink));
             if installer.missing.is_empty() {
-                diagnostics.extend(found);
+                sink.report_all(found);
                 if installer.manifest != before || !installer.settled.is_empty() {
-                    diagnostics.ok(self.save_manifest(&installer.manifest));
+                    self.save_manifest(&installer.manifest).or_report(sink).ok();
                 }
                 return loaded;
             }
@@ -94,7 +93,8 @@ impl Project {
             );
         };
         let failed = titled(format!("Failed to download {}", order.redacted()));
-        let delivery = order.fetch(&Remote::new(&self.cli, report), &std::env::temp_dir()).map_err(&failed)?;
+        let delivery =
+            order.fetch(&Remote::new(&self.environment, &self.cli, report), &std::env::temp_dir()).map_err(&failed)?;
         copy(
             &delivery
                 .top
@@ -114,8 +114,8 @@ fn order_for(address: Address, constraints: Option<&terrane_config::Constraints>
 }
 
 impl ModuleFinder for Installer<'_> {
-    fn find(&mut self, request: &ModuleRequest<'_>, diagnostics: &mut Diagnostics) -> Option<FoundModule> {
-        diagnostics.ok(self.locate(request))
+    fn find(&mut self, request: &ModuleRequest<'_>, sink: &Sink) -> Result<FoundModule, Reported> {
+        self.locate(request).or_report(sink)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use terrane_config::{FoundModule, ModuleFinder, ModuleRequest, Version};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Source};
 use terrane_model::ModulePath;
 
 use super::address::Address;
@@ -110,8 +110,8 @@ impl InstalledModules {
 }
 
 impl ModuleFinder for InstalledModules {
-    fn find(&mut self, request: &ModuleRequest<'_>, diagnostics: &mut Diagnostics) -> Option<FoundModule> {
-        let address = diagnostics.ok(Address::of(request))?;
-        diagnostics.ok(self.current(request, &address)).map(ModuleRecord::found)
+    fn find(&mut self, request: &ModuleRequest<'_>, sink: &Sink) -> Result<FoundModule, Reported> {
+        let address = Address::of(request).or_report(sink)?;
+        self.current(request, &address).or_report(sink).map(ModuleRecord::found)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use terrane_config::Version;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_model::ProviderSource;
 
 use super::hash::{self, Digests};
@@ -30,12 +30,12 @@ pub struct Package {
 }
 
 impl Project {
-    pub fn locks(&self) -> Result<Locks, Diagnostics> {
+    pub fn locks(&self) -> Result<Locks, Errors> {
         Locks::read(&self.root)
     }
 
     /// What serves each need, or the errors that ask for `init`.
-    pub fn choose_providers(&self, needs: &[Need]) -> Result<BTreeMap<ProviderSource, Choice>, Diagnostics> {
+    pub fn choose_providers(&self, needs: &[Need]) -> Result<BTreeMap<ProviderSource, Choice>, Errors> {
         let locks = self.locks()?;
         let (mut choices, mut locked, mut unselected) = (BTreeMap::new(), Vec::new(), Vec::new());
         for need in needs {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::ProviderSource;
 
 use super::admission::{Build, Expected, Record, worth_recording};
@@ -35,8 +35,8 @@ struct Retrieved {
 impl Project {
     /// Adds every platform's checksums to the lock files, and names those written. The source is believed over the
     /// checksums already there: this is how a user accepts a package.
-    pub fn lock_providers(&self, export: &Export, diagnostics: &mut Diagnostics) -> Option<Vec<&'static str>> {
-        let before = diagnostics.ok(self.locks())?;
+    pub fn lock_providers(&self, export: &Export, sink: &Sink) -> Result<Vec<&'static str>, Reported> {
+        let before = self.locks().or_report(sink)?;
         let keep = |release: &Release, Retrieved { offer, hashes, .. }: &Retrieved| {
             let (build, expected) = (Build::of(&release.provider, offer), Expected::of(release, &before));
             let is_shared = hash::vouches(&expected.locked, &(hashes | &offer.signed))
@@ -45,21 +45,15 @@ impl Project {
             Ok((record, worth_recording(hashes, offer, build, record)))
         };
         let mut locks = before.clone();
-        for (need, release, (record, hashes)) in self.retrieve_all(export, &before, keep, diagnostics)? {
+        for (need, release, (record, hashes)) in self.retrieve_all(export, &before, keep, sink)? {
             locks.select(need, &release);
             locks.record(&release, record, &hashes);
         }
-        diagnostics.ok(locks.save(&before, &self.root))
+        locks.save(&before, &self.root).or_report(sink)
     }
 
     /// Fills a folder that serves as a filesystem mirror, or as a network mirror behind any web server.
-    pub fn mirror_providers(
-        &self,
-        export: &Export,
-        locks: &Locks,
-        mirror: &Path,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<()> {
+    pub fn mirror_providers(&self, export: &Export, locks: &Locks, mirror: &Path, sink: &Sink) -> Result<(), Reported> {
         let keep = |release: &Release, Retrieved { offer, path, hashes }: &Retrieved| {
             let expected = Expected::of(release, locks);
             // A lock file with no archive hashes may know only other platforms.
@@ -74,10 +68,9 @@ impl Project {
             files::replace(&file, |staged| files::copy_file(path, staged).map_err(cannot("write", &file)))?;
             Ok(provider)
         };
-        let mut providers: Vec<_> =
-            self.retrieve_all(export, locks, keep, diagnostics)?.into_iter().map(|it| it.2).collect();
+        let mut providers: Vec<_> = self.retrieve_all(export, locks, keep, sink)?.into_iter().map(|it| it.2).collect();
         providers.dedup();
-        diagnostics.ok(providers.iter().try_for_each(|provider| write_indexes(mirror, provider)))
+        providers.iter().try_for_each(|provider| write_indexes(mirror, provider)).or_report(sink)
     }
 
     fn retrieve_all<'a, T: Send + Sync>(
@@ -85,13 +78,13 @@ impl Project {
         export: &Export<'a>,
         locks: &Locks,
         keep: impl Fn(&Release, &Retrieved) -> Result<T, Diagnostic> + Sync,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Vec<(&'a Need, Release, T)>> {
+        sink: &Sink,
+    ) -> Result<Vec<(&'a Need, Release, T)>, Reported> {
         let methods = Some(vec![Method::for_all(export.origin.clone())]);
-        let sources = Sources { remote: Remote::new(&self.cli, export.report), methods };
+        let sources = Sources { remote: Remote::new(&self.environment, &self.cli, export.report), methods };
         let needs: Vec<&Need> = export.needs.iter().filter(|need| !need.source.is_language_builtin()).collect();
         let mut wanted = Vec::new();
-        for (need, release) in needs.iter().zip(choose_releases(&needs, &sources, false, locks, diagnostics)?) {
+        for (need, release) in needs.iter().zip(choose_releases(&needs, &sources, false, locks, sink)?) {
             wanted
                 .extend(export.platforms.iter().map(|it| (*need, Release { platform: it.clone(), ..release.clone() })));
         }
@@ -102,13 +95,14 @@ impl Project {
         });
         let mut all = Vec::new();
         for ((need, release), outcome) in wanted.into_iter().zip(outcomes) {
-            let Some((kept, trust)) = diagnostics.ok(outcome.map_err(failed_to("retrieve", &release))) else {
+            let Ok((kept, trust)) = outcome.map_err(failed_to("retrieve", &release)).or_report(sink) else {
                 continue;
             };
             (export.report)(Event::Retrieved(&release.provider, &release.version, &release.platform, &trust));
             all.push((need, release, kept));
         }
-        (!diagnostics.has_errors()).then_some(all)
+        sink.stop_if_errors()?;
+        Ok(all)
     }
 
     fn retrieve(&self, sources: &Sources, release: &Release, scratch: &Path) -> Result<Retrieved, Diagnostic> {

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use sha2::{Digest as _, Sha256};
 use terrane_diagnostic::Diagnostic;
-use terrane_os::fs::MetadataExt;
 
 use crate::archive::{MAX_UNPACKED_BYTES, unusable};
 use crate::files::{self, cannot};
@@ -141,10 +140,7 @@ impl Digests {
 
 /// What identifies a file, and what changes whenever its bytes do.
 fn stamp(file: &Metadata) -> Option<(String, String)> {
-    (file.len() >= WORTH_REMEMBERING).then(|| {
-        let times = format!("{}.{} {}.{}", file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
-        (format!("{}-{}", file.dev(), file.ino()), format!("{} {times}", file.len()))
-    })
+    (file.len() >= WORTH_REMEMBERING).then(|| (terrane_os::fs::identity(&file), terrane_os::fs::change_stamp(&file)))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 
 use super::admission::{Expected, Record};
 use super::choice::{fits, listed};
@@ -31,40 +31,41 @@ pub struct Installation {
 }
 
 impl Project {
-    /// `None` comes with errors, and leaves the lock files as they were.
+    /// A failure leaves the lock files as they were.
     pub fn install_providers(
         &self,
         needs: &[Need],
         options: &InstallOptions,
         report: Reporter,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Installation> {
-        let before = diagnostics.ok(self.locks())?;
-        diagnostics.ok(self.record_plugin_dirs(&options.plugin_dirs))?;
+        sink: &Sink,
+    ) -> Result<Installation, Reported> {
+        let before = self.locks().or_report(sink)?;
+        self.record_plugin_dirs(&options.plugin_dirs).or_report(sink)?;
         let folders =
             options.plugin_dirs.iter().map(|folder| Method::for_all(Origin::FilesystemMirror(folder.clone())));
         let methods =
             if options.plugin_dirs.is_empty() { self.cli.installation.clone() } else { Some(folders.collect()) };
-        let sources = Sources { remote: Remote::new(&self.cli, report), methods };
+        let sources = Sources { remote: Remote::new(&self.environment, &self.cli, report), methods };
 
-        let packaged = diagnostics.ok(self.needing_packages(needs, &before, &sources))?;
-        let releases = choose_releases(&packaged, &sources, options.upgrade, &before, diagnostics)?;
+        let packaged = self.needing_packages(needs, &before, &sources).or_report(sink)?;
+        let releases = choose_releases(&packaged, &sources, options.upgrade, &before, sink)?;
         let mut locks = before.clone();
         locks.keep_only(needs);
         packaged.iter().zip(&releases).for_each(|(need, release)| locks.select(need, release));
 
-        let fetched = self.fetch_missing(&releases, &sources, &locks, diagnostics)?;
+        let fetched = self.fetch_missing(&releases, &sources, &locks, sink)?;
         for (release, package) in &fetched {
-            diagnostics.extend(advice(release, package, &Expected::of(release, &before)));
+            sink.report_all(advice(release, package, &Expected::of(release, &before)));
             locks.record(release, package.record, &package.hashes);
         }
         if options.read_only {
-            diagnostics.extend(unrecorded(&before, &locks));
-            return (!diagnostics.has_errors()).then(|| Installation { written: Vec::new() });
+            sink.report_all(unrecorded(&before, &locks));
+            sink.stop_if_errors()?;
+            return Ok(Installation { written: Vec::new() });
         }
-        let written = diagnostics.ok(locks.save(&before, &self.root))?;
-        diagnostics.extend(incomplete(&fetched, &before));
-        Some(Installation { written })
+        let written = locks.save(&before, &self.root).or_report(sink)?;
+        sink.report_all(incomplete(&fetched, &before));
+        Ok(Installation { written })
     }
 
     /// The folders that the latest `init` was given with `-plugin-dir`. Provisioners are run from there.
@@ -107,8 +108,8 @@ impl Project {
         releases: &'a [Release],
         sources: &Sources,
         locks: &Locks,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Vec<(&'a Release, Fetched)>> {
+        sink: &Sink,
+    ) -> Result<Vec<(&'a Release, Fetched)>, Reported> {
         let report = sources.remote.report;
         let is_installed = |release: &Release| {
             let lock = locks.shared.get(&release.provider).filter(|_| can_check(&Expected::of(release, locks).all()));
@@ -132,11 +133,12 @@ impl Project {
         });
         let mut fetched = Vec::new();
         for (release, outcome) in missing.iter().zip(outcomes) {
-            let Some(package) = diagnostics.ok(outcome) else { continue };
+            let Ok(package) = outcome.or_report(sink) else { continue };
             report(Event::Installed(&release.provider, &release.version, &package.trust));
             fetched.push((*release, package));
         }
-        (fetched.len() == missing.len()).then_some(fetched)
+        sink.stop_if_errors()?;
+        Ok(fetched)
     }
 }
 
@@ -154,8 +156,8 @@ pub(super) fn choose_releases(
     sources: &Sources,
     upgrade: bool,
     locks: &Locks,
-    diagnostics: &mut Diagnostics,
-) -> Option<Vec<Release>> {
+    sink: &Sink,
+) -> Result<Vec<Release>, Reported> {
     for need in needs {
         (sources.remote.report)(match locks.shared.get(&need.source) {
             Some(_) if !upgrade => Event::Reusing(&need.source),
@@ -180,7 +182,7 @@ pub(super) fn choose_releases(
             platform: Platform::current(),
         })
     };
-    let releases: Vec<_> = parallel::map(needs, choose).into_iter().map(|release| diagnostics.ok(release)).collect();
+    let releases: Vec<_> = parallel::map(needs, choose).into_iter().map(|release| release.or_report(sink)).collect();
     releases.into_iter().collect()
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use terrane_config::{Constraints, Version};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span};
+use terrane_diagnostic::{Diagnostic, Errors, Sink, Source, Span};
 use terrane_model::ProviderSource;
 use terrane_syntax::{Block, BodySchema, Expression};
 
@@ -42,7 +42,7 @@ pub struct Locks {
 }
 
 impl Locks {
-    pub(crate) fn read(root: &Path) -> Result<Locks, Diagnostics> {
+    pub(crate) fn read(root: &Path) -> Result<Locks, Errors> {
         Ok(Locks { shared: LockFile::read(root, LOCK_FILE)?, pins: LockFile::read(root, PIN_FILE)? })
     }
 
@@ -71,7 +71,7 @@ impl Locks {
 }
 
 impl LockFile {
-    fn read(root: &Path, name: &str) -> Result<LockFile, Diagnostics> {
+    fn read(root: &Path, name: &str) -> Result<LockFile, Errors> {
         let path = root.join(name);
         if !path.exists() {
             return Ok(LockFile::default());
@@ -79,18 +79,24 @@ impl LockFile {
         LockFile::parse(&Source::read(path.strip_prefix(".").unwrap_or(&path))?)
     }
 
-    fn parse(source: &Arc<Source>) -> Result<LockFile, Diagnostics> {
+    fn parse(source: &Arc<Source>) -> Result<LockFile, Errors> {
         const FILE: BodySchema =
             BodySchema { blocks: &[("provider", &["address"]), ("module", &["path"])], ..BodySchema::EMPTY };
-        let (mut file, mut diagnostics) = (LockFile::default(), Diagnostics::new());
-        let content = terrane_syntax::parse_file(source, &mut diagnostics).content(&FILE, &mut diagnostics);
+        let mut file = LockFile::default();
+        let (content, mut mistakes) =
+            Sink::collect(|sink| terrane_syntax::parse_file(source, sink).content(&FILE, sink));
         for block in content.blocks_of("provider") {
-            let Some(lock) = diagnostics.ok(parse_entry(block)) else { continue };
-            if file.0.insert(key(&lock.source), lock).is_some() {
-                diagnostics.push(invalid(&block.header(), "This provider is listed twice."));
+            match parse_entry(block) {
+                Ok(lock) => {
+                    if file.0.insert(key(&lock.source), lock).is_some() {
+                        mistakes.push(invalid(&block.header(), "This provider is listed twice."));
+                    }
+                }
+                Err(errors) => mistakes.extend(errors),
             }
         }
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(file) }
+        Errors::check(mistakes)?;
+        Ok(file)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Lock> {
@@ -153,13 +159,11 @@ fn text_of(expression: &Expression) -> Result<&str, Diagnostic> {
     expression.as_literal_string().ok_or_else(|| invalid(expression.span(), "A plain string is required here."))
 }
 
-fn parse_entry(block: &Block) -> Result<Lock, Diagnostics> {
+fn parse_entry(block: &Block) -> Result<Lock, Errors> {
     const ENTRY: BodySchema = BodySchema { required: &["version"], optional: &["constraints", "hashes"], blocks: &[] };
-    let mut diagnostics = Diagnostics::new();
-    let content = block.body.content(&ENTRY, &mut diagnostics);
-    let Some(version) = content.expression("version").filter(|_| !diagnostics.has_errors()) else {
-        return Err(diagnostics);
-    };
+    let (content, mistakes) = Sink::collect(|sink| block.body.content(&ENTRY, sink));
+    Errors::check(mistakes)?;
+    let version = content.expression("version").ok_or_else(|| invalid(&block.header(), "It has no version."))?;
     let label = &block.labels[0];
     let source: ProviderSource = label.value.parse().map_err(|error| invalid(&label.span, format!("{error}.")))?;
     if source.to_string() != *label.value {

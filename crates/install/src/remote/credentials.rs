@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use terrane_diagnostic::{Diagnostic, Source};
+use terrane_environment::Environment;
 use terrane_net::Request;
 
 use super::{Remote, failure};
@@ -14,7 +15,7 @@ impl Remote<'_> {
     pub(super) fn token(&self, host: &str) -> Result<Option<String>, Diagnostic> {
         match (self.cli.tokens.get(host), &self.cli.credentials_helper) {
             (None, Some(helper)) => {
-                let ask = || ask_helper(helper, &self.cli.helper_folders, host);
+                let ask = || ask_helper(self.client.environment(), helper, &self.cli.helper_folders, host);
                 self.helper_tokens.lock().entry(host.to_owned()).or_insert_with(ask).clone()
             }
             (token, _) => Ok(token.cloned()),
@@ -43,7 +44,12 @@ pub(super) fn how_to_log_in(host: &str) -> String {
     }
 }
 
-fn ask_helper(helper: &CredentialsHelper, folders: &[PathBuf], host: &str) -> Result<Option<String>, Diagnostic> {
+fn ask_helper(
+    environment: &Environment,
+    helper: &CredentialsHelper,
+    folders: &[PathBuf],
+    host: &str,
+) -> Result<Option<String>, Diagnostic> {
     #[derive(serde::Deserialize)]
     struct Answer {
         token: Option<String>,
@@ -54,8 +60,11 @@ fn ask_helper(helper: &CredentialsHelper, folders: &[PathBuf], host: &str) -> Re
             .hint("Put it in ~/.terraform.d/plugins, or remove the credentials_helper block.")
     })?;
     let failed = |cause: &str| failure(format!("{name} gave no credentials for {host}: {}", cause.trim()));
-    let output =
-        terrane_os::limits::child(program).args(&helper.arguments).args(["get", host]).stdin(Stdio::null()).output();
+    let output = terrane_os::limits::child(environment, program)
+        .args(&helper.arguments)
+        .args(["get", host])
+        .stdin(Stdio::null())
+        .output();
     let output = output.map_err(|error| failed(&error.to_string()))?;
     if !output.status.success() {
         return Err(failed(&format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr))));

@@ -11,6 +11,7 @@ use std::io::Read;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::ProviderSource;
 use terrane_net::{Client, Request, Response, StatusCode, without_secrets};
 use url::Url;
@@ -54,11 +55,11 @@ impl Service {
 }
 
 impl<'a> Remote<'a> {
-    pub fn new(cli: &'a CliConfig, report: Reporter<'a>) -> Remote<'a> {
+    pub fn new(environment: &Environment, cli: &'a CliConfig, report: Reporter<'a>) -> Remote<'a> {
         Remote {
             cli,
             report,
-            client: Client::default(),
+            client: Client::new(environment, terrane_net::Settings::default()),
             discoveries: Mutex::default(),
             helper_tokens: Mutex::default(),
         }

@@ -1,24 +1,25 @@
 use terrane_config::{Config, Inputs, Module, ModuleFinder, StaticValues};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_install::Project;
 
 use crate::server::Answer;
 use crate::world::*;
 
-fn load(project: &Project, finder: &mut dyn ModuleFinder, diagnostics: &mut Diagnostics) -> Config {
-    let values = StaticValues { inputs: &Inputs::default(), workspace: "default", original_folder: &project.root };
-    Config::load(Module::load(&project.root, diagnostics), values, finder, diagnostics)
+fn load(project: &Project, finder: &mut dyn ModuleFinder, sink: &Sink) -> Config {
+    let values = StaticValues { inputs: &Inputs::default(), workspace: "default", environment: &project.environment };
+    Config::load(Module::load(&project.environment, project.environment.root(), sink), values, finder, sink)
 }
 
 /// Installs, and gives the folder of each module as a later command finds it.
 fn get(project: &Project, configuration: &str) -> Result<Vec<String>, String> {
-    write(project.root.join("main.tf"), configuration);
-    let mut diagnostics = Diagnostics::new();
-    project.install_modules(false, &|_| {}, &mut diagnostics, |finder, found| load(project, finder, found));
-    if diagnostics.has_errors() {
+    write(project.environment.root().join("main.tf"), configuration);
+    let (_, diagnostics) = Sink::collect(|sink| {
+        project.install_modules(false, &|_| {}, sink, |finder, found| load(project, finder, found))
+    });
+    if diagnostics.iter().any(Diagnostic::is_error) {
         return Err(prose(&diagnostics));
     }
-    let config = load(project, &mut project.installed_modules().unwrap(), &mut diagnostics);
+    let (config, diagnostics) = Sink::collect(|sink| load(project, &mut project.installed_modules().unwrap(), sink));
     assert_eq!(prose(&diagnostics), "");
     let folders = config.nodes().skip(1).map(|node| node.module.folder.strip_prefix(project.data_dir.join("modules")));
     Ok(folders.map(|folder| folder.unwrap().to_string_lossy().replace('\\', "/")).collect())

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Sink;
 use terrane_install::{
     Choice, Export, InstallOptions, LOCK_FILE, Locks, Method, Need, Origin, PIN_FILE, Platform, Project, StandIn,
 };
@@ -24,13 +24,16 @@ fn a_signed_release_locks_every_platform_and_then_needs_no_server() {
     let project = world.project("p");
     assert_fails(chosen(&project, PRIVATE), "Inconsistent dependency lock file");
     assert_eq!(init(&project, PRIVATE).unwrap(), "v1");
-    let lock = read(project.root.join(LOCK_FILE));
+    let lock = read(project.environment.root().join(LOCK_FILE));
     assert_eq!((lock.matches("\"h1:").count(), lock.matches("\"zh:").count()), (1, 2));
 
     let (commented, requests) = (format!("{lock}# a note\n"), world.server.requests("").len());
-    write(project.root.join(LOCK_FILE), &commented);
+    write(project.environment.root().join(LOCK_FILE), &commented);
     init(&project, PRIVATE).unwrap();
-    assert_eq!((read(project.root.join(LOCK_FILE)), world.server.requests("").len()), (commented, requests));
+    assert_eq!(
+        (read(project.environment.root().join(LOCK_FILE)), world.server.requests("").len()),
+        (commented, requests)
+    );
 }
 
 #[test]
@@ -91,12 +94,12 @@ fn a_credentials_helper_and_netrc_supply_logins() {
     world.publish("acme", "v1");
     let mut project = world.project("p");
     // A link, since a script written just now could still be open in another test's child process.
-    std::os::unix::fs::symlink("/bin/sh", project.root.join("terraform-credentials-vault")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", project.environment.root().join("terraform-credentials-vault")).unwrap();
     let arguments = vec!["-c".into(), r#"echo "{\"token\": \"$0-$1\"}""#.into()];
     project.cli.credentials_helper = Some(terrane_install::CredentialsHelper { name: "vault".into(), arguments });
-    project.cli.helper_folders.push(project.root.clone());
-    write(project.root.join("netrc"), "machine 127.0.0.1 login a password b");
-    project.cli.netrc = Some(project.root.join("netrc"));
+    project.cli.helper_folders.push(project.environment.root().to_owned());
+    write(project.environment.root().join("netrc"), "machine 127.0.0.1 login a password b");
+    project.cli.netrc = Some(project.environment.root().join("netrc"));
 
     init(&project, PRIVATE).unwrap();
     assert!(world.server.requests("/versions")[0].contains("Bearer get-a.test"));
@@ -109,7 +112,7 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
     let mut teammate = world.project("p");
     use_mirror(&world, &mut teammate, "registry.terraform.io/hashicorp/thing", "HashiCorp's");
     init(&teammate, PUBLIC).unwrap();
-    let lock = read(teammate.root.join(LOCK_FILE));
+    let lock = read(teammate.environment.root().join(LOCK_FILE));
     std::fs::remove_dir_all(&teammate.data_dir).unwrap();
 
     world.publish("hashicorp", "OpenTofu's");
@@ -117,8 +120,10 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
     project.cli.tokens.insert("registry.terraform.io".into(), "secret".into());
     assert_fails(init_with(&project, PUBLIC, &InstallOptions { read_only: true, ..Default::default() }), PIN_FILE);
     assert_eq!(init(&project, PUBLIC).unwrap(), "OpenTofu's");
-    assert_eq!(read(project.root.join(LOCK_FILE)), lock);
-    assert!(read(project.root.join(PIN_FILE)).contains("provider \"registry.opentofu.org/hashicorp/thing\""));
+    assert_eq!(read(project.environment.root().join(LOCK_FILE)), lock);
+    assert!(
+        read(project.environment.root().join(PIN_FILE)).contains("provider \"registry.opentofu.org/hashicorp/thing\"")
+    );
     assert!(!project.data_dir.join("providers/registry.terraform.io").exists());
     assert!(world.server.requests("").iter().all(|head| !head.contains("secret")));
 
@@ -136,7 +141,7 @@ fn a_new_public_provider_gets_a_version_but_no_hashes_in_the_shared_lock_file() 
     let project = world.project("p");
     assert_eq!(init(&project, "acme/thing").unwrap(), "v1");
     let entry = "provider \"registry.terraform.io/acme/thing\" {\n  version = \"1.0.0\"\n}\n";
-    assert!(read(project.root.join(LOCK_FILE)).ends_with(entry));
+    assert!(read(project.environment.root().join(LOCK_FILE)).ends_with(entry));
 
     let folder = format!("providers/registry.opentofu.org/acme/thing/1.0.0/{}", Platform::current());
     write(project.data_dir.join(folder).join("extra"), "");
@@ -167,12 +172,12 @@ fn a_lock_file_from_opentofu_is_used_as_it_is() {
     world.publish("hashicorp", "v1");
     let project = world.project("p");
     init(&project, "registry.opentofu.org/hashicorp/thing").unwrap();
-    let lock = read(project.root.join(LOCK_FILE));
+    let lock = read(project.environment.root().join(LOCK_FILE));
     std::fs::remove_dir_all(&project.data_dir).unwrap();
 
     assert_eq!(init(&project, PUBLIC).unwrap(), "v1");
-    assert_eq!(read(project.root.join(LOCK_FILE)), lock);
-    assert!(!project.root.join(PIN_FILE).exists());
+    assert_eq!(read(project.environment.root().join(LOCK_FILE)), lock);
+    assert!(!project.environment.root().join(PIN_FILE).exists());
 }
 
 #[test]
@@ -196,9 +201,8 @@ fn a_mirror_made_from_a_registry_installs_offline_under_the_same_lock() {
     let platform = Platform::current();
     let platforms = std::slice::from_ref(&platform);
     let export = Export { needs: &need(PUBLIC), platforms, origin: Origin::Direct, report: &|_| {} };
-    let mut diagnostics = Diagnostics::new();
-    assert_eq!(project.lock_providers(&export, &mut diagnostics).unwrap(), [PIN_FILE, LOCK_FILE]);
-    project.mirror_providers(&export, &Locks::default(), &mirror, &mut diagnostics).unwrap();
+    assert_eq!(project.lock_providers(&export, &Sink::ignoring()).unwrap(), [PIN_FILE, LOCK_FILE]);
+    project.mirror_providers(&export, &Locks::default(), &mirror, &Sink::ignoring()).unwrap();
     let archive = format!("terraform-provider-thing_1.0.0_{platform}.zip");
     assert_eq!(files_below(&mirror), ["1.0.0.json", "index.json", &archive]);
 

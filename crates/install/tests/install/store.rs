@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::process::{Child, Stdio};
 
+use terrane_environment::Environment;
 use terrane_install::{LOCK_FILE, Platform, Store};
 
 use crate::server::Answer;
@@ -18,7 +19,7 @@ fn a_second_project_downloads_nothing_and_with_a_lock_file_asks_nothing() {
     assert_eq!(world.server.requests(ZIP).len(), 1);
 
     let requests = world.server.requests("").len();
-    write(third.root.join(LOCK_FILE), read(first.root.join(LOCK_FILE)));
+    write(third.environment.root().join(LOCK_FILE), read(first.environment.root().join(LOCK_FILE)));
     init(&third, THING).unwrap();
     assert_eq!(world.server.requests("").len(), requests);
 
@@ -64,7 +65,7 @@ fn eight_installs_at_once_survive_the_kill_of_the_one_that_is_downloading() {
     let world = World::new();
     let start = |name: usize| -> Child {
         let job = serde_json::json!([world.top.path(), name.to_string(), world.server.base]);
-        let mut copy = terrane_os::limits::child(std::env::current_exe().unwrap());
+        let mut copy = terrane_os::limits::child(&Environment::of_process().unwrap(), std::env::current_exe().unwrap());
         copy.arg("eight_installs_at_once").env("INSTALL", job.to_string()).stdout(Stdio::null()).spawn().unwrap()
     };
     world.publish("acme", "v1");

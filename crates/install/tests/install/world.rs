@@ -10,7 +10,8 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
 use terrane_install::{Choice, CliConfig, InstallOptions, Need, Platform, Project, StandIn};
 
 use crate::server::Server;
@@ -73,7 +74,7 @@ pub fn project(top: &Path, name: &str, server: &str) -> Project {
     };
     let root = top.join(name);
     std::fs::create_dir_all(&root).unwrap();
-    Project { cli, data_dir: root.join(".terraform"), root }
+    Project::new(&Environment::isolated(&root), cli, &root.join(".terraform"))
 }
 
 pub fn key(seed: u64) -> SignedSecretKey {
@@ -118,12 +119,13 @@ pub fn init(project: &Project, source: &str) -> Result<String, String> {
 }
 
 pub fn init_with(project: &Project, source: &str, options: &InstallOptions) -> Result<String, String> {
-    let mut diagnostics = Diagnostics::new();
-    project.install_providers(&need(source), options, &|_| {}, &mut diagnostics).ok_or_else(|| prose(&diagnostics))?;
+    let (installed, diagnostics) =
+        Sink::collect(|sink| project.install_providers(&need(source), options, &|_| {}, sink));
+    installed.map_err(|_| prose(&diagnostics))?;
     chosen(project, source)
 }
 
-pub fn prose(diagnostics: &Diagnostics) -> String {
+pub fn prose(diagnostics: &[Diagnostic]) -> String {
     diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
 }
 

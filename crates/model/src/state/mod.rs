@@ -9,7 +9,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use format::{Decoded, FormatError, TERRAFORM_VERSION, indented};
+pub use format::{Decoded, FormatError, indented};
 pub use recovery::{Call, OpenApply, Pieces};
 use terrane_value::{Path, Value};
 

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use terrane_environment::Environment;
 
 use http::{Method, header};
 use reqsign::aws::{Credential, DefaultCredentialProvider, RequestSigner, SharedConfig, StaticCredentialProvider};
@@ -71,8 +72,8 @@ pub struct AwsAccount {
 
 impl AwsLogin {
     /// A setting of the profile in use, such as `region` or `endpoint_url`.
-    pub fn profile_setting(&self, name: &str) -> Option<String> {
-        let context = self.surroundings(&Client::default()).into_context();
+    pub fn profile_setting(&self, environment: &Environment, name: &str) -> Option<String> {
+        let context = self.surroundings(&Client::new(environment, crate::Settings::default())).into_context();
         pollster::block_on(SharedConfig::new().load(&context)).ok()?.get(name).map(str::to_owned)
     }
 
@@ -114,7 +115,7 @@ impl AwsLogin {
     }
 
     fn surroundings(&self, client: &Client) -> Surroundings {
-        let mut surroundings = Surroundings { client: client.clone(), ..Surroundings::default() };
+        let mut surroundings = Surroundings::new(client);
         let named = ["AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL"];
         let from_environment = named.iter().find_map(|name| surroundings.var(name)?.parse().ok());
         surroundings.sts_endpoint = self.sts_endpoint.clone().or(from_environment);

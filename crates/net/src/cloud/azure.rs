@@ -95,7 +95,7 @@ pub enum AzureService {
 
 impl AzureIdentity {
     pub fn signer(&self, client: &Client, service: AzureService) -> Signer {
-        let mut surroundings = Surroundings { client: client.clone(), ..Surroundings::default() };
+        let mut surroundings = Surroundings::new(client);
         surroundings.renamed.push(("https://login.microsoftonline.com", self.cloud.login.clone()));
         if service == AzureService::ResourceManager {
             surroundings.renamed.push(("storage.azure.com", self.cloud.management.clone()));

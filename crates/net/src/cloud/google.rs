@@ -29,7 +29,7 @@ pub struct GoogleLogin {
 
 impl GoogleLogin {
     pub fn signer(&self, client: &Client) -> Signer {
-        let context = Surroundings { client: client.clone(), ..Surroundings::default() }.into_context();
+        let context = Surroundings::new(client).into_context();
         let mut signer = match (&self.access_token, &self.credentials) {
             (Some(token), _) => signer(&context, TokenCredentialProvider::new(token)),
             (None, Some(json)) => signer(&context, StaticCredentialProvider::new(json).with_scope(SCOPE)),

@@ -16,7 +16,7 @@ use crate::{Client, Request, Retries, Settings};
 
 const METADATA_WAIT: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Surroundings {
     pub client: Client,
     pub variables: HashMap<String, String>,
@@ -30,6 +30,16 @@ pub(super) struct Surroundings {
 }
 
 impl Surroundings {
+    pub fn new(client: &Client) -> Surroundings {
+        Surroundings {
+            client: client.clone(),
+            variables: HashMap::new(),
+            joined_files: HashMap::new(),
+            renamed: Vec::new(),
+            sts_endpoint: None,
+        }
+    }
+
     pub fn set(&mut self, name: &str, value: Option<&String>) {
         self.variables.extend(value.map(|value| (name.to_owned(), value.clone())));
     }
@@ -94,8 +104,11 @@ impl HttpSend for Surroundings {
         request.headers.remove(http::header::CONTENT_LENGTH);
         request.body = str::from_utf8(&body).map_or_else(|_| body.to_vec(), |text| self.rename(text).into_bytes());
         let response = if is_metadata_service(&request.url) {
-            Client::new(Settings { retries: Retries::NONE, timeout: METADATA_WAIT, ..Settings::default() })
-                .send(&request)
+            Client::new(
+                self.client.environment(),
+                Settings { retries: Retries::NONE, timeout: METADATA_WAIT, ..Settings::default() },
+            )
+            .send(&request)
         } else {
             self.client.send(&request)
         };
@@ -123,7 +136,9 @@ impl CommandExecute for Surroundings {
         program: &'a str,
         arguments: &'a [&'a str],
     ) -> reqsign::Result<CommandOutput> {
-        let output = terrane_os::limits::child(program).args(arguments.iter().map(|word| self.rename(word))).output();
+        let output = terrane_os::limits::child(self.client.environment(), program)
+            .args(arguments.iter().map(|word| self.rename(word)))
+            .output();
         let output = output.map_err(|error| failure(format!("cannot run {program}: {error}")))?;
         Ok(CommandOutput { status: output.status.code().unwrap_or(-1), stdout: output.stdout, stderr: output.stderr })
     }

@@ -52,7 +52,7 @@ fn a_web_identity_leads_to_an_assumed_role_with_one_login_for_all_services() {
         sts_endpoint: Some(url),
         ..AwsLogin::default()
     };
-    let account = login.open(&Client::default(), "eu-west-1").unwrap();
+    let account = login.open(&client(), "eu-west-1").unwrap();
     assert_holds(&signed_header(&account.signer("s3", "eu-west-1"), "authorization"), &["ASIAROLE/", "/eu-west-1/s3/"]);
     assert_eq!(signed_header(&account.signer("dynamodb", "eu-west-1"), "x-amz-security-token"), "a&b");
     let requests = server.join().unwrap();
@@ -80,8 +80,8 @@ fn a_profile_is_found_in_any_of_its_files_and_may_assume_a_role() {
         sts_endpoint: Some(url),
         ..AwsLogin::default()
     };
-    assert_eq!(login.profile_setting("region").as_deref(), Some("eu-west-3"));
-    let signer = login.open(&Client::default(), "eu-west-3").unwrap().signer("s3", "eu-west-3");
+    assert_eq!(login.profile_setting(client().environment(), "region").as_deref(), Some("eu-west-3"));
+    let signer = login.open(&client(), "eu-west-3").unwrap().signer("s3", "eu-west-3");
     assert_holds(&signed_header(&signer, "authorization"), &["ASIAROLE12345678/"]);
     assert_holds(&server.join().unwrap()[0], &["AKIALATE/", "role%2Fops"]);
 }
@@ -95,7 +95,7 @@ fn azure_requests(
     let cloud = AzureCloud { login: url.as_str().trim_end_matches('/').into(), ..AzureCloud::named("china").unwrap() };
     let identity =
         AzureIdentity { cloud, tenant_id: Some("tenant".into()), client_id: Some("app".into()), proof: proof(&url) };
-    assert_eq!(signed_header(&identity.signer(&Client::default(), service), "authorization"), "Bearer granted");
+    assert_eq!(signed_header(&identity.signer(&client(), service), "authorization"), "Bearer granted");
     server.join().unwrap()
 }
 
@@ -137,6 +137,10 @@ fn a_google_credentials_file_is_exchanged_for_a_token() {
         "credential_source": {"file": subject.path(), "format": {"type": "text"}},
     });
     let login = GoogleLogin { credentials: Some(credentials.to_string()), ..GoogleLogin::default() };
-    assert_eq!(signed_header(&login.signer(&Client::default()), "authorization"), "Bearer granted");
+    assert_eq!(signed_header(&login.signer(&client()), "authorization"), "Bearer granted");
     assert_holds(&server.join().unwrap()[0], &["jwt", "token-exchange"]);
+}
+
+fn client() -> Client {
+    Client::new(&terrane_environment::Environment::isolated("/".as_ref()), crate::Settings::default())
 }

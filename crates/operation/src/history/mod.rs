@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::history::{Outcome, PastRun, VERSION};
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_model::history::{Ending, PastRun, VERSION};
 use terrane_model::{Observer, PlanMode};
 use terrane_store::Cipher;
 
@@ -27,79 +27,116 @@ pub struct History {
     cipher: Cipher,
 }
 
+/// What a record says of a run before it has begun.
+pub struct Heading<'a> {
+    pub who: String,
+    pub workspace: &'a str,
+    pub mode: PlanMode,
+}
+
+/// Why a run cannot be read.
+#[derive(Debug, thiserror::Error)]
+enum Unreadable {
+    #[error("{0}.")]
+    File(#[from] io::Error),
+    #[error("{}. {}", .0.summary, .0.detail)]
+    Encrypted(Diagnostic),
+    #[error("A later release of Terrane wrote it.")]
+    TooNew,
+    #[error("It is damaged: {0}.")]
+    Damaged(#[from] serde_json::Error),
+}
+
 impl History {
-    pub(crate) fn new(data_folder: &Path, cipher: &Cipher) -> History {
-        History { folder: data_folder.join("history"), cipher: cipher.clone() }
+    pub fn new(folder: PathBuf, cipher: &Cipher) -> History {
+        History { folder, cipher: cipher.clone() }
     }
 
     /// Records what `work` reports, which `observer` hears as well. A failure to record never stops the work.
-    pub(crate) fn record<T>(
+    pub fn record<T>(
         &self,
-        workspace: &str,
-        mode: PlanMode,
+        heading: Heading,
         observer: &dyn Observer,
-        diagnostics: &mut Diagnostics,
-        work: impl FnOnce(&dyn Observer, &mut Diagnostics) -> T,
+        sink: &Sink,
+        work: impl FnOnce(&dyn Observer) -> T,
     ) -> T {
-        self.encrypt_anew(diagnostics);
+        self.encrypt_anew(sink);
         let now = jiff::Timestamp::now();
         let path = self.folder.join(format!("{}-{}.json", now.strftime("%Y%m%dT%H%M%S%.6fZ"), std::process::id()));
         let run = PastRun {
             version: VERSION,
             started: format!("{now:.0}"),
-            who: terrane_store::who(),
-            workspace: workspace.into(),
-            mode,
-            outcome: Outcome::Unfinished,
+            who: heading.who,
+            workspace: heading.workspace.into(),
+            mode: heading.mode,
+            outcome: Ending::Unfinished,
             duration_ms: 0,
             steps: Vec::new(),
             omitted_steps: 0,
         };
         let recorder = Recorder::new(run, observer);
-        let result = std::thread::scope(|scope| {
-            let (_working, done) = mpsc::channel::<()>();
-            let (recorder, path) = (&recorder, &path);
-            scope.spawn(move || {
-                while done.recv_timeout(SAVE_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    recorder.news().map(|run| self.save(path, &run));
-                }
-            });
-            work(recorder, diagnostics)
-        });
-        let outcome = if diagnostics.has_errors() { Outcome::Failed } else { Outcome::Succeeded };
-        if let Err(error) = self.save(&path, &recorder.finish(outcome)).and_then(|()| self.forget_the_oldest()) {
+        let result = self.saving_meanwhile(&path, &recorder, || work(&recorder));
+        let ending = if sink.has_errors() { Ending::Failed } else { Ending::Succeeded };
+        if let Err(error) = self.save_for_good(&path, &recorder.run_so_far(ending)) {
             let advice = Diagnostic::advice("This run is missing from the history");
-            diagnostics.push(advice.detail(format!("Cannot write to {}: {error}.", self.folder.display())));
+            sink.report(advice.detail(format!("Cannot write to {}: {error}.", self.folder.display())));
         }
         result
     }
 
-    /// The runs, oldest first. One that cannot be read is reported and passed over.
-    pub fn runs(&self, diagnostics: &mut Diagnostics) -> Vec<PastRun> {
-        let mut unreadable = |path: &Path, cause: String| {
-            diagnostics.push(Diagnostic::advice(format!("Cannot read {}", path.display())).detail(cause));
-        };
-        let files = self.files().unwrap_or_else(|error| {
-            if error.kind() != io::ErrorKind::NotFound {
-                unreadable(&self.folder, format!("{error}."));
-            }
-            Vec::new()
-        });
-        files.iter().filter_map(|path| self.load(path).map_err(|cause| unreadable(path, cause)).ok()).collect()
+    fn saving_meanwhile<T>(&self, path: &Path, recorder: &Recorder, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            // The other thread ends when the sender is dropped, even by a panic.
+            let (_working, done) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while done.recv_timeout(SAVE_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    if recorder.take_news() {
+                        // The last save reports a folder that cannot be written.
+                        let _ = self.save(path, &recorder.run_so_far(Ending::Unfinished));
+                    }
+                }
+            });
+            work()
+        })
     }
 
-    fn load(&self, path: &Path) -> Result<PastRun, String> {
+    fn save_for_good(&self, path: &Path, run: &PastRun) -> io::Result<()> {
+        self.save(path, run)?;
+        self.forget_the_oldest()
+    }
+
+    /// The runs, oldest first. One that cannot be read is reported and passed over.
+    pub fn runs(&self, sink: &Sink) -> Vec<PastRun> {
+        let mut runs = Vec::new();
+        let files = match self.files() {
+            Ok(files) => files,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return runs,
+            Err(error) => {
+                sink.report(passed_over(&self.folder, &error.into()));
+                return runs;
+            }
+        };
+        for path in files {
+            match self.load(&path) {
+                Ok(run) => runs.push(run),
+                Err(cause) => sink.report(passed_over(&path, &cause)),
+            }
+        }
+        runs
+    }
+
+    fn load(&self, path: &Path) -> Result<PastRun, Unreadable> {
         #[derive(serde::Deserialize)]
         struct Versioned {
             version: u32,
         }
-        let stored = fs::read(path).map_err(|error| format!("{error}."))?;
-        let plain =
-            self.cipher.decrypt_if_encrypted(stored).map_err(|error| format!("{}. {}", error.summary, error.detail))?;
-        match serde_json::from_slice(&plain) {
-            Ok(Versioned { version }) if version > VERSION => Err("A later release of Terrane wrote it.".into()),
-            _ => serde_json::from_slice(&plain).map_err(|error| format!("It is damaged: {error}.")),
+        let plain = self.cipher.decrypt_if_encrypted(fs::read(path)?).map_err(Unreadable::Encrypted)?;
+        if let Ok(Versioned { version }) = serde_json::from_slice(&plain)
+            && version > VERSION
+        {
+            return Err(Unreadable::TooNew);
         }
+        Ok(serde_json::from_slice(&plain)?)
     }
 
     fn save(&self, path: &Path, run: &PastRun) -> io::Result<()> {
@@ -110,13 +147,13 @@ impl History {
     /// when a `fallback` goes. They then share one salt, so reading them derives one key.
     ///
     /// Whatever writes the state calls this, since that is when the state takes the present key.
-    pub fn encrypt_anew(&self, diagnostics: &mut Diagnostics) {
-        if self.cipher.is_configured()
-            && self.folder.exists()
-            && let Err(error) = self.rewrite_all()
-        {
+    pub fn encrypt_anew(&self, sink: &Sink) {
+        if !self.cipher.is_configured() || !self.folder.exists() {
+            return;
+        }
+        if let Err(error) = self.rewrite_all() {
             let advice = Diagnostic::advice("Earlier runs in the history keep their old encryption, or lack of it");
-            diagnostics.push(advice.detail(format!("Cannot rewrite {}: {error}.", self.folder.display())));
+            sink.report(advice.detail(format!("Cannot rewrite {}: {error}.", self.folder.display())));
         }
     }
 
@@ -135,26 +172,36 @@ impl History {
         // A temporary file is readable by its owner alone, and stays so.
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&stored)?;
-        Ok(file.persist(path).map(drop)?)
+        file.persist(path)?;
+        Ok(())
     }
 
     /// Oldest first, since a name begins with its time.
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let mut files = fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        files.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "json") {
+                files.push(path);
+            }
+        }
         files.sort();
         Ok(files)
     }
 
     fn forget_the_oldest(&self) -> io::Result<()> {
         let mut bytes = 0;
-        for (newer, path) in self.files()?.iter().rev().enumerate() {
+        for (newer_runs, path) in self.files()?.iter().rev().enumerate() {
             bytes += fs::metadata(path).map_or(0, |metadata| metadata.len());
-            if newer >= MOST_RUNS || bytes > MOST_BYTES {
+            if newer_runs >= MOST_RUNS || bytes > MOST_BYTES {
                 // Another workspace's run may have just removed it.
-                fs::remove_file(path).ok();
+                let _ = fs::remove_file(path);
             }
         }
         Ok(())
     }
+}
+
+fn passed_over(path: &Path, cause: &Unreadable) -> Diagnostic {
+    Diagnostic::advice(format!("Cannot read {}", path.display())).detail(cause.to_string())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use terrane_model::history::{Outcome, PastRun, ProvisionerRecord, Step, StepAction};
+use terrane_model::history::{Ending, PastRun, ProvisionerRecord, Step, StepAction};
 use terrane_model::{DeposedKey, Event, InstanceAddress, Observer};
 
 const OUTPUT_LINES: usize = 10;
@@ -34,13 +34,12 @@ impl<'a> Recorder<'a> {
         Recorder { next, start: Instant::now(), draft: Mutex::new(draft) }
     }
 
-    /// The run so far, if anything has happened since the last time of asking.
-    pub fn news(&self) -> Option<PastRun> {
-        let changed = std::mem::take(&mut self.draft.lock().changed);
-        changed.then(|| self.finish(Outcome::Unfinished))
+    /// Whether anything has happened since the last time of asking.
+    pub fn take_news(&self) -> bool {
+        std::mem::take(&mut self.draft.lock().changed)
     }
 
-    pub fn finish(&self, outcome: Outcome) -> PastRun {
+    pub fn run_so_far(&self, outcome: Ending) -> PastRun {
         let draft = self.draft.lock();
         let mut run = PastRun { outcome, duration_ms: millis(self.start.elapsed()), ..draft.run.clone() };
         run.steps.extend(draft.under_way.values().cloned());
@@ -56,46 +55,38 @@ impl Observer for Recorder<'_> {
 }
 
 impl Draft {
-    fn note(&mut self, event: &Event<'_>) -> Option<()> {
+    fn note(&mut self, event: &Event<'_>) {
         match *event {
             Event::Started { address, deposed, operation, .. } => {
-                let step = Step { deposed, ..step(address, operation.into(), Outcome::Unfinished) };
+                let step = Step { deposed, ..step(address, operation.into(), Ending::Unfinished) };
                 self.under_way.insert((address.clone(), deposed), step);
             }
             Event::Finished { address, deposed, elapsed, failed, .. } => {
-                let step = self.under_way.remove(&(address.clone(), deposed))?;
-                self.keep(Step { outcome: outcome(failed), duration_ms: millis(elapsed), ..step });
+                let Some(step) = self.under_way.remove(&(address.clone(), deposed)) else { return };
+                self.keep(Step { outcome: ending(failed), duration_ms: millis(elapsed), ..step });
             }
-            Event::Imported { address, .. } => self.keep(step(address, StepAction::Import, Outcome::Succeeded)),
-            Event::Forgotten { address } => self.keep(step(address, StepAction::Forget, Outcome::Succeeded)),
+            Event::Imported { address, .. } => self.keep(step(address, StepAction::Import, Ending::Succeeded)),
+            Event::Forgotten { address } => self.keep(step(address, StepAction::Forget, Ending::Succeeded)),
             Event::ActionFinished { invocation, error } => {
-                self.keep(step(&invocation.address, StepAction::Invoke, outcome(error.is_some())));
+                self.keep(step(&invocation.address, StepAction::Invoke, ending(error.is_some())));
             }
             Event::ProvisionerStarted { address, provisioner, command } => {
-                self.provisioners(address)?.push(ProvisionerRecord {
-                    kind: provisioner.into(),
-                    command: command.map(|command| shortened(command, LONGEST_COMMAND)),
-                    outcome: Outcome::Unfinished,
-                    exit_status: None,
-                    duration_ms: 0,
-                    last_output: Vec::new(),
-                })
+                let Some(provisioners) = self.provisioners(address) else { return };
+                provisioners.push(started_provisioner(provisioner, command));
             }
             Event::ProvisionerOutput { address, line, .. } => {
-                let lines = &mut self.provisioners(address)?.last_mut()?.last_output;
-                let shown = line.split(['\r', '\n']).map(str::trim_end).filter(|line| !line.is_empty());
-                lines.extend(shown.map(|line| shortened(line, LONGEST_LINE)));
-                lines.drain(..lines.len().saturating_sub(OUTPUT_LINES));
+                let Some(record) = self.running_provisioner(address) else { return };
+                keep_last_lines(&mut record.last_output, line);
             }
             Event::ProvisionerFinished { address, exit_status, elapsed, failed, tolerated, .. } => {
-                let record = self.provisioners(address)?.last_mut()?;
-                record.outcome = if tolerated { Outcome::Tolerated } else { outcome(failed) };
-                (record.exit_status, record.duration_ms) = (exit_status, millis(elapsed));
+                let Some(record) = self.running_provisioner(address) else { return };
+                record.outcome = if tolerated { Ending::Tolerated } else { ending(failed) };
+                record.exit_status = exit_status;
+                record.duration_ms = millis(elapsed);
             }
-            _ => return None,
+            _ => return,
         }
         self.changed = true;
-        Some(())
     }
 
     /// Deposed objects never run provisioners.
@@ -103,24 +94,53 @@ impl Draft {
         Some(&mut self.under_way.get_mut(&(address.clone(), None))?.provisioners)
     }
 
+    fn running_provisioner(&mut self, address: &InstanceAddress) -> Option<&mut ProvisionerRecord> {
+        self.provisioners(address)?.last_mut()
+    }
+
     fn keep(&mut self, step: Step) {
-        let fits = if step.outcome == Outcome::Succeeded && step.provisioners.is_empty() {
+        let fits = if step.outcome == Ending::Succeeded && step.provisioners.is_empty() {
             self.plain_steps += 1;
             self.plain_steps <= MOST_PLAIN_STEPS
         } else {
             self.notable_bytes += serde_json::to_vec(&step).map_or(0, |json| json.len());
             self.notable_bytes <= MOST_NOTABLE_BYTES
         };
-        if fits { self.run.steps.push(step) } else { self.run.omitted_steps += 1 }
+        if fits {
+            self.run.steps.push(step);
+        } else {
+            self.run.omitted_steps += 1;
+        }
     }
 }
 
-fn step(address: &InstanceAddress, action: StepAction, outcome: Outcome) -> Step {
+fn step(address: &InstanceAddress, action: StepAction, outcome: Ending) -> Step {
     Step { address: address.clone(), deposed: None, action, outcome, duration_ms: 0, provisioners: Vec::new() }
 }
 
-fn outcome(failed: bool) -> Outcome {
-    if failed { Outcome::Failed } else { Outcome::Succeeded }
+fn started_provisioner(kind: &str, command: Option<&str>) -> ProvisionerRecord {
+    ProvisionerRecord {
+        kind: kind.into(),
+        command: command.map(|command| shortened(command, LONGEST_COMMAND)),
+        outcome: Ending::Unfinished,
+        exit_status: None,
+        duration_ms: 0,
+        last_output: Vec::new(),
+    }
+}
+
+/// A progress bar redraws itself with carriage returns, so they end a line too.
+fn keep_last_lines(kept: &mut Vec<String>, output: &str) {
+    for line in output.split(['\r', '\n']).map(str::trim_end) {
+        if !line.is_empty() {
+            kept.push(shortened(line, LONGEST_LINE));
+        }
+    }
+    kept.drain(..kept.len().saturating_sub(OUTPUT_LINES));
+}
+
+fn ending(failed: bool) -> Ending {
+    if failed { Ending::Failed } else { Ending::Succeeded }
 }
 
 fn millis(duration: Duration) -> u64 {

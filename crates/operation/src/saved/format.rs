@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use terrane_config::Snapshot;
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::{Plan, State};
 use terrane_store::BackendConfig;
 
-use crate::Run;
+use crate::loading::{Project, Storage};
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// Version 2 adds the files that the plan read, and `skip_destroy`.
@@ -55,15 +56,16 @@ fn resources_digest(state: &State) -> String {
 }
 
 impl Document<'_> {
-    pub fn of<'a>(run: &Run, plan: &'a Plan) -> Document<'a> {
+    /// `state` is the one that the plan was made from.
+    pub fn of<'a>(plan: &'a Plan, project: &Project, storage: &Storage, state: &State) -> Document<'a> {
         Document {
             terrane_plan: VERSION,
             terrane_version: RELEASE.into(),
-            workspace: run.storage.workspace.clone(),
-            backend: run.storage.backend.clone(),
-            basis: Basis::of(&run.state),
-            providers: run.project.installed.fingerprints(),
-            configuration: run.project.config.snapshot(),
+            workspace: storage.workspace.clone(),
+            backend: storage.backend.clone(),
+            basis: Basis::of(state),
+            providers: project.installed.fingerprints(),
+            configuration: project.config.snapshot(),
             plan: Cow::Borrowed(plan),
         }
     }
@@ -99,9 +101,10 @@ impl Document<'_> {
 pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let name = path.display();
     let bytes = std::fs::read(path).map_err(|error| {
-        let hint = match path.is_dir() {
-            true => format!("To work in that directory, put -chdir={name} before the command."),
-            false => "Check the path. It is relative to the -chdir directory, if there is one.".into(),
+        let hint = if path.is_dir() {
+            format!("To work in that directory, put -chdir={name} before the command.")
+        } else {
+            "Check the path. It is relative to the -chdir directory, if there is one.".into()
         };
         Diagnostic::error(format!("Cannot read {name}")).detail(format!("{error}.")).hint(hint)
     })?;
@@ -119,8 +122,9 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
         return terrane_os::fs::create_private(path)?.write_all(bytes);
     }
-    let folder = std::path::absolute(path)?.parent().unwrap_or(path).canonicalize()?;
+    let folder = Environment::absolute(path)?.parent().unwrap_or(path).canonicalize()?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path)?;
+    Ok(())
 }

@@ -6,101 +6,108 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use format::{Basis, Document};
-use terrane_config::{Config, InputArgument, Inputs};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_config::{Config, Inputs};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Source};
 use terrane_model::{Plan, State};
 use terrane_store::{Encryption, decode_state};
 
-use crate::{Access, Folder, Project, Root, Run, Storage, storage, unless_failed};
+use self::format::{Basis, Document};
+use crate::loading::{Folder, Invocation, Project, Root, Storage, encryption};
 
 pub struct SavedPlan(Document<'static>);
 
 /// What a file that is given to `show` turns out to be.
-pub enum Shown {
+pub enum PlanOrState {
     Plan(Box<SavedPlan>),
     State(Option<State>),
 }
 
-impl Run {
-    pub fn save(&self, plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
-        let bytes = self.storage.encryption.plan.encrypt(Document::of(self, plan).encode()?)?;
-        format::write_private(path, &bytes).map_err(|error| {
-            Diagnostic::error(format!("Cannot save the plan as {}", path.display()))
-                .detail(format!("{error}."))
-                .hint("Give -out a file in a directory that exists, and that you may write to.")
-        })
-    }
+/// A saved plan with all that its apply needs, but for the state.
+pub struct Restored {
+    pub plan: Plan,
+    pub project: Project,
+    pub storage: Storage,
+    pub premises: Premises,
 }
 
-impl Shown {
-    pub fn read(
-        path: &Path,
-        folder: &Folder,
-        arguments: &[InputArgument],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Shown> {
-        let stored = diagnostics.ok(format::read(path))?;
-        let encryption = current_encryption(folder, arguments, diagnostics)?;
-        let plain = encryption.plan.decrypt(stored.clone());
-        if let Some(document) = plain.as_ref().ok().and_then(|plain| Document::decode(plain, path)) {
-            return Some(Shown::Plan(Box::new(SavedPlan(diagnostics.ok(document)?))));
+/// What a plan relies on, and must be the same when it is applied.
+pub struct Premises {
+    basis: Basis,
+    providers: BTreeMap<String, String>,
+}
+
+/// `state` is the one that the plan was made from.
+pub fn save(plan: &Plan, project: &Project, storage: &Storage, state: &State, path: &Path) -> Result<(), Diagnostic> {
+    let path = project.folder.environment.locate(path);
+    let bytes = storage.encryption.plan.encrypt(Document::of(plan, project, storage, state).encode()?)?;
+    format::write_private(&path, &bytes).map_err(|error| {
+        Diagnostic::error(format!("Cannot save the plan as {}", path.display()))
+            .detail(format!("{error}."))
+            .hint("Give -out a file in a directory that exists, and that you may write to.")
+    })
+}
+
+impl PlanOrState {
+    pub fn read(invocation: &Invocation, folder: &Folder, path: &Path) -> Result<PlanOrState, Reported> {
+        let sink = invocation.sink;
+        let path = &invocation.environment.locate(path);
+        let stored = format::read(path).or_report(sink)?;
+        let encryption = current_encryption(invocation, folder)?;
+        let as_plan = encryption.plan.decrypt(stored.clone());
+        if let Ok(plain) = &as_plan
+            && let Some(document) = Document::decode(plain, path)
+        {
+            return Ok(PlanOrState::Plan(Box::new(SavedPlan(document.or_report(sink)?))));
         }
-        let plain = diagnostics.ok(encryption.state.decrypt(stored).or(plain))?;
-        let state = decode_state(&Source::decode(path.to_string_lossy(), &plain), diagnostics).map_err(|error| {
-            Diagnostic::error(format!("{} is neither a saved plan nor a state", path.display()))
-                .detail(&error.detail)
-                .hint("Name a file that `terrane plan -out` or `terrane state pull` wrote.")
-        });
-        diagnostics.ok(state).map(Shown::State)
+        let plain = encryption.state.decrypt(stored).or(as_plan).or_report(sink)?;
+        match decode_state(&Source::decode(path.to_string_lossy(), &plain), sink) {
+            Ok(state) => Ok(PlanOrState::State(state)),
+            Err(error) => Err(sink.fail(
+                Diagnostic::error(format!("{} is neither a saved plan nor a state", path.display()))
+                    .detail(&error.detail)
+                    .hint("Name a file that `terrane plan -out` or `terrane state pull` wrote."),
+            )),
+        }
     }
 }
 
 impl SavedPlan {
-    pub fn read(
-        path: &Path,
-        folder: &Folder,
-        arguments: &[InputArgument],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<SavedPlan> {
-        let stored = diagnostics.ok(format::read(path))?;
-        let encryption = current_encryption(folder, arguments, diagnostics)?;
-        let plain = diagnostics.ok(encryption.plan.decrypt(stored))?;
-        let document = Document::decode(&plain, path).unwrap_or_else(|| {
-            Err(Diagnostic::error(format!("{} is not a saved plan", path.display()))
-                .hint("Name a file that `terrane plan -out` wrote, or none to plan and apply in one go."))
-        });
-        diagnostics.ok(document).map(SavedPlan)
+    pub fn read(invocation: &Invocation, folder: &Folder, path: &Path) -> Result<SavedPlan, Reported> {
+        let sink = invocation.sink;
+        let path = &invocation.environment.locate(path);
+        let stored = format::read(path).or_report(sink)?;
+        let plain = current_encryption(invocation, folder)?.plan.decrypt(stored).or_report(sink)?;
+        let Some(document) = Document::decode(&plain, path) else {
+            return Err(sink.fail(
+                Diagnostic::error(format!("{} is not a saved plan", path.display()))
+                    .hint("Name a file that `terrane plan -out` wrote, or none to plan and apply in one go."),
+            ));
+        };
+        Ok(SavedPlan(document.or_report(sink)?))
     }
 
     /// The configuration as it was when the plan was made, with the providers to show the plan.
-    pub fn into_project(self, folder: Folder, diagnostics: &mut Diagnostics) -> Option<(Project, Plan)> {
+    pub fn restore_to_show(self, folder: Folder, sink: &Sink) -> Result<(Project, Plan), Reported> {
         let plan = self.0.plan.into_owned();
-        let config = unless_failed(Config::from_snapshot(&self.0.configuration, diagnostics), diagnostics)?;
-        let mut project = Project::new(config, Inputs::default(), folder, &Encryption::default(), diagnostics)?;
-        diagnostics.ok(project.provide_for(&plan.prior_state))?;
-        Some((project, plan))
+        let config = Config::from_snapshot(&self.0.configuration, sink);
+        sink.stop_if_errors()?;
+        let mut project = Project::new(config, Inputs::default(), folder, &Encryption::default(), sink)?;
+        project.provide_for(&plan.prior_state).or_report(sink)?;
+        Ok((project, plan))
     }
 
-    /// Locks the plan's state, and checks that nothing that the plan relies on has changed.
-    pub fn resume(
-        self,
-        folder: Folder,
-        arguments: &[InputArgument],
-        access: &Access<'_>,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<(Run, Plan)> {
-        diagnostics.ok(self.check_applicable(&folder))?;
+    pub fn restore_to_apply(self, invocation: &Invocation, folder: Folder) -> Result<Restored, Reported> {
+        let sink = invocation.sink;
+        self.check_applicable(&folder).or_report(sink)?;
         let Document { configuration, plan, workspace, backend, providers, basis, .. } = self.0;
         let plan = plan.into_owned();
-        let config = unless_failed(Config::from_snapshot(&configuration, diagnostics), diagnostics)?;
-        let inputs = variables::for_apply(&plan, &config, arguments, diagnostics)?;
-        let encryption = storage::encryption(config.root(), folder.static_values(&inputs, &workspace), diagnostics)?;
-        let project = Project::new(config, inputs, folder, &encryption, diagnostics)?;
-        let run = Run::start(project, Storage { backend, encryption, workspace }, access, diagnostics)?;
-        diagnostics.ok(check_basis(&basis, &Basis::of(&run.state)))?;
-        diagnostics.ok(check_providers(&providers, &run.project.installed.fingerprints()))?;
-        Some((run, plan))
+        let config = Config::from_snapshot(&configuration, sink);
+        sink.stop_if_errors()?;
+        let inputs = variables::for_apply(invocation, &plan, &config)?;
+        let encryption = encryption(config.root(), folder.static_values(&inputs, &workspace), sink)?;
+        let project = Project::new(config, inputs, folder.clone(), &encryption, sink)?;
+        let storage = Storage { folder, backend, encryption, workspace };
+        Ok(Restored { plan, project, storage, premises: Premises { basis, providers } })
     }
 
     fn check_applicable(&self, folder: &Folder) -> Result<(), Diagnostic> {
@@ -132,17 +139,20 @@ impl SavedPlan {
     }
 }
 
-/// A file's keys come from the configuration in the current directory. A saved plan carries its own configuration,
-/// so mistakes in this one matter only if it has keys.
-fn current_encryption(
-    folder: &Folder,
-    arguments: &[InputArgument],
-    diagnostics: &mut Diagnostics,
-) -> Option<Encryption> {
-    let root = Root::load_for_state(arguments, &mut Diagnostics::new());
-    let Root { module, inputs } = root.unwrap_or(Root { module: Default::default(), inputs: Default::default() });
-    let workspace = diagnostics.ok(folder.data.workspace())?;
-    storage::encryption(&module, folder.static_values(&inputs, &workspace), diagnostics)
+impl Premises {
+    /// `state` must have been read under the lock that will cover the apply.
+    pub fn check(&self, project: &Project, state: &State) -> Result<(), Diagnostic> {
+        check_basis(&self.basis, &Basis::of(state))?;
+        check_providers(&self.providers, &project.installed.fingerprints())
+    }
+}
+
+/// A file's keys come from the configuration in the folder. A saved plan carries its own configuration, so mistakes
+/// in this one matter only if it has keys.
+fn current_encryption(invocation: &Invocation, folder: &Folder) -> Result<Encryption, Reported> {
+    let root = Root::load_for_state(&Invocation { sink: &Sink::ignoring(), ..*invocation }).unwrap_or_default();
+    let workspace = folder.data.workspace().or_report(invocation.sink)?;
+    encryption(&root.module, folder.static_values(&root.inputs, &workspace), invocation.sink)
 }
 
 fn check_basis(planned: &Basis, current: &Basis) -> Result<(), Diagnostic> {
@@ -151,7 +161,7 @@ fn check_basis(planned: &Basis, current: &Basis) -> Result<(), Diagnostic> {
             .detail("The plan was made from a state of another lineage.")
             .hint("Check the backend and any -state flag, or plan again."));
     }
-    if (planned.serial, &planned.digest) != (current.serial, &current.digest) {
+    if planned.serial != current.serial || planned.digest != current.digest {
         return Err(Diagnostic::error("Saved plan is stale")
             .detail("The state has changed since the plan was made.")
             .hint("Plan again."));
@@ -160,10 +170,14 @@ fn check_basis(planned: &Basis, current: &Basis) -> Result<(), Diagnostic> {
 }
 
 fn check_providers(planned: &BTreeMap<String, String>, current: &BTreeMap<String, String>) -> Result<(), Diagnostic> {
-    let changed =
-        current.iter().find_map(|(source, now)| Some((source, planned.get(source).filter(|then| *then != now)?, now)));
-    let Some((source, then, now)) = changed else { return Ok(()) };
-    Err(Diagnostic::error("Inconsistent dependency lock file")
-        .detail(format!("The plan was made with another build of {source}:\n  then: {then}\n  now:  {now}"))
-        .hint("Restore the lock file and run `terrane init`, or plan again."))
+    for (source, now) in current {
+        if let Some(then) = planned.get(source)
+            && then != now
+        {
+            return Err(Diagnostic::error("Inconsistent dependency lock file")
+                .detail(format!("The plan was made with another build of {source}:\n  then: {then}\n  now:  {now}"))
+                .hint("Restore the lock file and run `terrane init`, or plan again."));
+        }
+    }
+    Ok(())
 }

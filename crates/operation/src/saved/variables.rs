@@ -1,39 +1,41 @@
 //! A saved plan keeps its variables. Only ephemeral ones are given again.
 
-use terrane_config::{Config, Input, InputArgument, InputOrigin, Inputs, Variable};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_config::{Config, Input, InputOrigin, Inputs, Variable};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::Plan;
 use terrane_value::Value;
 
-use crate::root::gather;
-use crate::unless_failed;
+use crate::loading::{Invocation, gather_inputs};
 
-pub fn for_apply(
-    plan: &Plan,
-    config: &Config,
-    arguments: &[InputArgument],
-    diagnostics: &mut Diagnostics,
-) -> Option<Inputs> {
-    let given = gather(config.root(), arguments, diagnostics);
+pub fn for_apply(invocation: &Invocation, plan: &Plan, config: &Config) -> Result<Inputs, Reported> {
+    let sink = invocation.sink;
+    let given = gather_inputs(invocation, config.root());
     for (name, input) in &given.values {
-        match (config.root().variables.get(name), plan.variables.get(name)) {
-            _ if plan.ephemeral_variables.contains(name) => {}
-            (Some(variable), _) if variable.ephemeral && !input.value.is_null() => {
-                diagnostics.push(set_too_late(variable))
-            }
-            (Some(variable), Some(saved)) if !agree(variable, saved, &input.value) => {
-                diagnostics.extend(overridden(variable, input));
-            }
-            _ => {}
+        let Some(variable) = config.root().variables.get(name) else { continue };
+        if plan.ephemeral_variables.contains(name) {
+            continue;
+        }
+        if variable.ephemeral && !input.value.is_null() {
+            sink.report(set_too_late(variable));
+        } else if let Some(saved) = plan.variables.get(name)
+            && !agree(variable, saved, &input.value)
+        {
+            sink.report_all(overridden(variable, input));
         }
     }
-    let inputs = diagnostics.ok(terrane_engine::planned_inputs(config, plan, &given))?;
-    unless_failed(inputs, diagnostics)
+    let inputs = terrane_engine::planned_inputs(config, plan, &given).or_report(sink)?;
+    sink.stop_if_errors()?;
+    Ok(inputs)
 }
 
 fn agree(variable: &Variable, saved: &Value, given: &Value) -> bool {
-    let converted = |value: &Value| variable.constraint.apply(value).ok();
-    saved == given || converted(given).is_some_and(|given| converted(saved) == Some(given))
+    if saved == given {
+        return true;
+    }
+    match (variable.constraint.apply(saved), variable.constraint.apply(given)) {
+        (Ok(saved), Ok(given)) => saved == given,
+        _ => false,
+    }
 }
 
 /// A flag asks for something that cannot be done. An automatic file is just still there, overridden as it was.

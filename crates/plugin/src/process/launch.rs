@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
+use terrane_environment::Environment;
 
 use parking_lot::Mutex;
 use prost::Message;
@@ -29,6 +30,7 @@ const LONGEST_LINE: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Program {
+    pub environment: Environment,
     pub executable: PathBuf,
     /// `aws` or `chef`.
     pub short_name: String,
@@ -73,7 +75,7 @@ struct Process {
 
 impl Process {
     fn spawn(program: &Program, folder_variables: &[&str]) -> Result<(Process, BufReader<ChildStdout>), String> {
-        let mut command = Command::from(terrane_os::limits::child(&program.executable));
+        let mut command = Command::from(terrane_os::limits::child(&program.environment, &program.executable));
         command
             .envs([environment::COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", program.protocols)])
             .envs(environment::tuning(&program.short_name, LOG.is_some(), |name| std::env::var_os(name).is_some()))
@@ -84,9 +86,10 @@ impl Process {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         os::isolate(&mut command);
-        let mut remains =
-            Remains::spawn(|folder| command.envs(folder_variables.iter().map(|name| (name, folder))).spawn())
-                .map_err(|error| format!("Running {} failed: {error}.", program.executable.display()))?;
+        let mut remains = Remains::spawn(&program.environment, |folder| {
+            command.envs(folder_variables.iter().map(|name| (name, folder))).spawn()
+        })
+        .map_err(|error| format!("Running {} failed: {error}.", program.executable.display()))?;
         let (stdout, stderr) = remains.child.stdout.take().zip(remains.child.stderr.take()).expect("both are piped");
         let name = program.executable.file_name().unwrap_or_default().to_string_lossy().into();
         let listener = Listener { name, last_words: Arc::default() };

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::fs::File;
 use std::io::Write;
 use std::sync::LazyLock;
+use terrane_environment::Environment;
 
 use serde_json::{Map, Value};
 
@@ -42,12 +43,13 @@ pub struct Log {
     file: Option<File>,
 }
 
-pub static LOG: LazyLock<Option<Log>> = LazyLock::new(|| Log::from_environment("TF_LOG_PROVIDER"));
+pub static LOG: LazyLock<Option<Log>> =
+    LazyLock::new(|| Log::from_environment(&Environment::of_process().ok()?, "TF_LOG_PROVIDER"));
 
 impl Log {
     /// The log that this variable, or else `TF_LOG`, asks for.
-    pub fn from_environment(own_variable: &str) -> Option<Log> {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    pub fn from_environment(environment: &Environment, own_variable: &str) -> Option<Log> {
+        let variable = |name: &str| environment.setting(name);
         let setting = variable(own_variable).or_else(|| variable("TF_LOG"))?;
         (!setting.eq_ignore_ascii_case("off")).then(|| Log {
             least: Level::named(&setting).unwrap_or(Level::Trace),

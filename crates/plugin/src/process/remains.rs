@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use terrane_environment::Environment;
 
 use parking_lot::Mutex;
 use tokio::process::Child;
@@ -56,9 +57,9 @@ pub struct Remains {
 }
 
 impl Remains {
-    pub fn spawn(spawn: impl FnOnce(&Path) -> io::Result<Child>) -> io::Result<Remains> {
+    pub fn spawn(environment: &Environment, spawn: impl FnOnce(&Path) -> io::Result<Child>) -> io::Result<Remains> {
         let mut listed = LISTED.lock();
-        let folder = os::socket_folder()?;
+        let folder = os::socket_folder(environment)?;
         let child = spawn(&folder).inspect_err(|_| drop(std::fs::remove_dir(&folder)))?;
         let process = child.id().expect("a child has an id until it is awaited");
         listed.insert(process, Entry { folder: folder.clone(), serves: false });

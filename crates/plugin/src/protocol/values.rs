@@ -1,6 +1,6 @@
 //! Values, paths and diagnostics, to and from their messages.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Severity};
+use terrane_diagnostic::{Diagnostic, Errors, Severity};
 use terrane_provider::Problem;
 use terrane_value::{Path, PathStep, Type, Value, ValueError, json, msgpack};
 
@@ -40,7 +40,6 @@ pub fn problems(diagnostics: Vec<wire::Diagnostic>) -> Vec<Problem> {
 }
 
 /// Fails if any of the diagnostics is an error.
-pub fn errors(diagnostics: Vec<wire::Diagnostic>) -> Result<(), Diagnostics> {
-    let diagnostics: Diagnostics = problems(diagnostics).into_iter().map(|problem| problem.diagnostic).collect();
-    if diagnostics.has_errors() { Err(diagnostics) } else { Ok(()) }
+pub fn errors(diagnostics: Vec<wire::Diagnostic>) -> Result<(), Errors> {
+    Errors::check(problems(diagnostics).into_iter().map(|problem| problem.diagnostic).collect())
 }

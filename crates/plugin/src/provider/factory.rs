@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_environment::Environment;
 use terrane_model::ProviderSource;
 use terrane_model::schema::ProviderSchema;
 use terrane_provider::{Provider, ProviderFactory};
@@ -16,9 +17,13 @@ use crate::protocol::Call;
 use crate::schema::cache::CacheEntry;
 use crate::schema::{self, Catalog, Store};
 
+/// The schemas that runs share.
+#[derive(Clone, Default)]
+pub struct SchemaCatalog {}
+
 pub struct PluginFactory {
     origin: Origin,
-    catalog: OnceLock<Result<Arc<Catalog>, Diagnostics>>,
+    catalog: OnceLock<Result<Arc<Catalog>, Errors>>,
     /// The process that served the schemas, until it is put to use.
     unused: Mutex<Option<Plugin>>,
 }
@@ -38,20 +43,25 @@ enum Reach {
 
 impl PluginFactory {
     /// A provider whose schemas are fetched on every run, as one under development needs.
-    pub fn new(source: &ProviderSource, executable: PathBuf) -> PluginFactory {
-        let program = Program { executable, short_name: source.name.to_string(), protocols: "5,6" };
+    pub fn new(environment: &Environment, source: &ProviderSource, executable: PathBuf) -> PluginFactory {
+        let program = Program {
+            environment: environment.clone(),
+            executable,
+            short_name: source.name.to_string(),
+            protocols: "5,6",
+        };
         PluginFactory::reached_by(source, Reach::Launch(program))
     }
 
     /// Keeps the schemas under `cache_folder`. `package_hash` must change whenever the executable does.
-    pub fn cached(mut self, cache_folder: &Path, package_hash: &str) -> PluginFactory {
+    pub fn cached(mut self, _catalog: &SchemaCatalog, cache_folder: &Path, package_hash: &str) -> PluginFactory {
         self.origin.cache = Some(CacheEntry::new(cache_folder, package_hash));
         self
     }
 
     /// The providers that `TF_REATTACH_PROVIDERS` names. They need no installing, and outrank installed ones.
-    pub fn reattached() -> Result<BTreeMap<ProviderSource, PluginFactory>, Diagnostic> {
-        let setting = std::env::var(reattach::VARIABLE).unwrap_or_default();
+    pub fn reattached(environment: &Environment) -> Result<BTreeMap<ProviderSource, PluginFactory>, Diagnostic> {
+        let setting = environment.setting(reattach::VARIABLE).unwrap_or_default();
         let targets = reattach::parse(&setting)?.into_iter();
         Ok(targets
             .map(|(source, target)| (source.clone(), PluginFactory::reached_by(&source, Reach::Attach(target))))
@@ -63,7 +73,7 @@ impl PluginFactory {
         PluginFactory { origin, catalog: OnceLock::new(), unused: Mutex::new(None) }
     }
 
-    fn catalog(&self) -> Result<Arc<Catalog>, Diagnostics> {
+    fn catalog(&self) -> Result<Arc<Catalog>, Errors> {
         let load = || {
             let store = match self.origin.cache.as_ref().and_then(CacheEntry::load) {
                 Some(store) => store,
@@ -88,7 +98,7 @@ impl Origin {
         }
     }
 
-    fn fetch(&self) -> Result<(Store, Plugin), Diagnostics> {
+    fn fetch(&self) -> Result<(Store, Plugin), Errors> {
         let plugin = self.connect()?;
         let store = schema::fetch(&plugin)?;
         if let Some(cache) = &self.cache {
@@ -99,11 +109,11 @@ impl Origin {
 }
 
 impl ProviderFactory for PluginFactory {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Diagnostics> {
+    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
         Ok(self.catalog()?)
     }
 
-    fn start(&self) -> Result<Arc<dyn Provider>, Diagnostics> {
+    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
         let catalog = self.catalog()?;
         if let Some(plugin) = self.unused.lock().take() {
             return Ok(Arc::new(RunningProvider::new(plugin, &*catalog)));

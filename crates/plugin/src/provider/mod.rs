@@ -17,7 +17,7 @@ use terrane_provider::{
 use terrane_value::Value;
 
 use self::exchange::{Exchange, encode_identity};
-pub use self::factory::PluginFactory;
+pub use self::factory::{PluginFactory, SchemaCatalog};
 use crate::process::Plugin;
 use crate::protocol::values::{self, encode};
 use crate::protocol::{Call, messages as wire};

@@ -10,7 +10,7 @@ mod tests;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use bytes::Bytes;
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Errors;
 use terrane_model::schema::{Capabilities, FunctionSchema, ProviderSchema, Schema};
 use terrane_model::{Mode, Name};
 
@@ -23,7 +23,7 @@ use crate::protocol::grpc::Failure;
 use crate::protocol::values::errors;
 
 /// Asks a provider for all its schemas, and checks that each of them can be decoded.
-pub fn fetch(plugin: &Plugin) -> Result<Store, Diagnostics> {
+pub fn fetch(plugin: &Plugin) -> Result<Store, Errors> {
     let mut schemas: ProviderSchemaResponse = plugin.call(Call::SCHEMA, &())?;
     errors(std::mem::take(&mut schemas.diagnostics))?;
     let identities = match plugin.connection.channel.call(plugin.url(Call::IDENTITY_SCHEMAS), &()) {

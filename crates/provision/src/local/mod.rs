@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block};
 use terrane_os::command::{Ending, Group, SHELL, is_ready};
 use terrane_provider::{Cancellation, Problem, Provisioned, Provisioner, ProvisionerRun};
@@ -17,23 +18,27 @@ use crate::output::{Lines, PATIENCE};
 pub const NAME: &str = "local-exec";
 const QUIET: &str = "Suppressed by quiet=true";
 
-pub struct LocalExec(Block);
+pub struct LocalExec {
+    schema: Block,
+    environment: Environment,
+}
 
 impl LocalExec {
-    pub fn new() -> LocalExec {
-        LocalExec(Block::new([
+    pub fn new(environment: &Environment) -> LocalExec {
+        let schema = Block::new([
             ("command", Attribute::new(Type::String).required()),
             ("interpreter", optional(Type::list(Type::String))),
             ("working_dir", optional(Type::String)),
             ("environment", optional(Type::map(Type::String))),
             ("quiet", optional(Type::Bool)),
-        ]))
+        ]);
+        LocalExec { schema, environment: environment.clone() }
     }
 }
 
 impl Provisioner for LocalExec {
     fn schema(&self) -> &Block {
-        &self.0
+        &self.schema
     }
 
     fn validate(&self, _config: &Value) -> Vec<Problem> {
@@ -46,7 +51,7 @@ impl Provisioner for LocalExec {
 
     fn run(&self, run: ProvisionerRun<'_>) -> Provisioned {
         let mut lines = Lines::new(run.output);
-        let outcome = execute(&run, &mut lines);
+        let outcome = execute(&self.environment, &run, &mut lines);
         lines.finish();
         outcome.map_or_else(
             |failure| {
@@ -62,7 +67,7 @@ fn is_quiet(config: &Value) -> bool {
     flag(config, "quiet") == Some(true)
 }
 
-fn execute(run: &ProvisionerRun<'_>, lines: &mut Lines<'_>) -> Result<(), Failure> {
+fn execute(environment: &Environment, run: &ProvisionerRun<'_>, lines: &mut Lines<'_>) -> Result<(), Failure> {
     let words = words(run.config)?;
     let shown = if is_quiet(run.config) {
         format!("{NAME}: Executing: {QUIET}")
@@ -73,7 +78,7 @@ fn execute(run: &ProvisionerRun<'_>, lines: &mut Lines<'_>) -> Result<(), Failur
         )
     };
     (run.output)(&shown);
-    let (mut group, pipe) = spawn(command(run.config, &words)?).map_err(|error| {
+    let (mut group, pipe) = spawn(command(environment, run.config, &words)?).map_err(|error| {
         Failure::new(format!("The command could not be started: {error}."))
             .quoting("Interpreter", words[0])
             .hint("The first element of `interpreter` must be a program on the PATH, or the path of one.")
@@ -102,8 +107,8 @@ fn words(config: &Value) -> Result<Vec<&str>, Failure> {
     Ok(words)
 }
 
-fn command(config: &Value, words: &[&str]) -> Result<Command, Failure> {
-    let mut command = terrane_os::limits::child(words[0]);
+fn command(environment: &Environment, config: &Value, words: &[&str]) -> Result<Command, Failure> {
+    let mut command = terrane_os::limits::child(environment, words[0]);
     let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
     command.args(&words[1..]).envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));
     if let Some(folder) = text(config, "working_dir") {

@@ -11,7 +11,7 @@ fn run(command: &str, secret: bool) -> (Vec<String>, Provisioned) {
             cancellation.cancel();
         }
     };
-    let outcome = LocalExec::new().run(ProvisionerRun {
+    let outcome = LocalExec::new(&Environment::isolated("/".as_ref())).run(ProvisionerRun {
         config: &Value::object([("command", Value::string(command))]),
         connection: &Value::null(Type::Dynamic),
         secret,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use terrane_config::{Config, Module, ModuleCall, ModuleNode, Output, ProviderConfig, Repetition, Resource, Variable};
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Sink;
 use terrane_eval::Reference;
 use terrane_model::schema::Schemas;
 use terrane_model::{Mode, ModulePath, Name, ProviderSource};
@@ -126,7 +126,7 @@ impl<'a> Writer<'a> {
             it.add("type", &name.type_name).add("name", &name.name);
             it.add("provider_config_key", &self.origin(key.clone(), source).unwrap_or(key));
             let provisioners = resource.provisioners.iter().map(|provisioner| {
-                let arguments = provisioner.body.attributes(&mut Diagnostics::new());
+                let arguments = provisioner.body.attributes(&Sink::ignoring());
                 object(move |it| {
                     _ = it.add("type", &provisioner.kind.value).add_filled("expressions", attributes(&arguments))
                 })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::Sink;
 use terrane_eval::{Reference, References, Subject};
 use terrane_model::schema::{self, NestedBlock, Nesting};
 use terrane_model::{InstanceKey, Name};
@@ -75,7 +75,7 @@ fn read(body: &Body, schema: &schema::Block) -> Content {
             schema.attributes.iter().filter(|(_, it)| holds_objects(&it.ty)).map(|(name, _)| (&**name, &[][..])),
         );
     }
-    body.partial_content(&BodySchema { required: &[], optional: &optional, blocks: &blocks }, &mut Diagnostics::new()).0
+    body.partial_content(&BodySchema { required: &[], optional: &optional, blocks: &blocks }, &Sink::ignoring()).0
 }
 
 fn write_blocks(it: &mut Members, name: &str, blocks: &[&Block], nested: &NestedBlock) {

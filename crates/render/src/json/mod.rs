@@ -7,6 +7,7 @@ mod expressions;
 mod plan;
 mod schemas;
 mod state;
+pub(crate) mod verbose;
 mod why;
 pub(crate) mod writer;
 

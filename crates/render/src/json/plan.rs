@@ -15,17 +15,15 @@ use super::writer::{Json, Mask, Members, array, map, object, raw, string};
 use crate::objects::schema_of;
 use crate::text::resource_block;
 
+pub(super) const FORMAT_VERSION: &str = "1.2";
+
 pub fn plan(plan: &Plan, config: &Config, schemas: &Schemas) -> Result<String, Diagnostic> {
     let planned_resources = planned_resources(plan, schemas)?;
-    let generated =
-        plan.changes.iter().map(|change| resource_block(change, config, schemas)).collect::<Result<Vec<_>, _>>()?;
+    let resource_changes = resource_changes(plan, config, schemas)?;
     let has_prior = !state::is_empty(&plan.prior_state);
     let prior_state = has_prior.then(|| state::document(&plan.prior_state, schemas)).transpose()?;
-    let relevant = plan.relevant_attributes.iter().map(|relevant| {
-        object(|it| _ = it.add("resource", string(&relevant.address)).add("attribute", &relevant.path))
-    });
     let document = object(|it| {
-        it.add("format_version", "1.2").add("terraform_version", TERRAFORM_VERSION);
+        it.add("format_version", FORMAT_VERSION).add("terraform_version", TERRAFORM_VERSION);
         it.add_filled("variables", variables(plan, config));
         let outputs = plan.outputs.iter().filter(|output| output.action != Action::Delete);
         let outputs = map(outputs.map(|output| (&output.name, planned_output(output))));
@@ -33,18 +31,38 @@ pub fn plan(plan: &Plan, config: &Config, schemas: &Schemas) -> Result<String, D
             "planned_values",
             object(|it| _ = it.add_filled("outputs", outputs).add("root_module", planned_resources.root())),
         );
-        it.add_filled("resource_drift", array(plan.drift.iter().map(|drift| resource_change(drift, None, schemas))));
-        let changes =
-            plan.changes.iter().zip(&generated).map(|(change, block)| resource_change(change, block.as_ref(), schemas));
-        it.add_filled("resource_changes", array(changes));
-        it.add_filled("output_changes", map(plan.outputs.iter().map(|output| (&output.name, output_change(output)))));
+        it.add_filled("resource_drift", resource_drift(plan, schemas));
+        it.add_filled("resource_changes", resource_changes);
+        it.add_filled("output_changes", output_changes(plan));
         it.add_filled("action_invocations", array(plan.invocations.iter().map(invocation)));
         it.add_some("prior_state", prior_state).add("configuration", configuration(config, schemas));
-        it.add_filled("relevant_attributes", array(relevant)).add_filled("checks", checks(&plan.checks));
+        it.add_filled("relevant_attributes", relevant_attributes(plan)).add_filled("checks", checks(&plan.checks));
         it.add("timestamp", &plan.timestamp).add("applyable", plan.applyable);
         it.add("complete", plan.is_complete()).add("errored", plan.errored);
     });
     Ok(document.to_line())
+}
+
+pub(super) fn resource_drift(plan: &Plan, schemas: &Schemas) -> impl Json {
+    array(plan.drift.iter().map(|drift| resource_change(drift, None, schemas)))
+}
+
+pub(super) fn resource_changes(plan: &Plan, config: &Config, schemas: &Schemas) -> Result<impl Json, Diagnostic> {
+    let mut changes = Vec::new();
+    for change in &plan.changes {
+        changes.push(resource_change(change, resource_block(change, config, schemas)?, schemas));
+    }
+    Ok(array(changes))
+}
+
+pub(super) fn output_changes(plan: &Plan) -> impl Json {
+    map(plan.outputs.iter().map(|output| (&output.name, output_change(output))))
+}
+
+pub(super) fn relevant_attributes(plan: &Plan) -> impl Json {
+    array(plan.relevant_attributes.iter().map(|relevant| {
+        object(|it| _ = it.add("resource", string(&relevant.address)).add("attribute", &relevant.path))
+    }))
 }
 
 /// An ephemeral variable's value is not saved, so it shows its default.
@@ -107,7 +125,7 @@ pub(crate) fn reason_name(reason: Reason) -> String {
     serde_json::to_string(&reason).unwrap_or_default().replace('"', "")
 }
 
-fn resource_change(change: &ResourceChange, generated: Option<&String>, schemas: &Schemas) -> impl Json {
+fn resource_change(change: &ResourceChange, generated: Option<String>, schemas: &Schemas) -> impl Json {
     let ResourceChange { address, before, after, .. } = change;
     let details = object(move |it| {
         let schema = schema_of(schemas, &change.provider.source, &address.resource);
@@ -123,7 +141,7 @@ fn resource_change(change: &ResourceChange, generated: Option<&String>, schemas:
             "importing",
             change.importing.as_ref().map(|importing| object(|it| write_importing(it, importing))),
         );
-        it.add_some("generated_config", generated);
+        it.add_some("generated_config", generated.as_ref());
         for (name, identity) in
             [("before_identity", &change.before_identity), ("after_identity", &change.after_identity)]
         {

@@ -8,10 +8,15 @@ use terrane_model::schema::{
 
 use super::writer::{Json, Members, array, map, object};
 
+pub(super) const FORMAT_VERSION: &str = "1.0";
+
 pub fn provider_schemas(schemas: &Schemas) -> String {
-    let providers =
-        schemas.iter().map(|(source, schema)| (source.to_string(), object(|it| write_provider(it, &**schema))));
-    object(|it| _ = it.add("format_version", "1.0").add_filled("provider_schemas", map(providers))).to_line()
+    object(|it| _ = it.add("format_version", FORMAT_VERSION).add_filled("provider_schemas", by_provider(schemas)))
+        .to_line()
+}
+
+pub(super) fn by_provider(schemas: &Schemas) -> impl Json {
+    map(schemas.iter().map(|(source, schema)| (source.to_string(), object(|it| write_provider(it, &**schema)))))
 }
 
 fn write_provider(it: &mut Members, provider: &dyn ProviderSchema) {

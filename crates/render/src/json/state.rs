@@ -11,10 +11,12 @@ use super::checks::checks;
 use super::writer::{Json, Mask, Members, array, map, object, raw, string};
 use crate::objects::{schema_of, stored_value};
 
+pub(super) const FORMAT_VERSION: &str = "1.0";
+
 /// `None` stands for no state at all.
 pub fn state(state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnostic> {
     let Some(state) = state.filter(|state| !is_empty(state)) else {
-        return Ok("{\"format_version\":\"1.0\"}\n".into());
+        return Ok(object(|it| _ = it.add("format_version", FORMAT_VERSION)).to_line());
     };
     Ok(document(state, schemas)?.to_line())
 }
@@ -24,6 +26,21 @@ pub(super) fn is_empty(state: &State) -> bool {
 }
 
 pub(super) fn document(state: &State, schemas: &Schemas) -> Result<impl Json, Diagnostic> {
+    let root_module = root_module(state, schemas)?;
+    Ok(object(move |it| {
+        it.add("format_version", FORMAT_VERSION).add("terraform_version", TERRAFORM_VERSION);
+        it.add("values", object(|it| _ = it.add_filled("outputs", outputs(state)).add("root_module", root_module)));
+        it.add_filled("checks", checks(&state.checks));
+    }))
+}
+
+pub(super) fn outputs(state: &State) -> impl Json {
+    map(state.outputs.iter().map(|(name, Output { value, sensitive })| {
+        (name, object(move |it| _ = it.add("sensitive", *sensitive).add("value", value).add("type", value.ty())))
+    }))
+}
+
+pub(super) fn root_module(state: &State, schemas: &Schemas) -> Result<impl Json, Diagnostic> {
     let mut modules = Modules::default();
     for (address, resource) in &state.resources {
         let provider = &resource.provider.source;
@@ -37,14 +54,7 @@ pub(super) fn document(state: &State, schemas: &Schemas) -> Result<impl Json, Di
             }
         }
     }
-    let outputs = state.outputs.iter().map(|(name, Output { value, sensitive })| {
-        (name, object(move |it| _ = it.add("sensitive", *sensitive).add("value", value).add("type", value.ty())))
-    });
-    Ok(object(move |it| {
-        it.add("format_version", "1.0").add("terraform_version", TERRAFORM_VERSION);
-        it.add("values", object(|it| _ = it.add_filled("outputs", map(outputs)).add("root_module", modules.root())));
-        it.add_filled("checks", checks(&state.checks));
-    }))
+    Ok(modules.root())
 }
 
 fn resource_text(

@@ -9,12 +9,15 @@ use std::fmt::Display;
 pub use events::{event, overdue};
 pub use plan::{plan, saved_plan};
 use serde::Serialize;
+use terrane_config::Config;
 use terrane_diagnostic::{Diagnostic, Severity};
+use terrane_model::schema::Schemas;
 use terrane_model::state::Output;
-use terrane_model::{InstanceAddress, Mode, Name, PlanMode, TERRAFORM_VERSION};
+use terrane_model::{InstanceAddress, Mode, Name, Plan, PlanMode, State, TERRAFORM_VERSION};
 
 use crate::Tally;
 use crate::json::diagnostics::describe;
+use crate::json::verbose;
 use crate::json::writer::{Json, Members, map, object, string};
 use crate::snippet::Outlines;
 
@@ -66,6 +69,27 @@ pub fn diagnostics_with(diagnostics: &[Diagnostic], members: &impl Serialize) ->
         line(level, kind, message, |it| _ = it.merge(&members).add("diagnostic", describe(diagnostic, &mut outlines)))
     };
     diagnostics.iter().map(event).collect()
+}
+
+/// What a run of a test file planned. `members` must serialise to an object, and go into the event.
+pub fn test_plan(
+    plan: &Plan,
+    config: &Config,
+    schemas: &Schemas,
+    members: &impl Serialize,
+) -> Result<String, Diagnostic> {
+    Ok(verbose_event("plan", verbose::planned(plan, config, schemas)?, members))
+}
+
+/// The state that a run of a test file left. `members` are as for [`test_plan`].
+pub fn test_state(state: &State, schemas: &Schemas, members: &impl Serialize) -> Result<String, Diagnostic> {
+    Ok(verbose_event("state", verbose::applied(state, schemas)?, members))
+}
+
+fn verbose_event(noun: &str, body: impl Json, members: &impl Serialize) -> String {
+    let kind = format!("test_{noun}");
+    let members = serde_json::to_string(members).unwrap_or_default();
+    info(&kind, format!("-verbose flag enabled, printing {noun}"), |it| _ = it.merge(&members).add(&kind, body))
 }
 
 pub fn applied(tally: &Tally, mode: PlanMode) -> String {

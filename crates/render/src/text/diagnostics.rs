@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use terrane_diagnostic::{Diagnostic, Severity, Span};
+use terrane_diagnostic::{Diagnostic, Severity, Span, counted};
 
 use crate::snippet::{Outlines, Snippet};
 use crate::{Paint, Style};
@@ -188,10 +188,6 @@ fn group<'a, K: Eq + std::hash::Hash>(
         }
     }
     groups
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use terrane_model::PlanMode;
-use terrane_model::history::{Outcome, PastRun, ProvisionerRecord, Step, StepAction};
+use terrane_model::history::{Ending, PastRun, ProvisionerRecord, Step, StepAction};
 
 use crate::{Paint, Style};
 
@@ -54,12 +54,12 @@ fn provisioner(record: &ProvisionerRecord, style: Style) -> String {
     text
 }
 
-fn ending(outcome: Outcome, duration_ms: u64, style: Style) -> String {
+fn ending(outcome: Ending, duration_ms: u64, style: Style) -> String {
     let after = format!("after {}.{}s", duration_ms / 1000, duration_ms % 1000 / 100);
     match outcome {
-        Outcome::Succeeded => format!("{} {after}", style.paint(Paint::Good, "succeeded")),
-        Outcome::Failed => format!("{} {after}", style.paint(Paint::Bad, "failed")),
-        Outcome::Tolerated => format!("{} {after} (on_failure = continue)", style.paint(Paint::Warning, "failed")),
-        Outcome::Unfinished => style.paint(Paint::Warning, "unfinished").to_string(),
+        Ending::Succeeded => format!("{} {after}", style.paint(Paint::Good, "succeeded")),
+        Ending::Failed => format!("{} {after}", style.paint(Paint::Bad, "failed")),
+        Ending::Tolerated => format!("{} {after} (on_failure = continue)", style.paint(Paint::Warning, "failed")),
+        Ending::Unfinished => style.paint(Paint::Warning, "unfinished").to_string(),
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json};
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_net::Url;
 use terrane_value::Type;
 
@@ -50,6 +51,7 @@ pub fn each(parameters: Parameters) -> impl Iterator<Item = (&'static str, Shape
 pub struct Arguments<'a> {
     pub(super) kind: &'static Kind,
     pub values: &'a Map<String, Json>,
+    pub environment: &'a Environment,
 }
 
 pub fn variable(names: &[&str]) -> Option<String> {
@@ -102,7 +104,7 @@ impl<'a> Arguments<'a> {
 
     /// An object or a map.
     pub fn nested(&self, name: &str) -> Option<Arguments<'a>> {
-        Some(Arguments { kind: self.kind, values: self.values.get(name)?.as_object()? })
+        Some(Arguments { values: self.values.get(name)?.as_object()?, ..*self })
     }
 
     pub fn url(&self, name: &str, text: &str) -> Result<Url, Diagnostic> {

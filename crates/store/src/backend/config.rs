@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, Sink, Source, Span, did_you_mean};
+use terrane_environment::Environment;
 use terrane_eval::{Scope, evaluate, evaluate_constant};
 use terrane_syntax::{Body, BodySchema, Expression};
 use terrane_value::{Marks, Type, Value, convert, json};
@@ -35,7 +36,7 @@ impl Default for BackendConfig {
 
 impl DeclaredBackend {
     /// A kind that Terrane lacks is refused by name: pass "cloud" for a `cloud` block.
-    pub fn decode(kind: &str, body: &Body, header: &Span, scope: &dyn Scope) -> Result<DeclaredBackend, Diagnostics> {
+    pub fn decode(kind: &str, body: &Body, header: &Span, scope: &dyn Scope) -> Result<DeclaredBackend, Errors> {
         let mut config = BackendConfig::empty(kind).map_err(|error| error.at(header))?;
         config.set_from_body(body, &|expression| evaluate(expression, scope))?;
         Ok(DeclaredBackend { config, header: header.clone(), body: body.clone() })
@@ -43,7 +44,7 @@ impl DeclaredBackend {
 
     fn place_of(&self, argument: &str) -> Span {
         let schema = BodySchema { optional: &[argument], ..BodySchema::EMPTY };
-        let (content, _) = self.body.partial_content(&schema, &mut Diagnostics::new());
+        let (content, _) = self.body.partial_content(&schema, &Sink::ignoring());
         content.expression(argument).map_or(&self.header, Expression::span).clone()
     }
 
@@ -82,13 +83,13 @@ impl BackendConfig {
         plain_json(&value).ok_or_else(|| self.malformed(&"an argument is not known"))
     }
 
-    pub(super) fn arguments(&self) -> Result<Arguments<'_>, Diagnostic> {
+    pub(super) fn arguments<'a>(&'a self, environment: &'a Environment) -> Result<Arguments<'a>, Diagnostic> {
         self.value()?;
-        Ok(Arguments { kind: kind_named(&self.kind)?, values: &self.arguments })
+        Ok(Arguments { kind: kind_named(&self.kind)?, values: &self.arguments, environment })
     }
 
     /// A warning for each deprecated argument. As in Terraform, only a backend that is being set up has them located.
-    pub fn deprecations(&self, block: Option<&DeclaredBackend>) -> Diagnostics {
+    pub fn deprecations(&self, block: Option<&DeclaredBackend>) -> Vec<Diagnostic> {
         let deprecated = kind_named(&self.kind).map_or(&[][..], |kind| kind.deprecated);
         let warning = |(old, new): &(&str, &str)| {
             let warning = Diagnostic::warning("Deprecated Parameter")
@@ -106,15 +107,12 @@ impl BackendConfig {
     }
 
     /// Takes one `-backend-config`: `NAME=VALUE`, or a file of arguments.
-    pub(crate) fn overlay(&mut self, setting: &str) -> Result<(), Diagnostics> {
+    pub(crate) fn overlay(&mut self, setting: &str) -> Result<(), Errors> {
         let Some((name, text)) = setting.split_once('=') else {
-            let mut diagnostics = Diagnostics::new();
-            let body = terrane_syntax::parse_file(&Source::read(Path::new(setting))?, &mut diagnostics);
-            return if diagnostics.has_errors() {
-                Err(diagnostics)
-            } else {
-                self.set_from_body(&body, &evaluate_constant)
-            };
+            let source = Source::read(Path::new(setting))?;
+            let (body, mistakes) = Sink::collect(|sink| terrane_syntax::parse_file(&source, sink));
+            Errors::check(mistakes)?;
+            return self.set_from_body(&body, &evaluate_constant);
         };
         let name = name.trim();
         let value = if self.type_of(name)?.is_primitive() {
@@ -131,19 +129,20 @@ impl BackendConfig {
     fn set_from_body(
         &mut self,
         body: &Body,
-        evaluate: &dyn Fn(&Expression) -> Result<Value, Diagnostics>,
-    ) -> Result<(), Diagnostics> {
+        evaluate: &dyn Fn(&Expression) -> Result<Value, Errors>,
+    ) -> Result<(), Errors> {
         let names: Vec<&str> = each(kind_named(&self.kind)?.parameters).map(|(name, _)| name).collect();
-        let mut diagnostics = Diagnostics::new();
-        for attribute in
-            body.content(&BodySchema { optional: &names, ..BodySchema::EMPTY }, &mut diagnostics).attributes
-        {
-            if let Some(value) = diagnostics.ok(evaluate(&attribute.value)) {
-                diagnostics
-                    .ok(self.set(&attribute.name.value, &value).map_err(|error| error.at(attribute.value.span())));
+        let schema = BodySchema { optional: &names, ..BodySchema::EMPTY };
+        let (content, mut mistakes) = Sink::collect(|sink| body.content(&schema, sink));
+        for attribute in content.attributes {
+            match evaluate(&attribute.value) {
+                Ok(value) => mistakes.extend(
+                    self.set(&attribute.name.value, &value).err().map(|error| error.at(attribute.value.span())),
+                ),
+                Err(errors) => mistakes.extend(errors),
             }
         }
-        if diagnostics.has_errors() { Err(diagnostics) } else { Ok(()) }
+        Errors::check(mistakes)
     }
 
     pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
@@ -215,9 +214,8 @@ mod tests {
 
     use super::*;
 
-    fn declare(kind: &str, text: &str) -> Result<DeclaredBackend, Diagnostics> {
-        let body =
-            terrane_syntax::parse_file(&Source::new("backend.tf", text.replace(';', "\n")), &mut Diagnostics::new());
+    fn declare(kind: &str, text: &str) -> Result<DeclaredBackend, Errors> {
+        let body = terrane_syntax::parse_file(&Source::new("backend.tf", text.replace(';', "\n")), &Sink::ignoring());
         DeclaredBackend::decode(kind, &body, body.span(), &PlainScope::default())
     }
 

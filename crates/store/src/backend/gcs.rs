@@ -55,7 +55,10 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
     if kms_key.is_some() && !customer_key.is_empty() {
         return Err(arguments.invalid("encryption_key", "not be set together with kms_encryption_key"));
     }
-    let client = Client::new(Settings { retries: Retries { count: 5, ..Retries::default() }, ..Settings::default() });
+    let client = Client::new(
+        arguments.environment,
+        Settings { retries: Retries { count: 5, ..Retries::default() }, ..Settings::default() },
+    );
     let service = Service { signer: Some(login(arguments)?.signer(&client)), client };
     Ok(Box::new(Gcs { service, bucket, prefix, objects, uploads, customer_key, kms_key }))
 }

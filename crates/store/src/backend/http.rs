@@ -58,7 +58,7 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
     let address = arguments.url("address", &arguments.required("address", &["TF_HTTP_ADDRESS"])?)?;
     let lock: Result<_, Diagnostic> = call("lock_address", "lock_method", "LOCK");
     Ok(Box::new(Http {
-        service: Service { client: Client::new(settings(arguments)?), signer: None },
+        service: Service { client: Client::new(arguments.environment, settings(arguments)?), signer: None },
         login: text(arguments, "username").map(|user| (user, text(arguments, "password").unwrap_or_default())),
         update: (method("update_method", "POST")?, address),
         lock: lock?,
@@ -180,6 +180,9 @@ impl Slot for Resource {
         if self.http.unlock.is_none() {
             return Err("the backend has no unlock_address".into());
         }
-        self.unlock(&LockInfo { id: id.to_owned(), ..LockInfo::new("force-unlock", self.location()) })
+        self.unlock(&LockInfo {
+            id: id.to_owned(),
+            ..LockInfo::new("force-unlock", self.location(), crate::who(self.http.service.client.environment()))
+        })
     }
 }

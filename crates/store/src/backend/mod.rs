@@ -16,13 +16,14 @@ use std::sync::Arc;
 
 pub use config::{BackendConfig, DeclaredBackend};
 use sha2::{Digest, Sha256};
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
 use terrane_model::State;
 
 use self::arguments::{Arguments, Parameters};
 pub(crate) use self::slot::{Fault, FaultKind, Fetched, Shelf, Slot, Tenure, Version};
 use crate::store::{Backup, Keeper};
-use crate::{Cipher, DataFolder, LockTerms, Store};
+use crate::{Cipher, DataFolder, LockTerms, Store, who};
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 
@@ -58,13 +59,20 @@ pub struct Backend {
     storage: Box<dyn Storage>,
     cipher: Cipher,
     journals: PathBuf,
+    environment: Environment,
 }
 
 impl Backend {
     pub fn connect(config: &BackendConfig, folder: &DataFolder, cipher: &Cipher) -> Result<Backend, Diagnostic> {
-        let arguments = config.arguments()?;
+        let arguments = config.arguments(&folder.environment)?;
         let storage = (arguments.kind.connect)(&arguments)?;
-        Ok(Backend { kind: arguments.kind.name, storage, cipher: cipher.clone(), journals: folder.journals() })
+        Ok(Backend {
+            kind: arguments.kind.name,
+            storage,
+            cipher: cipher.clone(),
+            journals: folder.journals(),
+            environment: folder.environment.clone(),
+        })
     }
 
     pub fn is_local(&self) -> bool {
@@ -77,7 +85,12 @@ impl Backend {
             let given = files.state.is_some() || files.state_out.is_some() || files.backup.is_some();
             let ignored =
                 Diagnostic::advice(format!("The {} backend ignores -state, -state-out and -backup", self.kind));
-            return Ok(Store::new(self.keeper(slot, Backup::None), None, given.then_some(ignored)));
+            return Ok(Store::new(
+                self.keeper(slot, Backup::None),
+                None,
+                given.then_some(ignored),
+                who(&self.environment),
+            ));
         }
         let input = files.state.as_deref().map_or(slot, local::slot);
         let output = files.state_out.as_deref().map_or_else(|| input.clone(), local::slot);
@@ -87,7 +100,7 @@ impl Backend {
             Some(path) => Backup::At(path.clone()),
         };
         let origin = (input.identity() != output.identity()).then(|| self.keeper(input, Backup::None));
-        Ok(Store::new(self.keeper(output, backup), origin, None))
+        Ok(Store::new(self.keeper(output, backup), origin, None, who(&self.environment)))
     }
 
     /// The default one first, then by name.
@@ -119,7 +132,7 @@ impl Backend {
         if let Some(terms) = lock {
             store.lock("workspace-new", terms, &mut || true)?;
         }
-        let quiet = &mut Diagnostics::new();
+        let quiet = &Sink::ignoring();
         match (store.read(quiet)?, state) {
             (Some(existing), Some(_)) if !existing.resources.is_empty() => {
                 return Err(
@@ -147,7 +160,7 @@ impl Backend {
         let slot = self.slot(name)?;
         let mut keeper = self.keeper(slot.clone(), Backup::None);
         // A state that cannot be read can be deleted all the same.
-        let _ = keeper.read(&mut Diagnostics::new());
+        let _ = keeper.read(&Sink::ignoring());
         slot.delete().map_err(|fault| self.failure("delete the workspace", &fault))?;
         keeper.discard_journal();
         Ok(())
@@ -194,7 +207,7 @@ pub fn read_remote_state(
 ) -> Result<Option<State>, Diagnostic> {
     let backend = Backend::connect(&BackendConfig::from_value(kind, config)?, folder, cipher)?;
     // The warnings of a leftover journal are for whoever runs that configuration.
-    backend.open(workspace, &StateFiles::default())?.read(&mut Diagnostics::new())
+    backend.open(workspace, &StateFiles::default())?.read(&Sink::ignoring())
 }
 
 /// A name must serve unchanged as one step of a path and of a URL.

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, Span, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, Source, Span, did_you_mean};
+use terrane_environment::Environment;
 use terrane_eval::{Scope, evaluate};
 use terrane_syntax::{Block, Body, BodySchema, Content, Expression, ExpressionKind};
 use terrane_value::{Type, Value, convert};
@@ -37,31 +38,31 @@ const REMOTE: BodySchema =
     BodySchema { blocks: &[("default", &[]), ("remote_state_data_source", &["name"])], ..BodySchema::EMPTY };
 
 impl Encryption {
-    /// Call it even without a block, for the environment's sake. `None` after an error.
-    pub fn decode(body: Option<&Body>, scope: &dyn Scope, diagnostics: &mut Diagnostics) -> Option<Encryption> {
-        let environment = std::env::var("TF_ENCRYPTION").ok().filter(|text| !text.trim().is_empty());
-        Encryption::decode_with(body, environment, scope, diagnostics)
+    /// Call it even without a block, for the environment's sake.
+    pub fn decode(
+        environment: &Environment,
+        body: Option<&Body>,
+        scope: &dyn Scope,
+        sink: &Sink,
+    ) -> Result<Encryption, Reported> {
+        let overriding = environment.setting("TF_ENCRYPTION").filter(|text| !text.trim().is_empty());
+        let (encryption, found) = Sink::collect(|sink| Encryption::read(body, overriding, scope, sink));
+        let found: Vec<_> = found.into_iter().map(without_secret_source).collect();
+        Errors::check(found.clone()).or_report(sink)?;
+        sink.report_all(found);
+        Ok(encryption)
     }
 
-    pub(super) fn decode_with(
-        body: Option<&Body>,
-        environment: Option<String>,
-        scope: &dyn Scope,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Encryption> {
-        let mut reader =
-            Reader { scope, diagnostics: Diagnostics::new(), keys: BTreeMap::new(), methods: BTreeMap::new() };
-        let environment = environment.map(|text| {
+    fn read(body: Option<&Body>, overriding: Option<String>, scope: &dyn Scope, sink: &Sink) -> Encryption {
+        let mut reader = Reader { scope, sink, keys: BTreeMap::new(), methods: BTreeMap::new() };
+        let overriding = overriding.map(|text| {
             let name = if text.trim_start().starts_with('{') { "TF_ENCRYPTION.json" } else { "TF_ENCRYPTION" };
-            terrane_syntax::parse_file(&Source::new(name, text), &mut reader.diagnostics)
+            terrane_syntax::parse_file(&Source::new(name, text), sink)
         });
-        let bodies: Vec<&Body> = body.into_iter().chain(&environment).collect();
-        let Some(first) = bodies.first() else { return Some(Encryption::default()) };
+        let bodies: Vec<&Body> = body.into_iter().chain(&overriding).collect();
+        let Some(first) = bodies.first() else { return Encryption::default() };
         let blocks = reader.merged(&bodies);
-        let encryption = reader.read(&blocks, first.span());
-        let failed = reader.diagnostics.has_errors();
-        diagnostics.extend(reader.diagnostics.into_iter().map(without_secret_source));
-        (!failed).then_some(encryption)
+        reader.read(&blocks, first.span())
     }
 }
 
@@ -75,7 +76,7 @@ fn without_secret_source(mut diagnostic: Diagnostic) -> Diagnostic {
 
 struct Reader<'a> {
     scope: &'a dyn Scope,
-    diagnostics: Diagnostics,
+    sink: &'a Sink,
     /// By address. `None` for one whose mistake has been reported.
     keys: BTreeMap<String, Option<Arc<Passphrase>>>,
     methods: BTreeMap<String, Option<Method>>,
@@ -89,9 +90,9 @@ impl Reader<'_> {
     fn merged(&mut self, bodies: &[&Body]) -> Vec<Block> {
         let mut merged: BTreeMap<String, (usize, Block)> = BTreeMap::new();
         for (layer, body) in bodies.iter().enumerate() {
-            for block in body.content(&ENCRYPTION, &mut self.diagnostics).blocks {
+            for block in body.content(&ENCRYPTION, self.sink).blocks {
                 match merged.get_mut(&address(&block)) {
-                    Some((earlier, _)) if *earlier == layer => self.diagnostics.push(
+                    Some((earlier, _)) if *earlier == layer => self.sink.report(
                         Diagnostic::error(format!("{} is declared twice", address(&block)))
                             .at(&block.header())
                             .hint("Remove one."),
@@ -116,7 +117,7 @@ impl Reader<'_> {
         }
         if self.methods.values().any(|method| matches!(method, Some(Method::Unencrypted))) {
             let warning = Diagnostic::warning("Unencrypted method configured").at(whole);
-            self.diagnostics.push(warning.hint("Remove it once the migration is done: it lets plain state in or out."));
+            self.sink.report(warning.hint("Remove it once the migration is done: it lets plain state in or out."));
         }
         let state = Cipher(of("state").flat_map(|block| self.target(block)).collect());
         let mut plan = Cipher(of("plan").flat_map(|block| self.target(block)).collect());
@@ -136,7 +137,7 @@ impl Reader<'_> {
             return self
                 .unsupported(block, "The only key provider is \"pbkdf2\". Give it a passphrase from a variable.");
         }
-        let content = block.body.content(&PBKDF2, &mut self.diagnostics);
+        let content = block.body.content(&PBKDF2, self.sink);
         if let Some(written) = content.expression("passphrase") {
             terrane_eval::conceal_if_literal(written);
         }
@@ -168,7 +169,7 @@ impl Reader<'_> {
         };
         let iterations = NonZeroU32::new(self.number(&content, "iterations", 200_000..=u32::MAX).unwrap_or(600_000))?;
         let salt = random(self.number(&content, "salt_length", 1..=1024).unwrap_or(32) as usize);
-        let salt = BASE64_STANDARD.encode(self.diagnostics.ok(salt.map_err(super::cannot_encrypt))?);
+        let salt = BASE64_STANDARD.encode(salt.map_err(super::cannot_encrypt).or_report(self.sink).ok()?);
         let name = self.text(&content, "encrypted_metadata_alias").unwrap_or_else(|| address(block));
         Some(Passphrase::new(name, passphrase, Derivation { salt, iterations, hash_function, key_length }))
     }
@@ -176,12 +177,13 @@ impl Reader<'_> {
     fn method(&mut self, block: &Block) -> Option<Method> {
         match &*block.labels[0].value {
             "unencrypted" => {
-                block.body.content(&BodySchema::EMPTY, &mut self.diagnostics);
+                block.body.content(&BodySchema::EMPTY, self.sink);
                 Some(Method::Unencrypted)
             }
             "aes_gcm" => {
-                let content = block.body.content(&AES_GCM, &mut self.diagnostics);
-                let keys = self.diagnostics.ok(declared(&self.keys, content.expression("keys")?, "key_provider"))??;
+                let content = block.body.content(&AES_GCM, self.sink);
+                let keys =
+                    declared(&self.keys, content.expression("keys")?, "key_provider").or_report(self.sink).ok()??;
                 let listed = self.value(&content, "aad", &Type::list(Type::Number));
                 let bytes = listed.iter().flat_map(Value::children).map(|byte| u8::try_from(byte.as_i64()?).ok());
                 match bytes.collect() {
@@ -195,9 +197,9 @@ impl Reader<'_> {
 
     /// Its method, then those of its fallbacks.
     fn target(&mut self, block: &Block) -> Vec<Method> {
-        let content = block.body.content(&TARGET, &mut self.diagnostics);
+        let content = block.body.content(&TARGET, self.sink);
         let own = match content.expression("method") {
-            Some(reference) => self.diagnostics.ok(declared(&self.methods, reference, "method")).flatten(),
+            Some(reference) => declared(&self.methods, reference, "method").or_report(self.sink).ok().flatten(),
             None => self.invalid("method", &block.header(), "set, here or in TF_ENCRYPTION"),
         };
         let methods: Vec<_> =
@@ -211,14 +213,14 @@ impl Reader<'_> {
 
     /// Reading only tries keys, so one list serves every data source.
     fn remote(&mut self, block: &Block) -> Vec<Method> {
-        let content = block.body.content(&REMOTE, &mut self.diagnostics);
+        let content = block.body.content(&REMOTE, self.sink);
         let plain = content.blocks_of("default").next().is_none().then_some(Method::Unencrypted);
         content.blocks.iter().flat_map(|target| self.target(target)).chain(plain).collect()
     }
 
     fn value(&mut self, content: &Content, name: &str, ty: &Type) -> Option<Value> {
         let expression = content.expression(name)?;
-        let value = self.diagnostics.ok(evaluate(expression, self.scope))?;
+        let value = evaluate(expression, self.scope).or_report(self.sink).ok()?;
         match convert(&value, ty) {
             Ok(value) if !value.has_unknown() && !value.is_null() => Some(value),
             Ok(value) if value.is_null() && name != "passphrase" => None,
@@ -246,7 +248,7 @@ impl Reader<'_> {
     }
 
     fn invalid<T>(&mut self, name: &str, span: &Span, rule: &str) -> Option<T> {
-        self.diagnostics.push(
+        self.sink.report(
             Diagnostic::error(format!("Invalid encryption setting {name:?}"))
                 .at(span)
                 .hint(format!("It must be {rule}.")),
@@ -260,7 +262,7 @@ impl Reader<'_> {
             block.type_name.value.replace('_', " "),
             block.labels[0].value
         );
-        self.diagnostics.push(Diagnostic::error(summary).at(&block.labels[0].span).hint(hint));
+        self.sink.report(Diagnostic::error(summary).at(&block.labels[0].span).hint(hint));
         None
     }
 }

@@ -1,4 +1,5 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Errors, Sink, Source};
+use terrane_environment::Environment;
 use terrane_eval::PlainScope;
 
 use super::{Cipher, Encryption};
@@ -20,12 +21,13 @@ method "aes_gcm" "safe" { keys = key_provider.pbkdf2["safe"] }
 method "unencrypted" "plain" {}
 "#;
 
-fn decode(text: &str, environment: Option<&str>) -> Result<Encryption, Diagnostics> {
-    let mut diagnostics = Diagnostics::new();
-    let body = terrane_syntax::parse_file(&Source::new("main.tf", text.replace(';', "\n")), &mut diagnostics);
-    let decoded =
-        Encryption::decode_with(Some(&body), environment.map(str::to_owned), &PlainScope::default(), &mut diagnostics);
-    decoded.ok_or(diagnostics)
+fn decode(text: &str, environment: Option<&str>) -> Result<Encryption, Errors> {
+    let body = terrane_syntax::parse_file(&Source::new("main.tf", text.replace(';', "\n")), &Sink::ignoring());
+    let environment =
+        Environment::isolated("/".as_ref()).with_variable("TF_ENCRYPTION", environment.unwrap_or_default());
+    let (decoded, found) =
+        Sink::collect(|sink| Encryption::decode(&environment, Some(&body), &PlainScope::default(), sink));
+    decoded.map_err(|_| Errors::check(found).unwrap_err())
 }
 
 /// With the methods `aes_gcm.chest`, `aes_gcm.safe` and `unencrypted.plain` to choose from.

@@ -1,6 +1,6 @@
 //! The backend half of `init`.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Errors, Sink};
 use terrane_value::Value;
 
 use super::migrate::Migration;
@@ -42,15 +42,15 @@ impl DataFolder {
         declared: Option<&DeclaredBackend>,
         options: &InitOptions,
         questions: &dyn Questions,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<(Backend, bool), Diagnostics> {
+        sink: &Sink,
+    ) -> Result<(Backend, bool), Errors> {
         let recorded = if options.change == BackendChange::Forget { None } else { self.recorded()? };
         let wanted =
             declared.map(|declared| wanted(declared, recorded.as_ref(), options.settings, questions)).transpose()?;
         if declared.is_none() && !options.settings.is_empty() {
             let unused = Diagnostic::warning("Missing backend configuration")
                 .detail("Without a block, -backend-config does nothing.");
-            diagnostics.push(unused.hint("Add a backend block, even an empty one, to the terraform block."));
+            sink.report(unused.hint("Add a backend block, even an empty one, to the terraform block."));
         }
         let located = |error: Diagnostic| declared.iter().fold(error, |error, declared| error.or_at(&declared.header));
         let config_of = |side: &Option<Recorded>| side.as_ref().map(|recorded| recorded.config.clone());
@@ -60,16 +60,16 @@ impl DataFolder {
             return Err(Diagnostic::error("Backend configuration changed").hint(CHANGE_HINT).into());
         }
         let new = new.unwrap_or_default();
-        diagnostics.extend(new.deprecations(declared.filter(|_| is_new)));
+        sink.report_all(new.deprecations(declared.filter(|_| is_new)));
         let backend = Backend::connect(&new, self, options.cipher).map_err(located)?;
         let workspaces = backend.named_workspaces()?;
         if is_new {
             let source = Backend::connect(old.as_ref().unwrap_or(&BackendConfig::default()), self, options.cipher)?;
             let migration =
                 Migration { source: &source, target: &backend, options, questions, clears_source: old.is_none() };
-            migration.run(self, workspaces.is_some(), diagnostics)?;
+            migration.run(self, workspaces.is_some(), sink)?;
         }
-        if wanted.is_some() || self.0.join(super::RECORD_FILE).exists() {
+        if wanted.is_some() || self.path.join(super::RECORD_FILE).exists() {
             self.record(wanted.as_ref())?;
         }
         if declared.is_some() {
@@ -96,7 +96,7 @@ fn wanted(
     recorded: Option<&Recorded>,
     settings: &[String],
     questions: &dyn Questions,
-) -> Result<Recorded, Diagnostics> {
+) -> Result<Recorded, Errors> {
     let hash = declared.hash()?.into();
     // A plain `init` keeps what an earlier `-backend-config` gave.
     if let Some(recorded) = recorded.filter(|recorded| recorded.hash == hash && settings.is_empty()) {

@@ -1,6 +1,6 @@
 //! Copies state from one backend to another. Nothing is copied, and nothing overwritten, without a yes.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_model::State;
 
 use super::{DataFolder, InitOptions, Questions};
@@ -16,24 +16,17 @@ pub struct Migration<'a> {
 }
 
 impl Migration<'_> {
-    pub fn run(
-        &self,
-        folder: &DataFolder,
-        target_has_workspaces: bool,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
+    pub fn run(&self, folder: &DataFolder, target_has_workspaces: bool, sink: &Sink) -> Result<(), Diagnostic> {
         let workspaces = self.source.workspaces()?;
         if target_has_workspaces {
             let mut approved = None;
-            return workspaces
-                .iter()
-                .try_for_each(|name| self.copy(name, name, &workspaces, &mut approved, diagnostics));
+            return workspaces.iter().try_for_each(|name| self.copy(name, name, &workspaces, &mut approved, sink));
         }
         let selected = folder.workspace()?;
-        self.copy(&selected, DEFAULT_WORKSPACE, &[], &mut None, diagnostics)?;
+        self.copy(&selected, DEFAULT_WORKSPACE, &[], &mut None, sink)?;
         if workspaces.len() > 1 {
             let advice = Diagnostic::advice("The new backend has no workspaces");
-            diagnostics.push(advice.detail(format!("The states of all but {selected:?} stay in the old one.")));
+            sink.report(advice.detail(format!("The states of all but {selected:?} stay in the old one.")));
         }
         if selected == DEFAULT_WORKSPACE { Ok(()) } else { folder.select_workspace(DEFAULT_WORKSPACE) }
     }
@@ -45,36 +38,36 @@ impl Migration<'_> {
         to: &str,
         all: &[String],
         approved: &mut Option<bool>,
-        diagnostics: &mut Diagnostics,
+        sink: &Sink,
     ) -> Result<(), Diagnostic> {
         if self.source.shares_slot(from, self.target, to)? {
             return Ok(());
         }
         let source = self.source.open(from, &StateFiles::default())?;
-        if source.read(&mut Diagnostics::new())?.is_none_or(|state| is_blank(&state)) {
+        if source.read(&Sink::ignoring())?.is_none_or(|state| is_blank(&state)) {
             let lock = self.options.lock.as_ref();
             return if to == DEFAULT_WORKSPACE { Ok(()) } else { self.target.create_workspace(to, None, lock) };
         }
         let target = self.target.open(to, &StateFiles::default())?;
-        let (state, existing) = (self.locked(&source, diagnostics)?, self.locked(&target, diagnostics)?);
+        let (state, existing) = (self.locked(&source, sink)?, self.locked(&target, sink)?);
         if !(state.lineage == existing.lineage && state.says_the_same_as(&existing)) {
             let ask = || self.questions.confirm_copy(&describe((&source, &state), (&target, &existing), all));
             if !*approved.insert(approved.map_or_else(ask, Ok)?) {
                 return Ok(());
             }
-            target.write(&state, diagnostics)?;
+            target.write(&state, sink)?;
         }
         if self.clears_source {
-            source.clear(diagnostics)?;
+            source.clear(sink)?;
         }
         target.unlock().and(source.unlock())
     }
 
-    fn locked(&self, store: &Store, diagnostics: &mut Diagnostics) -> Result<State, Diagnostic> {
+    fn locked(&self, store: &Store, sink: &Sink) -> Result<State, Diagnostic> {
         if let Some(terms) = &self.options.lock {
             store.lock("migration", terms, &mut || self.questions.keep_waiting())?;
         }
-        Ok(store.read(diagnostics)?.unwrap_or_default())
+        Ok(store.read(sink)?.unwrap_or_default())
     }
 }
 

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 pub use init::{BackendChange, InitOptions, Questions};
 use serde::Deserialize;
 use terrane_diagnostic::{Diagnostic, Source};
-use terrane_model::state::TERRAFORM_VERSION;
+use terrane_environment::Environment;
+use terrane_model::TERRAFORM_VERSION;
 
 use crate::{BackendConfig, DEFAULT_WORKSPACE, DeclaredBackend, check_workspace_name};
 
@@ -20,7 +21,10 @@ const WORKSPACE_FILE: &str = "environment";
 
 /// `.terraform`, or `TF_DATA_DIR`.
 #[derive(Clone)]
-pub struct DataFolder(PathBuf);
+pub struct DataFolder {
+    path: PathBuf,
+    pub(crate) environment: Environment,
+}
 
 struct Recorded {
     config: BackendConfig,
@@ -29,17 +33,17 @@ struct Recorded {
 }
 
 impl DataFolder {
-    pub fn new(path: impl Into<PathBuf>) -> DataFolder {
-        DataFolder(path.into())
+    pub fn new(environment: &Environment, path: impl AsRef<Path>) -> DataFolder {
+        DataFolder { path: environment.locate(path), environment: environment.clone() }
     }
 
     /// `TF_WORKSPACE`, which comes before the selected workspace.
-    pub fn workspace_override() -> Option<String> {
-        std::env::var_os("TF_WORKSPACE").filter(|name| !name.is_empty()).map(|name| name.to_string_lossy().into_owned())
+    pub fn workspace_override(&self) -> Option<String> {
+        self.environment.setting("TF_WORKSPACE")
     }
 
     pub fn workspace(&self) -> Result<String, Diagnostic> {
-        if let Some(name) = DataFolder::workspace_override() {
+        if let Some(name) = self.workspace_override() {
             check_workspace_name(&name).map_err(|error| error.detail("It comes from TF_WORKSPACE."))?;
             return Ok(name);
         }
@@ -76,7 +80,7 @@ impl DataFolder {
     }
 
     pub(crate) fn journals(&self) -> PathBuf {
-        self.0.join("terrane").join("journals")
+        self.path.join("terrane").join("journals")
     }
 
     fn recorded(&self) -> Result<Option<Recorded>, Diagnostic> {
@@ -96,7 +100,7 @@ impl DataFolder {
         let Some(text) = self.read(RECORD_FILE)?.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
         let file = serde_json::from_str::<File>(&text).ok().filter(|file| file.version == RECORD_VERSION);
         let file = file.ok_or_else(|| {
-            needs_init(format!("{} is not a record of a backend.", self.0.join(RECORD_FILE).display()))
+            needs_init(format!("{} is not a record of a backend.", self.path.join(RECORD_FILE).display()))
                 .hint("Run `terrane init -reconfigure`.")
         })?;
         Ok(file.backend.filter(|stored| !stored.kind.is_empty()).map(|stored| Recorded {
@@ -114,7 +118,7 @@ impl DataFolder {
     }
 
     fn read(&self, name: &str) -> Result<Option<String>, Diagnostic> {
-        let path = self.0.join(name);
+        let path = self.path.join(name);
         match path.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             _ => Ok(Some(Source::read(&path)?.text().to_owned())),
@@ -123,10 +127,10 @@ impl DataFolder {
 
     /// By renaming, and with the permissions of a secret unless the file has others already.
     fn write(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
-        let path = self.0.join(name);
+        let path = self.path.join(name);
         let write = |path: &Path| {
-            std::fs::create_dir_all(&self.0)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            std::fs::create_dir_all(&self.path)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
             file.write_all(text.as_bytes())?;
             path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
             file.persist(path).map(drop).map_err(|failure| failure.error)

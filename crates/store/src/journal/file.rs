@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use terrane_diagnostic::Diagnostic;
 use terrane_os::file_lock;
-use terrane_os::fs::{FileExt, OpenOptionsExt};
+use terrane_os::fs::{create_new_private, write_all_at};
 
 use super::{Entry, Fingerprint, Header};
 use crate::encryption::{Cipher, Key};
@@ -78,10 +78,10 @@ impl JournalFile {
         let mut start = frame(&Opening { terrane_journal: VERSION, key: wrapped }, None).map_err(failed)?;
         start.extend(frame(header, key.as_ref()).map_err(failed)?);
         path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
-        let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).map_err(failed)?;
+        let file = create_new_private(path).map_err(failed)?;
         let end = End { bytes: start.len() as u64, entries: 0 };
         let journal = JournalFile::locked(path, file, Resume { key, end })?;
-        journal.file.write_all_at(&start, 0).map_err(failed)?;
+        write_all_at(&journal.file, &start, 0).map_err(failed)?;
         Ok(journal)
     }
 
@@ -113,7 +113,7 @@ impl JournalFile {
     pub fn append(&self, entry: Entry, written: impl FnOnce(Entry, usize)) -> Result<(), Diagnostic> {
         let line = frame(&entry, self.key.as_ref()).map_err(|error| unwritable(&self.path, error))?;
         let mut end = self.end.lock();
-        self.file.write_all_at(&line, end.bytes).map_err(|error| unwritable(&self.path, error))?;
+        write_all_at(&self.file, &line, end.bytes).map_err(|error| unwritable(&self.path, error))?;
         *end = End { bytes: end.bytes + line.len() as u64, entries: end.entries + 1 };
         written(entry, end.entries);
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_model::State;
 use terrane_model::state::{Call, OpenApply};
 
@@ -59,8 +59,8 @@ struct Progress {
 }
 
 impl Leftover {
-    pub fn find(search: Search, diagnostics: &mut Diagnostics) -> Result<Leftover, Diagnostic> {
-        let (local, mut progress) = find_local(search, diagnostics)?;
+    pub fn find(search: Search, sink: &Sink) -> Result<Leftover, Diagnostic> {
+        let (local, mut progress) = find_local(search, sink)?;
         let mut leftover = Leftover { path: search.path.to_owned(), local, spent_pieces: None, recovered: None };
         if let (Local::BeingWritten, Some(running)) = (&leftover.local, &mut progress) {
             // That apply is alive, and will learn how its calls end.
@@ -70,17 +70,17 @@ impl Leftover {
             && let Some(open) = &state.open_apply
         {
             if open.pieces.is_none() && progress.is_none() {
-                diagnostics.push(notices::only_a_snapshot());
+                sink.report(notices::only_a_snapshot());
             }
-            let shelved = leftover.find_shelved(search, state, open, diagnostics)?;
+            let shelved = leftover.find_shelved(search, state, open, sink)?;
             if progress.as_ref().is_none_or(|local| local.through < shelved.through) {
                 progress = Some(shelved);
             }
         }
         let stored = search.stored.map(|(state, _)| state);
-        leftover.recovered = progress.and_then(|progress| progress.replay(stored, diagnostics));
+        leftover.recovered = progress.and_then(|progress| progress.replay(stored, sink));
         if let Some(state) = leftover.recovered.as_ref().or(stored) {
-            diagnostics.extend(notices::in_doubt(&state.in_doubt));
+            sink.report_all(notices::in_doubt(&state.in_doubt));
         }
         Ok(leftover)
     }
@@ -90,7 +90,7 @@ impl Leftover {
         search: Search,
         state: &State,
         open: &OpenApply,
-        diagnostics: &mut Diagnostics,
+        sink: &Sink,
     ) -> Result<Progress, Diagnostic> {
         let mut account = Account::starting_with(&open.in_flight);
         let (mut entries, mut through, mut notice) = (Vec::new(), open.entries, None);
@@ -98,7 +98,7 @@ impl Leftover {
             (Some(pieces), Some(shelf)) => {
                 let collected = Series { shelf, run: pieces.run }.collect(pieces, &state.lineage, search.cipher)?;
                 match collected.obstacle {
-                    Some(obstacle) => diagnostics.push(notices::may_be_behind(&obstacle)),
+                    Some(obstacle) => sink.report(notices::may_be_behind(&obstacle)),
                     None => {
                         self.spent_pieces = Some((pieces.run, pieces.first_kept..collected.end.saturating_add(LANES)))
                     }
@@ -110,7 +110,7 @@ impl Leftover {
                 }
                 notice = Some(notices::replayed_from_backend(&shelf.place()));
             }
-            (Some(_), None) => diagnostics.push(notices::may_be_behind("its journal is in another backend")),
+            (Some(_), None) => sink.report(notices::may_be_behind("its journal is in another backend")),
             (None, _) => {}
         }
         Ok(Progress { lineage: state.lineage.clone(), entries, through, in_flight: account.in_flight(), notice })
@@ -123,7 +123,7 @@ impl Leftover {
         stored: Option<&State>,
         shelf: Option<&dyn Shelf>,
         store: impl FnOnce(State, Note) -> Result<(), E>,
-        diagnostics: &mut Diagnostics,
+        sink: &Sink,
     ) -> Result<(), E> {
         let path = &self.path;
         let mut recovered = self.recovered;
@@ -150,10 +150,10 @@ impl Leftover {
             }
             Local::ToKeep(_) => {
                 store_if_recovered(&|_| Ok(()))?;
-                diagnostics.push(set_aside(path)?);
+                sink.report(set_aside(path)?);
             }
         }
-        diagnostics.extend(delete_pieces(shelf, self.spent_pieces));
+        sink.report_all(delete_pieces(shelf, self.spent_pieces));
         Ok(())
     }
 
@@ -165,7 +165,7 @@ impl Leftover {
 
 impl Progress {
     /// `None` if the stored state needs no change.
-    fn replay(self, stored: Option<&State>, diagnostics: &mut Diagnostics) -> Option<State> {
+    fn replay(self, stored: Option<&State>, sink: &Sink) -> Option<State> {
         let empty = State { lineage: self.lineage, ..State::default() };
         let before = stored.unwrap_or(&empty);
         let mut state = State { serial: before.serial.saturating_add(1), open_apply: None, ..before.clone() };
@@ -175,45 +175,45 @@ impl Progress {
         state.in_doubt.extend(self.in_flight);
         let has_new_work = !state.says_the_same_as(before);
         if has_new_work {
-            diagnostics.extend(self.notice);
+            sink.report_all(self.notice);
         }
         (has_new_work || !state.recovers_the_same_as(before)).then_some(state)
     }
 }
 
-fn find_local(search: Search, diagnostics: &mut Diagnostics) -> Result<(Local, Option<Progress>), Diagnostic> {
+fn find_local(search: Search, sink: &Sink) -> Result<(Local, Option<Progress>), Diagnostic> {
     let path = search.path;
     Ok(match file::read(path, search.cipher)? {
         Found::Nothing => (Local::Absent, None),
         Found::Unbegun => (Local::Spent, None),
         Found::Forbidden(refusal) if search.is_locked => return Err(refusal),
         Found::Forbidden(refusal) => {
-            diagnostics.push(notices::may_be_behind(&format!("its journal {} is another user's", path.display())));
+            sink.report(notices::may_be_behind(&format!("its journal {} is another user's", path.display())));
             (Local::Forbidden(refusal), None)
         }
         Found::NotAJournal => {
-            diagnostics.push(notices::damaged(path));
+            sink.report(notices::damaged(path));
             (Local::ToKeep(BTreeSet::new()), None)
         }
         Found::Journal { contents, being_written: true } => {
-            (Local::BeingWritten, follow(search, *contents, &mut Diagnostics::new()).1)
+            (Local::BeingWritten, follow(search, *contents, &Sink::ignoring()).1)
         }
-        Found::Journal { contents, being_written: false } => follow(search, *contents, diagnostics),
+        Found::Journal { contents, being_written: false } => follow(search, *contents, sink),
     })
 }
 
-fn follow(search: Search, contents: Contents, diagnostics: &mut Diagnostics) -> (Local, Option<Progress>) {
+fn follow(search: Search, contents: Contents, sink: &Sink) -> (Local, Option<Progress>) {
     let mut account = Account::default();
     for entry in &contents.entries {
         account.follow(entry);
     }
     if contents.damaged {
-        diagnostics.push(notices::damaged(search.path));
+        sink.report(notices::damaged(search.path));
     }
     let Some(start) = starting_point(&contents, search.stored) else {
         let missing = account.missing_from(search.stored.map_or(&State::default(), |(state, _)| state));
         if !missing.is_empty() {
-            diagnostics.push(notices::moved_on(search.path, &missing));
+            sink.report(notices::moved_on(search.path, &missing));
         }
         let is_spent = missing.is_empty() && !contents.damaged;
         return (if is_spent { Local::Spent } else { Local::ToKeep(missing.into_calls()) }, None);

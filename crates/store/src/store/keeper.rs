@@ -1,13 +1,12 @@
 //! Between a `State` and a backend's bytes: encryption, serial and lineage, the backup, and a leftover journal.
 
-use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Sink, Source};
 use terrane_model::State;
-use terrane_os::fs::{MetadataExt, OpenOptionsExt};
+use terrane_os::fs::{PRIVATE, create_with_mode, mode_of};
 
 use super::fence::{Fence, Ousting, Recognise, Refusal};
 use super::reading::decode_state;
@@ -85,7 +84,7 @@ impl Keeper {
         }
     }
 
-    pub fn read(&mut self, diagnostics: &mut Diagnostics) -> Result<Option<State>, Diagnostic> {
+    pub fn read(&mut self, sink: &Sink) -> Result<Option<State>, Diagnostic> {
         self.has_read = false;
         self.has_kept_journal = false;
         self.attempted = None;
@@ -95,11 +94,11 @@ impl Keeper {
                 .detail(format!("Reading {location} failed: {fault}."))
                 .hint("Check that the backend can be reached, and that you may read from it.")
         })?;
-        self.stored = Stored::open(bytes.unwrap_or_default(), &location, &self.cipher, diagnostics)?;
+        self.stored = Stored::open(bytes.unwrap_or_default(), &location, &self.cipher, sink)?;
         let stored = self.stored.as_ref().map(|stored| (&stored.state, stored.fingerprint));
         let path = self.journal_paths.iter().find(|path| path.exists()).unwrap_or(&self.journal_paths[0]);
         let search = Search { path, shelf: self.slot.shelf(), cipher: &self.cipher, stored, is_locked: self.is_locked };
-        self.leftover = Some(Leftover::find(search, diagnostics)?);
+        self.leftover = Some(Leftover::find(search, sink)?);
         self.serial = stored.map_or(0, |(state, _)| state.serial);
         let state = self.view().cloned();
         let lineage = state.as_ref().map(|state| state.lineage.clone()).filter(|lineage| !lineage.is_empty());
@@ -111,7 +110,7 @@ impl Keeper {
     /// What is stored now, whoever wrote it, if it can be read. Unlike `read`, it gives no right to write over that.
     pub fn peek(&self) -> Option<State> {
         let bytes = self.slot.read().ok()??.bytes;
-        Some(Stored::open(bytes, "", &self.cipher, &mut Diagnostics::new()).ok()??.state)
+        Some(Stored::open(bytes, "", &self.cipher, &Sink::ignoring()).ok()??.state)
     }
 
     pub fn lineage(&self) -> &str {
@@ -128,15 +127,15 @@ impl Keeper {
     }
 
     /// Gets ready to write: what is stored is known to be sound, and no journal is in the way.
-    pub fn settle(&mut self, diagnostics: &mut Diagnostics) -> Result<(), Unstored> {
+    pub fn settle(&mut self, sink: &Sink) -> Result<(), Unstored> {
         if !self.has_read {
-            self.read(diagnostics)?;
+            self.read(sink)?;
         }
         let Some(leftover) = self.leftover.take() else { return Ok(()) };
         let slot = self.slot.clone();
         let stored = self.stored.as_ref().map(|stored| stored.state.clone());
         let store = |state: State, note: Note| self.put(State { lineage: self.lineage.clone(), ..state }, note);
-        leftover.retire(stored.as_ref(), slot.shelf(), store, diagnostics).inspect_err(|_| self.has_read = false)
+        leftover.retire(stored.as_ref(), slot.shelf(), store, sink).inspect_err(|_| self.has_read = false)
     }
 
     pub fn begin_journal(&mut self) -> Result<JournalFile, Diagnostic> {
@@ -223,7 +222,7 @@ impl Keeper {
         step: impl FnOnce(&mut Fence, Recognise) -> Result<T, Refusal>,
     ) -> Result<T, Unstored> {
         let recognise = |bytes| {
-            let Ok(Some(found)) = Stored::open(bytes, "", &self.cipher, &mut Diagnostics::new()) else { return false };
+            let Ok(Some(found)) = Stored::open(bytes, "", &self.cipher, &Sink::ignoring()) else { return false };
             let mut ours = self.stored.iter().map(|stored| &stored.state).chain(&self.attempted);
             ours.any(|state| differ_only_in_layout(state, &found.state))
         };
@@ -249,8 +248,8 @@ impl Keeper {
                 Some(original) => original.bytes,
                 None => encode(&stored.state, &self.cipher)?.0,
             };
-            let mode = Path::new(&self.slot.location()).metadata().map_or(0o600, |state| state.mode() | 0o600);
-            let file = OpenOptions::new().write(true).create(true).truncate(true).mode(mode).open(&path);
+            let mode = Path::new(&self.slot.location()).metadata().map_or(PRIVATE, |state| mode_of(&state) | PRIVATE);
+            let file = create_with_mode(&path, mode);
             file.and_then(|mut file| file.write_all(&bytes)).map_err(|error| {
                 Diagnostic::error("Failed to save state")
                     .detail(format!("Writing the backup {} failed: {error}.", path.display()))
@@ -293,12 +292,7 @@ fn differ_only_in_layout(one: &State, other: &State) -> bool {
 }
 
 impl Stored {
-    fn open(
-        bytes: Vec<u8>,
-        location: &str,
-        cipher: &Cipher,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<Option<Stored>, Diagnostic> {
+    fn open(bytes: Vec<u8>, location: &str, cipher: &Cipher, sink: &Sink) -> Result<Option<Stored>, Diagnostic> {
         if bytes.is_empty() {
             return Ok(None);
         }
@@ -306,7 +300,7 @@ impl Stored {
             cipher.open(bytes).map_err(|cause| crate::encryption::locked_out(location, &cause))?;
         let source = Source::decode(location, &plain);
         drop(plain);
-        Ok(decode_state(&source, diagnostics)?.map(|state| Stored {
+        Ok(decode_state(&source, sink)?.map(|state| Stored {
             fingerprint: Fingerprint::of(state.serial, source.text()),
             state,
             has_old_key,

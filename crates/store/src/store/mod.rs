@@ -17,7 +17,7 @@ pub(crate) use keeper::{Backup, Keeper};
 use parking_lot::Mutex;
 pub use reading::{decode_state, read_state_file};
 pub use rescue::keep_test_state;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_model::state::Call;
 use terrane_model::{Operation, State};
 
@@ -37,10 +37,12 @@ pub struct Store {
     has_begun: AtomicBool,
     held: Mutex<Option<(LockInfo, StuckLocks)>>,
     notice: Mutex<Option<Diagnostic>>,
+    /// The holder that its locks name.
+    who: String,
 }
 
 impl Store {
-    pub(crate) fn new(keeper: Keeper, origin: Option<Keeper>, notice: Option<Diagnostic>) -> Store {
+    pub(crate) fn new(keeper: Keeper, origin: Option<Keeper>, notice: Option<Diagnostic>, who: String) -> Store {
         Store {
             slot: keeper.slot.clone(),
             keeper: Arc::new(Mutex::new(keeper)),
@@ -48,6 +50,7 @@ impl Store {
             has_begun: AtomicBool::new(false),
             held: Mutex::new(None),
             notice: Mutex::new(notice),
+            who,
         }
     }
 
@@ -75,7 +78,7 @@ impl Store {
         terms: &LockTerms,
         keep_waiting: &mut dyn FnMut() -> bool,
     ) -> Result<(), Diagnostic> {
-        let info = LockInfo::new(operation, self.slot.location());
+        let info = LockInfo::new(operation, self.slot.location(), self.who.clone());
         let (start, mut pause) = (Instant::now(), TICK);
         loop {
             let holder = match self.slot.lock(&info).map_err(|fault| self.lock_failure(&fault.cause))? {
@@ -118,49 +121,41 @@ impl Store {
     }
 
     /// `None` if nothing was ever stored. A leftover journal is replayed in memory, with warnings.
-    pub fn read(&self, diagnostics: &mut Diagnostics) -> Result<Option<State>, Diagnostic> {
-        diagnostics.extend(self.notice.lock().take());
-        self.origin.as_ref().unwrap_or(&self.keeper).lock().read(diagnostics)
+    pub fn read(&self, sink: &Sink) -> Result<Option<State>, Diagnostic> {
+        sink.report_all(self.notice.lock().take());
+        self.origin.as_ref().unwrap_or(&self.keeper).lock().read(sink)
     }
 
     /// Writes outright, if anything changed. The serial rises, and an empty lineage is filled in.
-    pub fn write(&self, state: &State, diagnostics: &mut Diagnostics) -> Result<(), Diagnostic> {
-        self.change(diagnostics, |keeper| {
+    pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Diagnostic> {
+        self.change(sink, |keeper| {
             let in_doubt = doubts_after_write(&keeper.current(), state);
             keeper.save(&State { in_doubt, open_apply: None, ..state.clone() }, &|_| Ok(()))
         })
     }
 
     /// Starts a journal on top of what `read` gave, with snapshots in the background.
-    pub fn begin(
-        &self,
-        settings: JournalSettings,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<JournaledWrite, Diagnostic> {
+    pub fn begin(&self, settings: JournalSettings, sink: &Sink) -> Result<JournaledWrite, Diagnostic> {
         match &self.origin {
             Some(origin) if !self.has_begun.swap(true, Ordering::Relaxed) => {
-                self.write(&origin.lock().current(), diagnostics)?
+                self.write(&origin.lock().current(), sink)?
             }
-            _ => self.keeper.lock().settle(diagnostics).map_err(|failure| self.explain(failure))?,
+            _ => self.keeper.lock().settle(sink).map_err(|failure| self.explain(failure))?,
         }
         JournaledWrite::begin(self.keeper.clone(), settings)
     }
 
     /// Leaves only the backup, once the state has been copied to another backend.
-    pub(crate) fn clear(&self, diagnostics: &mut Diagnostics) -> Result<(), Diagnostic> {
-        self.change(diagnostics, Keeper::clear)
+    pub(crate) fn clear(&self, sink: &Sink) -> Result<(), Diagnostic> {
+        self.change(sink, Keeper::clear)
     }
 
-    fn change(
-        &self,
-        diagnostics: &mut Diagnostics,
-        write: impl FnOnce(&mut Keeper) -> Result<(), Unstored>,
-    ) -> Result<(), Diagnostic> {
+    fn change(&self, sink: &Sink, write: impl FnOnce(&mut Keeper) -> Result<(), Unstored>) -> Result<(), Diagnostic> {
         let mut keeper = self.keeper.lock();
-        keeper.settle(diagnostics).and_then(|()| write(&mut keeper)).map_err(|failure| self.explain(failure))?;
+        keeper.settle(sink).and_then(|()| write(&mut keeper)).map_err(|failure| self.explain(failure))?;
         if self.slot.has_stray_write() {
             let cause = format!("The state is saved, but one request to {} got no clear answer.", self.location());
-            diagnostics.push(
+            sink.report(
                 Diagnostic::advice("A write of the state may still be on its way")
                     .detail(format!("{cause} If it is carried out late, it undoes what was written after it."))
                     .hint("Wait a few minutes before anything else changes this state."),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source, bullets};
+use terrane_diagnostic::{Diagnostic, Sink, Source, bullets};
 use terrane_model::State;
 use terrane_model::state::Decoded;
 
@@ -13,7 +13,7 @@ use crate::Cipher;
 const MOST_NAMED_MEMBERS: usize = 10;
 
 /// A state that the user hands over, plain or encrypted. "-" stands for standard input.
-pub fn read_state_file(path: &Path, cipher: &Cipher, diagnostics: &mut Diagnostics) -> Result<State, Diagnostic> {
+pub fn read_state_file(path: &Path, cipher: &Cipher, sink: &Sink) -> Result<State, Diagnostic> {
     let mut bytes = Vec::new();
     let (name, read) = match path.to_string_lossy().into_owned() {
         name if name == "-" => ("Standard input".to_owned(), std::io::stdin().read_to_end(&mut bytes)),
@@ -24,14 +24,14 @@ pub fn read_state_file(path: &Path, cipher: &Cipher, diagnostics: &mut Diagnosti
             .detail(format!("{error}."))
             .hint("Check the path and the file's permissions.")
     })?;
-    let state = decode_state(&Source::decode(&name, &cipher.decrypt_if_encrypted(bytes)?), diagnostics)?;
+    let state = decode_state(&Source::decode(&name, &cipher.decrypt_if_encrypted(bytes)?), sink)?;
     state.ok_or_else(|| {
         Diagnostic::error(format!("{name} is empty")).hint("Give a state file, such as `terrane state pull` prints.")
     })
 }
 
 /// An empty source is no state.
-pub fn decode_state(source: &Source, diagnostics: &mut Diagnostics) -> Result<Option<State>, Diagnostic> {
+pub fn decode_state(source: &Source, sink: &Sink) -> Result<Option<State>, Diagnostic> {
     let refusal = |cause: &dyn std::fmt::Display| {
         Diagnostic::error("Unsupported state file format")
             .detail(format!("{} cannot be used, because {cause}. It has been left as it is.", source.name()))
@@ -43,7 +43,7 @@ pub fn decode_state(source: &Source, diagnostics: &mut Diagnostics) -> Result<Op
     let decoded = State::from_json(source.text()).map_err(|error| refusal(&error))?;
     let Some(Decoded { state, unknown_members }) = decoded else { return Ok(None) };
     if !unknown_members.is_empty() {
-        diagnostics.push(would_be_dropped(source.name(), &unknown_members));
+        sink.report(would_be_dropped(source.name(), &unknown_members));
     }
     Ok(Some(state))
 }

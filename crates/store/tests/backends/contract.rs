@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_model::{Journal, ProviderAddress, ProviderSource, Record, State};
 use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, JournalSettings, LockTerms, StateFiles, Store};
 
@@ -37,7 +37,7 @@ pub fn made(name: &str) -> Record {
 }
 
 fn read(store: &Store) -> Option<State> {
-    store.read(&mut Diagnostics::new()).unwrap()
+    store.read(&Sink::ignoring()).unwrap()
 }
 
 pub fn try_lock(store: &Store) -> Result<(), Diagnostic> {
@@ -51,10 +51,10 @@ pub fn lock_id(refusal: &Diagnostic) -> String {
 /// An apply that makes one object.
 pub fn apply(store: &Store, name: &str) {
     let mut state = read(store).unwrap_or_default();
-    let journal = store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap();
+    let journal = store.begin(JournalSettings::default(), &Sink::ignoring()).unwrap();
     journal.record(&made(name)).unwrap();
     state.apply(&made(name));
-    journal.finish(&state, tempfile::tempdir().unwrap().path(), &mut Diagnostics::new()).unwrap();
+    journal.finish(&state, tempfile::tempdir().unwrap().path(), &Sink::ignoring()).unwrap();
 }
 
 impl Subject {
@@ -78,14 +78,12 @@ impl Subject {
     }
 
     pub fn backend(&self) -> Backend {
-        Backend::connect(&self.config, &DataFolder::new(self.data.path()), &self.cipher).unwrap()
+        Backend::connect(&self.config, &DataFolder::new(&crate::environment(), self.data.path()), &self.cipher).unwrap()
     }
 
     pub fn first_error(&self) -> Option<String> {
-        let stored = self
-            .backend()
-            .open("default", &StateFiles::default())
-            .and_then(|store| store.read(&mut Diagnostics::new()));
+        let stored =
+            self.backend().open("default", &StateFiles::default()).and_then(|store| store.read(&Sink::ignoring()));
         stored.err().map(|error| error.detail.clone())
     }
 
@@ -145,10 +143,10 @@ impl Subject {
     fn a_killed_apply_is_recovered(&self) {
         let store = self.store("default");
         let before = read(&store).unwrap().instances().count();
-        store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap().record(&made("killed")).unwrap();
+        store.begin(JournalSettings::default(), &Sink::ignoring()).unwrap().record(&made("killed")).unwrap();
         apply(&self.store("default"), "next");
-        let mut warnings = Diagnostics::new();
-        assert_eq!(store.read(&mut warnings).unwrap().unwrap().instances().count(), before + 2);
+        let (state, warnings) = Sink::collect(|sink| store.read(sink));
+        assert_eq!(state.unwrap().unwrap().instances().count(), before + 2);
         assert!(warnings.is_empty());
     }
 

@@ -6,8 +6,9 @@ mod http_server;
 mod runners;
 
 use serde_json::{Value as Json, json};
+use terrane_environment::Environment;
 use terrane_net::cloud::{AwsLogin, AzureSecret};
-use terrane_net::{Client, Method, Request};
+use terrane_net::{Client, Method, Request, Settings};
 
 use crate::contract::{Locks, Subject};
 use crate::gateway::{Conditions, Gateway};
@@ -15,12 +16,17 @@ use crate::gateway::{Conditions, Gateway};
 /// Azurite's published account.
 const AZURITE_KEY: &str = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw==";
 
+#[expect(clippy::disallowed_methods, reason = "variables say where the servers are")]
+fn environment() -> Environment {
+    Environment::of_process().unwrap()
+}
+
 fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this under .ci/state-servers"))
+    environment().setting(name).unwrap_or_else(|| panic!("{name} is not set: run this under .ci/state-servers"))
 }
 
 fn send(request: Request) {
-    let response = Client::default().send(&request).unwrap();
+    let response = Client::new(&environment(), Settings::default()).send(&request).unwrap();
     assert!(response.status().is_success(), "{}", response.text().unwrap());
 }
 
@@ -34,7 +40,8 @@ fn terraforms_workspaces(kind: &str, arguments: Json) -> String {
     let block = json!({"terraform": {"backend": {kind: arguments}}});
     std::fs::write(folder.path().join("main.tf.json"), block.to_string()).unwrap();
     let run = |words: &[&str]| {
-        let mut terraform = terrane_os::limits::child(setting("TERRANE_TEST_LAB") + "/old/1.5.7/bin/terraform");
+        let mut terraform =
+            terrane_os::limits::child(&environment(), setting("TERRANE_TEST_LAB") + "/old/1.5.7/bin/terraform");
         let output = terraform.args(words).current_dir(&folder).env("CHECKPOINT_DISABLE", "1").output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
@@ -76,7 +83,9 @@ fn http() {
 fn s3_arguments(more: Json) -> Json {
     let (endpoint, name) = (setting("TERRANE_TEST_S3"), unique());
     let keys = terrane_net::cloud::AwsKeys { access_key: "a".into(), secret_key: "b".into(), token: None };
-    let account = AwsLogin { keys: Some(keys), ..AwsLogin::default() }.open(&Client::default(), "us-east-1").unwrap();
+    let account = AwsLogin { keys: Some(keys), ..AwsLogin::default() }
+        .open(&Client::new(&environment(), Settings::default()), "us-east-1")
+        .unwrap();
     let bucket = Request::new(Method::PUT, format!("{endpoint}/{name}").parse().unwrap());
     let table = json!({
         "TableName": name, "BillingMode": "PAY_PER_REQUEST",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Sink, Source};
 use terrane_model::state::Call;
 use terrane_model::{Journal, Operation, Record, State};
 use terrane_store::{Encryption, JournalSettings, JournaledWrite, Store};
@@ -44,10 +44,10 @@ impl<'a> Apply<'a> {
     fn start(runner: &'a Subject) -> Apply<'a> {
         let store = runner.store("default");
         try_lock(&store).unwrap();
-        let state = store.read(&mut Diagnostics::new()).unwrap().unwrap_or_default();
+        let state = store.read(&Sink::ignoring()).unwrap().unwrap_or_default();
         let settings = JournalSettings { snapshot_pause: Some(Duration::from_millis(1)), ..Default::default() };
         let settings = if runner.has_eager_snapshots { settings } else { JournalSettings::default() };
-        Apply { runner, journal: store.begin(settings, &mut Diagnostics::new()).unwrap(), store, state }
+        Apply { runner, journal: store.begin(settings, &Sink::ignoring()).unwrap(), store, state }
     }
 
     fn create(&mut self, name: &str) {
@@ -69,8 +69,9 @@ impl<'a> Apply<'a> {
 
     /// Gives the text of the warnings.
     fn finish(self) -> Result<String, Diagnostic> {
-        let mut diagnostics = Diagnostics::new();
-        self.journal.finish(&self.state, self.runner.folder(), &mut diagnostics).map(|()| told(&diagnostics))
+        let (finished, diagnostics) =
+            Sink::collect(|sink| self.journal.finish(&self.state, self.runner.folder(), sink));
+        finished.map(|()| told(&diagnostics))
     }
 }
 
@@ -97,8 +98,7 @@ impl Subject {
     }
 
     fn seen(&self) -> (State, String) {
-        let mut diagnostics = Diagnostics::new();
-        let state = self.store("default").read(&mut diagnostics).unwrap().unwrap_or_default();
+        let (state, diagnostics) = Sink::collect(|sink| self.store("default").read(sink).unwrap().unwrap_or_default());
         (state, told(&diagnostics))
     }
 
@@ -107,7 +107,7 @@ impl Subject {
     }
 
     pub fn leave_a_journal_in(&self, workspace: &str) {
-        let journal = self.store(workspace).begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap();
+        let journal = self.store(workspace).begin(JournalSettings::default(), &Sink::ignoring()).unwrap();
         journal.record(&intent("abandoned")).unwrap();
     }
 
@@ -133,10 +133,15 @@ impl Subject {
 
     /// `stored_pieces` gives the text of those that have been stored.
     pub fn an_encrypted_journal_is_recovered(mut self, stored_pieces: impl FnOnce() -> Vec<String>) {
-        let mut diagnostics = Diagnostics::new();
-        let body = terrane_syntax::parse_file(&Source::new("main.tf", ENCRYPTION), &mut diagnostics);
-        self.cipher =
-            Encryption::decode(Some(&body), &terrane_eval::PlainScope::default(), &mut diagnostics).unwrap().state;
+        let body = terrane_syntax::parse_file(&Source::new("main.tf", ENCRYPTION), &Sink::ignoring());
+        self.cipher = Encryption::decode(
+            &crate::environment(),
+            Some(&body),
+            &terrane_eval::PlainScope::default(),
+            &Sink::ignoring(),
+        )
+        .unwrap()
+        .state;
         self.a_fresh_folder_recovers(|| {
             let pieces = stored_pieces();
             assert!(!pieces.is_empty());
@@ -167,10 +172,10 @@ impl Subject {
     pub fn a_stale_write_is_refused(&self) {
         let (runner, other) = (self.on_another_runner(), self.on_another_runner());
         let stale = runner.store("default");
-        let mut state = stale.read(&mut Diagnostics::new()).unwrap().unwrap_or_default();
+        let mut state = stale.read(&Sink::ignoring()).unwrap().unwrap_or_default();
         apply(&other.store("default"), "sooner");
         state.apply(&made("stale"));
-        let error = stale.write(&state, &mut Diagnostics::new()).unwrap_err();
+        let error = stale.write(&state, &Sink::ignoring()).unwrap_err();
         assert!(error.detail.contains("Something else has changed"), "{error:?}");
         assert!(has(&self.seen_elsewhere().0, "sooner"));
     }

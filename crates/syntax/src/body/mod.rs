@@ -9,7 +9,7 @@ mod schema;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use terrane_diagnostic::{Diagnostics, Span, Spanned};
+use terrane_diagnostic::{Sink, Span, Spanned};
 
 use crate::{Expression, ObjectItem};
 pub use schema::{BodySchema, Schema};
@@ -91,10 +91,10 @@ impl Content {
         self.blocks.extend(over.blocks);
     }
 
-    fn join(&mut self, more: Content, diagnostics: &mut Diagnostics) {
+    fn join(&mut self, more: Content, sink: &Sink) {
         for attribute in more.attributes {
             match self.attribute(&attribute.name.value) {
-                Some(first) => diagnostics.push(mistakes::repeated_attribute(&attribute.name, &first.name.span)),
+                Some(first) => sink.report(mistakes::repeated_attribute(&attribute.name, &first.name.span)),
                 None => self.attributes.push(attribute),
             }
         }
@@ -103,14 +103,14 @@ impl Content {
 }
 
 /// Keeps the first attribute of each name, and reports the others.
-pub(crate) fn without_repeats(mut attributes: Vec<Attribute>, diagnostics: &mut Diagnostics) -> Vec<Attribute> {
+pub(crate) fn without_repeats(mut attributes: Vec<Attribute>, sink: &Sink) -> Vec<Attribute> {
     if attributes.len() > 1 {
         let mut seen = FxHashMap::with_capacity_and_hasher(attributes.len(), FxBuildHasher);
         attributes.retain(|Attribute { name, .. }| {
             let first = seen.entry(name.value.clone()).or_insert_with(|| name.span.clone());
             let is_first = first.bytes() == name.span.bytes();
             if !is_first {
-                diagnostics.push(mistakes::repeated_attribute(name, first));
+                sink.report(mistakes::repeated_attribute(name, first));
             }
             is_first
         });
@@ -181,39 +181,39 @@ impl Body {
     }
 
     /// Reads the whole body. Whatever the schema does not name is an error.
-    pub fn content(&self, schema: &impl Schema, diagnostics: &mut Diagnostics) -> Content {
-        let (content, rest) = self.split(schema, diagnostics);
-        self.check_required(&content, schema, diagnostics);
+    pub fn content(&self, schema: &impl Schema, sink: &Sink) -> Content {
+        let (content, rest) = self.split(schema, sink);
+        self.check_required(&content, schema, sink);
         if let Some(rest) = rest {
-            rest.report_unexpected(schema, diagnostics);
+            rest.report_unexpected(schema, sink);
         }
         content
     }
 
     /// Reads what the schema names, and returns the remainder as a body.
-    pub fn partial_content(&self, schema: &impl Schema, diagnostics: &mut Diagnostics) -> (Content, Body) {
-        let (content, rest) = self.split(schema, diagnostics);
-        self.check_required(&content, schema, diagnostics);
+    pub fn partial_content(&self, schema: &impl Schema, sink: &Sink) -> (Content, Body) {
+        let (content, rest) = self.split(schema, sink);
+        self.check_required(&content, schema, sink);
         (content, rest.unwrap_or_else(|| self.emptied()))
     }
 
     /// Reads a body that holds attributes of any name and no blocks, such as `locals`.
-    pub fn attributes(&self, diagnostics: &mut Diagnostics) -> Vec<Attribute> {
+    pub fn attributes(&self, sink: &Sink) -> Vec<Attribute> {
         let content = |attributes| Content { attributes, blocks: Vec::new() };
         match &self.0.0 {
             Form::Native(native) => {
-                diagnostics.extend(native.blocks.first().map(mistakes::block_among_attributes));
+                sink.report_all(native.blocks.first().map(mistakes::block_among_attributes));
                 native.attributes.clone()
             }
-            Form::Json(properties) => json::attributes(properties, diagnostics),
+            Form::Json(properties) => json::attributes(properties, sink),
             Form::Overridden { base, over } => {
-                let mut merged = content(base.attributes(diagnostics));
-                merged.override_with(content(over.attributes(diagnostics)));
+                let mut merged = content(base.attributes(sink));
+                merged.override_with(content(over.attributes(sink)));
                 merged.attributes
             }
             Form::Joined(first, second) => {
-                let mut merged = content(first.attributes(diagnostics));
-                merged.join(content(second.attributes(diagnostics)), diagnostics);
+                let mut merged = content(first.attributes(sink));
+                merged.join(content(second.attributes(sink)), sink);
                 merged.attributes
             }
         }
@@ -232,18 +232,18 @@ impl Body {
     }
 
     /// What the schema names, and the rest if there is any.
-    fn split(&self, schema: &impl Schema, diagnostics: &mut Diagnostics) -> (Content, Option<Body>) {
+    fn split(&self, schema: &impl Schema, sink: &Sink) -> (Content, Option<Body>) {
         let (content, rest) = match &self.0.0 {
-            Form::Native(native) => split_native(native, schema, diagnostics),
-            Form::Json(properties) => json::split(properties, schema, diagnostics),
+            Form::Native(native) => split_native(native, schema, sink),
+            Form::Json(properties) => json::split(properties, schema, sink),
             Form::Overridden { base: first, over: second } | Form::Joined(first, second) => {
-                let (mut content, first_rest) = first.split(schema, diagnostics);
-                let (more, second_rest) = second.split(schema, diagnostics);
+                let (mut content, first_rest) = first.split(schema, sink);
+                let (more, second_rest) = second.split(schema, sink);
                 let any_rest = first_rest.is_some() || second_rest.is_some();
                 let first = first_rest.unwrap_or_else(|| first.emptied());
                 let second = second_rest.unwrap_or_else(|| second.emptied());
                 let rest = if matches!(self.0.0, Form::Joined(..)) {
-                    content.join(more, diagnostics);
+                    content.join(more, sink);
                     Form::Joined(first, second)
                 } else {
                     content.override_with(more);
@@ -255,30 +255,30 @@ impl Body {
         (content, rest.map(|form| self.with_form(form)))
     }
 
-    fn check_required(&self, content: &Content, schema: &impl Schema, diagnostics: &mut Diagnostics) {
+    fn check_required(&self, content: &Content, schema: &impl Schema, sink: &Sink) {
         for name in schema.required_attributes().filter(|name| content.attribute(name).is_none()) {
-            diagnostics.push(mistakes::missing_attribute(name, &self.missing_item_span()));
+            sink.report(mistakes::missing_attribute(name, &self.missing_item_span()));
         }
     }
 
-    fn report_unexpected(&self, schema: &impl Schema, diagnostics: &mut Diagnostics) {
+    fn report_unexpected(&self, schema: &impl Schema, sink: &Sink) {
         match &self.0.0 {
             Form::Native(rest) => {
-                diagnostics.extend(rest.attributes.iter().map(|it| mistakes::unexpected_attribute(&it.name, schema)));
-                diagnostics.extend(rest.blocks.iter().map(|it| mistakes::unexpected_block(&it.type_name, schema)));
+                sink.report_all(rest.attributes.iter().map(|it| mistakes::unexpected_attribute(&it.name, schema)));
+                sink.report_all(rest.blocks.iter().map(|it| mistakes::unexpected_block(&it.type_name, schema)));
             }
             Form::Json(rest) => {
-                diagnostics.extend(rest.iter().map(|it| mistakes::unexpected_property(&json::name_of(it), schema)));
+                sink.report_all(rest.iter().map(|it| mistakes::unexpected_property(&json::name_of(it), schema)));
             }
             Form::Overridden { base: first, over: second } | Form::Joined(first, second) => {
-                first.report_unexpected(schema, diagnostics);
-                second.report_unexpected(schema, diagnostics);
+                first.report_unexpected(schema, sink);
+                second.report_unexpected(schema, sink);
             }
         }
     }
 }
 
-fn split_native(native: &Content, schema: &impl Schema, diagnostics: &mut Diagnostics) -> (Content, Option<Form>) {
+fn split_native(native: &Content, schema: &impl Schema, sink: &Sink) -> (Content, Option<Form>) {
     let (mut found, mut rest) = (Content::default(), Content::default());
     for attribute in &native.attributes {
         let side = if schema.has_attribute(&attribute.name.value) { &mut found } else { &mut rest };
@@ -288,7 +288,7 @@ fn split_native(native: &Content, schema: &impl Schema, diagnostics: &mut Diagno
         match schema.block_labels(&block.type_name.value) {
             None => rest.blocks.push(block.clone()),
             Some(labels) if labels.len() == block.labels.len() => found.blocks.push(block.clone()),
-            Some(labels) => diagnostics.push(mistakes::wrong_labels(block, labels)),
+            Some(labels) => sink.report(mistakes::wrong_labels(block, labels)),
         }
     }
     let any_rest = !rest.attributes.is_empty() || !rest.blocks.is_empty();

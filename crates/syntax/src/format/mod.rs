@@ -10,7 +10,7 @@ mod spacing;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Errors, Sink, Source};
 
 use crate::characters;
 use crate::native::{self, Kind};
@@ -30,16 +30,16 @@ impl<'a> Word<'a> {
 }
 
 /// Formats a file in native syntax. One with a mistake, or with bytes that are not text, is refused.
-pub fn format(source: &Arc<Source>) -> Result<String, Diagnostics> {
-    let mut mistakes = Diagnostics::new();
-    let body = native::file(source, &mut mistakes);
-    if mistakes.is_empty() && source.is_damaged() {
+pub fn format(source: &Arc<Source>) -> Result<String, Errors> {
+    let (body, mistakes) = Sink::collect(|sink| native::file(source, sink));
+    Errors::check(mistakes)?;
+    if source.is_damaged() {
         let at = source.text().find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
         let span = source.span(at..at + char::REPLACEMENT_CHARACTER.len_utf8());
-        mistakes.push(characters::not_text().at(&span).hint("Save it as UTF-8: formatting it now would lose them."));
-    }
-    if !mistakes.is_empty() {
-        return Err(mistakes);
+        return Err(characters::not_text()
+            .at(&span)
+            .hint("Save it as UTF-8: formatting it now would lose them.")
+            .into());
     }
 
     let tokens = native::tokens(source);
@@ -57,7 +57,7 @@ pub fn format(source: &Arc<Source>) -> Result<String, Diagnostics> {
 }
 
 fn parses(text: &str) -> bool {
-    let mut mistakes = Diagnostics::new();
-    native::file(&Source::new("", text), &mut mistakes);
-    mistakes.is_empty()
+    let sink = Sink::ignoring();
+    native::file(&Source::new("", text), &sink);
+    !sink.has_errors()
 }

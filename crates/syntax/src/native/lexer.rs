@@ -1,6 +1,6 @@
 //! Text to tokens. Every byte but spaces and tabs between tokens belongs to a token, which the formatter relies on.
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::Diagnostic;
 
 use super::input::Input;
 use super::token::{Bracket, Kind, Token};
@@ -25,7 +25,7 @@ enum Mode<'a> {
 }
 
 /// The last token is always `End`.
-pub(crate) fn tokenize(input: &Input, dialect: Dialect) -> (Vec<Token>, Diagnostics) {
+pub(crate) fn tokenize(input: &Input, dialect: Dialect) -> (Vec<Token>, Vec<Diagnostic>) {
     let mut lexer = Lexer {
         input,
         text: input.text,
@@ -34,7 +34,7 @@ pub(crate) fn tokenize(input: &Input, dialect: Dialect) -> (Vec<Token>, Diagnost
         mode: if dialect == Dialect::Template { Mode::Template } else { Mode::Code(0) },
         outer_modes: Vec::new(),
         tokens: Vec::with_capacity((input.text.len() / 4).min(1 << 20) + 1),
-        mistakes: Diagnostics::new(),
+        mistakes: Vec::new(),
         reported_until: 0,
     };
     while lexer.at < lexer.text.len() && lexer.mistakes.len() < MAX_MISTAKES {
@@ -57,7 +57,7 @@ struct Lexer<'a> {
     mode: Mode<'a>,
     outer_modes: Vec<Mode<'a>>,
     tokens: Vec<Token>,
-    mistakes: Diagnostics,
+    mistakes: Vec<Diagnostic>,
     /// The end of the last line that had a mistake. One a line is enough.
     reported_until: usize,
 }

@@ -14,7 +14,7 @@ mod token;
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostics, Source, Span};
+use terrane_diagnostic::{Errors, Sink, Source, Span};
 use terrane_value::Value;
 
 use crate::{Body, Expression};
@@ -23,27 +23,27 @@ use lexer::Dialect;
 use parser::Parser;
 pub(crate) use token::{Bracket, Kind, Token};
 
-pub(crate) fn file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
-    Parser::new(Input::whole(source), Dialect::Code).file(diagnostics)
+pub(crate) fn file(source: &Arc<Source>, sink: &Sink) -> Body {
+    Parser::new(Input::whole(source), Dialect::Code).file(sink)
 }
 
-pub(crate) fn lenient_file(source: &Arc<Source>, diagnostics: &mut Diagnostics) -> Body {
-    Parser::new(Input::whole(source), Dialect::Lenient).file(diagnostics)
+pub(crate) fn lenient_file(source: &Arc<Source>, sink: &Sink) -> Body {
+    Parser::new(Input::whole(source), Dialect::Lenient).file(sink)
 }
 
-pub(crate) fn expression(source: &Arc<Source>) -> Result<Expression, Diagnostics> {
+pub(crate) fn expression(source: &Arc<Source>) -> Result<Expression, Errors> {
     Parser::new(Input::whole(source), Dialect::Code).finish(Parser::lone_expression)
 }
 
-pub(crate) fn template(source: &Arc<Source>) -> Result<Expression, Diagnostics> {
+pub(crate) fn template(source: &Arc<Source>) -> Result<Expression, Errors> {
     Parser::new(Input::whole(source), Dialect::Template).finish(Parser::lone_template)
 }
 
-pub(crate) fn expression_in_string(text: &str, string: &Span) -> Result<Expression, Diagnostics> {
+pub(crate) fn expression_in_string(text: &str, string: &Span) -> Result<Expression, Errors> {
     Parser::new(Input::quoted(text, string), Dialect::Code).finish(Parser::lone_expression)
 }
 
-pub(crate) fn template_in_string(text: &str, string: &Span) -> Result<Expression, Diagnostics> {
+pub(crate) fn template_in_string(text: &str, string: &Span) -> Result<Expression, Errors> {
     if !text.contains('{') {
         return Ok(Expression::literal(Value::string(text), string.clone()));
     }

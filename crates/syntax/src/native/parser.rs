@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Span, Spanned};
+use terrane_diagnostic::{Diagnostic, Errors, Span, Spanned};
 
 use super::input::Input;
 use super::lexer::{Dialect, tokenize};
@@ -25,7 +25,7 @@ pub(super) struct Parser<'a> {
     pub next: usize,
     pub newlines: Newlines,
     pub depth: usize,
-    pub mistakes: Diagnostics,
+    pub mistakes: Vec<Diagnostic>,
     /// Whether quotes or brackets are out of step, so that further mistakes would only be echoes.
     pub lost: bool,
 }
@@ -43,13 +43,13 @@ impl<'a> Parser<'a> {
         Parser { input, dialect, tokens, next: 0, newlines, depth: 0, mistakes, lost: false }
     }
 
-    pub fn finish(mut self, rule: fn(&mut Self) -> Parsed<Expression>) -> Result<Expression, Diagnostics> {
-        match rule(&mut self) {
-            Ok(expression) if self.mistakes.is_empty() => return Ok(expression),
-            Ok(_) => {}
-            Err(mistake) => self.report(mistake),
+    pub fn finish(mut self, rule: fn(&mut Self) -> Parsed<Expression>) -> Result<Expression, Errors> {
+        let parsed = rule(&mut self);
+        if let Err(mistake) = &parsed {
+            self.report(mistake.clone());
         }
-        Err(self.mistakes)
+        Errors::check(self.mistakes)?;
+        Ok(parsed?)
     }
 
     /// Keeps a mistake, unless its line already has one.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Spanned};
+use terrane_diagnostic::{Diagnostic, Sink, Spanned};
 
 use super::lexer::Dialect;
 use super::parser::{Parsed, Parser};
@@ -11,11 +11,11 @@ use crate::body::without_repeats;
 use crate::{Attribute, Block, Body, Content, MAX_MISTAKES, MAX_NESTING, characters};
 
 impl Parser<'_> {
-    pub fn file(mut self, diagnostics: &mut Diagnostics) -> Body {
+    pub fn file(mut self, sink: &Sink) -> Body {
         let content = self.items(None, 0);
         let body = Body::new(content, self.input.span(0..self.input.text.len()));
         self.mistakes.sort_by_key(|mistake| mistake.span.as_ref().map(|span| span.bytes().start));
-        diagnostics.extend(self.mistakes);
+        sink.report_all(self.mistakes);
         body
     }
 
@@ -42,7 +42,9 @@ impl Parser<'_> {
                 self.skip_item(start, open.is_some());
             }
         }
-        content.attributes = without_repeats(content.attributes, &mut self.mistakes);
+        let (attributes, repeats) = Sink::collect(|sink| without_repeats(content.attributes, sink));
+        content.attributes = attributes;
+        self.mistakes.extend(repeats);
         content
     }
 

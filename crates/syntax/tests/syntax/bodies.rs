@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Sink, Source};
 use terrane_syntax::{Body, BodySchema, parse_lenient_file};
 
 use crate::{brief, parse};
@@ -16,8 +16,7 @@ fn json(text: &str) -> Body {
 
 /// The items that the schema finds, then the mistakes.
 fn read(body: &Body) -> String {
-    let mut mistakes = Diagnostics::new();
-    let content = body.content(&SCHEMA, &mut mistakes);
+    let (content, mistakes) = Sink::collect(|sink| body.content(&SCHEMA, sink));
     let attributes = content.attributes.iter().map(|it| format!("{}={:?}", it.name.value, it.value));
     let blocks = content.blocks.iter().map(|it| format!("{}:{}", it.type_name.value, it.labels[0].value));
     format!("{} | {}", attributes.chain(blocks).collect::<Vec<_>>().join(" "), brief(&mistakes))
@@ -50,8 +49,7 @@ fn a_body_must_fit_its_schema() {
 
 #[test]
 fn a_misspelt_name_gets_a_suggestion() {
-    let mut mistakes = Diagnostics::new();
-    native("name = 1\nsiez = 2\n").content(&SCHEMA, &mut mistakes);
+    let (_, mistakes) = Sink::collect(|sink| native("name = 1\nsiez = 2\n").content(&SCHEMA, sink));
     assert_eq!(mistakes[0].hint.as_deref(), Some("Did you mean \"size\"?"));
 }
 
@@ -59,7 +57,7 @@ fn a_misspelt_name_gets_a_suggestion() {
 fn a_partial_read_leaves_the_rest() {
     for body in [native("count = 1\nname = 2\n"), json(r#"{"count": 1, "name": 2}"#)] {
         let schema = BodySchema { optional: &["count"], ..BodySchema::EMPTY };
-        let (content, rest) = body.partial_content(&schema, &mut Diagnostics::new());
+        let (content, rest) = body.partial_content(&schema, &Sink::ignoring());
         assert_eq!((content.attributes.len(), read(&rest).as_str()), (1, "name=2 | "));
     }
 }
@@ -77,7 +75,7 @@ fn static_readers_see_through_json_strings() {
     for body in
         [native("a = [x.y[0], list(string), destroy]\n"), json(r#"{"a": ["x.y[0]", "list(string)", "destroy"]}"#)]
     {
-        let attributes = body.attributes(&mut Diagnostics::new());
+        let attributes = body.attributes(&Sink::ignoring());
         let [traversal, call, keyword] = attributes[0].value.as_list().unwrap() else { panic!("three elements") };
         assert_eq!(traversal.as_traversal().unwrap().to_string(), "x.y[0]");
         assert_eq!(call.as_call().unwrap().arguments[0].as_keyword().as_deref(), Some("string"));
@@ -89,8 +87,7 @@ fn static_readers_see_through_json_strings() {
 #[test]
 fn settings_files_may_use_the_older_style() {
     let text = "\"name\" = \"${HOME}\", \"rule\" \"a\"\n{ x = 1 y = { \"k\" = 1 j = 2 }, inner { z = [1,] } }";
-    let mut mistakes = Diagnostics::new();
-    let body = parse_lenient_file(&Source::new(".terraformrc", text), &mut mistakes);
+    let (body, mistakes) = Sink::collect(|sink| parse_lenient_file(&Source::new(".terraformrc", text), sink));
     assert_eq!((read(&body).as_str(), mistakes.len()), ("name=\"${HOME}\" rule:a | ", 0));
     assert_eq!(body.native().unwrap().attributes[0].value.as_literal_string(), Some("${HOME}"));
 }

@@ -2,12 +2,11 @@ mod bodies;
 mod formatting;
 mod mistakes;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Sink, Source};
 use terrane_syntax::{Body, parse_file};
 
-fn parse(name: &str, text: &str) -> (Body, Diagnostics) {
-    let mut mistakes = Diagnostics::new();
-    (parse_file(&Source::new(name, text), &mut mistakes), mistakes)
+fn parse(name: &str, text: &str) -> (Body, Vec<Diagnostic>) {
+    Sink::collect(|sink| parse_file(&Source::new(name, text), sink))
 }
 
 /// `LINE: SUMMARY` for each, joined by semicolons.

@@ -1,4 +1,4 @@
-use terrane_diagnostic::{Diagnostics, Source};
+use terrane_diagnostic::{Sink, Source};
 use terrane_syntax::{format, parse_expression, parse_file};
 
 use crate::{brief, parse};
@@ -53,8 +53,7 @@ fn a_stray_character_is_named() {
         (b"a = \"caf\xe9\"\n", "not valid UTF-8"),
         (b"a\0 \0=\0 \x001\0", "UTF-16"),
     ] {
-        let mut mistakes = Diagnostics::new();
-        parse_file(&Source::decode("main.tf", bytes), &mut mistakes);
+        let (_, mistakes) = Sink::collect(|sink| parse_file(&Source::decode("main.tf", bytes), sink));
         assert!(mistakes.len() == 1 && mistakes[0].detail.contains(cause), "{mistakes:?}");
     }
 }
@@ -62,8 +61,7 @@ fn a_stray_character_is_named() {
 #[test]
 fn bytes_that_are_not_text_may_stand_in_a_comment_but_are_never_rewritten() {
     let source = Source::decode("main.tf", b"a = 1\n# caf\xe9\n");
-    let mut mistakes = Diagnostics::new();
-    parse_file(&source, &mut mistakes);
+    let (_, mistakes) = Sink::collect(|sink| parse_file(&source, sink));
     assert_eq!(brief(&mistakes), "");
     assert_eq!(brief(&format(&source).unwrap_err()), "2: Invalid character encoding");
 }

@@ -13,19 +13,29 @@ pub fn candidates(root: &Command, line: &str) -> Vec<String> {
     let words: Vec<String> = words.map(String::from).collect();
     let (path, command) = find_command(root, &words);
 
-    let mut all = Vec::new();
-    if partial.starts_with('-') {
-        let shown = command.get_arguments().filter(|flag| !flag.is_positional() && !flag.is_hide_set());
-        let global = help::GLOBAL_FLAGS.iter().map(|(flag, _)| flag.to_string());
-        all.extend(
-            shown.map(help::spelling).chain(global.filter(|flag| path.is_empty() || !flag.starts_with("-chdir"))),
-        );
+    let spellings = if partial.starts_with('-') {
+        flags(command, &path)
     } else if path.len() == words.len() {
-        all.extend(command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(|inner| inner.get_name().into()));
+        help::shown_commands(command).map(|inner| inner.get_name().to_owned()).collect()
+    } else {
+        Vec::new()
+    };
+    let mut candidates: Vec<_> = spellings.into_iter().map(without_placeholder).collect();
+    candidates.retain(|word| word.starts_with(partial));
+    candidates.sort();
+    candidates
+}
+
+fn flags(command: &Command, path: &[&str]) -> Vec<String> {
+    let own = command.get_arguments().filter(|flag| !flag.is_positional() && !flag.is_hide_set());
+    let mut flags: Vec<_> = own.map(help::spelling).collect();
+    for (flag, _) in help::GLOBAL_FLAGS {
+        // Only -chdir must come before the command.
+        if path.is_empty() || !flag.starts_with("-chdir") {
+            flags.push(flag.to_owned());
+        }
     }
-    let mut all: Vec<_> = all.into_iter().map(without_placeholder).filter(|word| word.starts_with(partial)).collect();
-    all.sort();
-    all
+    flags
 }
 
 /// `-out=FILE` is offered as `-out`, and `-lock=false` whole. `-chdir` alone cannot take its value as the next word.

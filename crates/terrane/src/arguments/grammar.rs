@@ -31,7 +31,10 @@ fn rewrite(path: &[&str], command: &Command, words: &[String]) -> Result<Vec<Str
     let mut words = words.iter().peekable();
     while let Some(text) = words.peek().and_then(|word| flag_text(word)) {
         words.next();
-        let (name, joined) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
+        let (name, joined) = match text.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (text, None),
+        };
         let flag = command.get_arguments().find(|flag| flag.get_long() == Some(name));
         let flag = flag.ok_or_else(|| unknown_flag(path, command, name))?;
         let value = match joined {
@@ -56,7 +59,10 @@ fn rewrite(path: &[&str], command: &Command, words: &[String]) -> Result<Vec<Str
 
 fn check_count(path: &[&str], command: &Command, rest: &[String]) -> Result<(), Diagnostic> {
     let takes_many = command.get_positionals().any(|argument| matches!(argument.get_action(), ArgAction::Append));
-    let Some(extra) = rest.get(command.get_positionals().count()).filter(|_| !takes_many) else { return Ok(()) };
+    if takes_many {
+        return Ok(());
+    }
+    let Some(extra) = rest.get(command.get_positionals().count()) else { return Ok(()) };
     let name = full_name(path);
     let hint = if extra.starts_with('-') {
         "Flags go before the other arguments.".to_string()
@@ -66,7 +72,10 @@ fn check_count(path: &[&str], command: &Command, rest: &[String]) -> Result<(), 
         format!("Run `{name} -help` for its arguments.")
     };
     // What follows an equals sign may be a secret that was meant for -var.
-    let shown = extra.split_once('=').map_or(extra.clone(), |(before, _)| format!("{before}=..."));
+    let shown = match extra.split_once('=') {
+        Some((before, _)) => format!("{before}=..."),
+        None => extra.clone(),
+    };
     Err(Diagnostic::error(format!("Too many arguments for {name}")).detail(format!("{shown:?} is extra.")).hint(hint))
 }
 
@@ -74,15 +83,14 @@ fn check_count(path: &[&str], command: &Command, rest: &[String]) -> Result<(), 
 fn with_switch_values(command: Command, path: &[&str]) -> Command {
     match path {
         [name, rest @ ..] => command.mut_subcommand(name, |inner| with_switch_values(inner, rest)),
-        [] => command.mut_args(|flag| match flag {
-            flag if !is_switch(&flag) => flag,
-            flag if flag.get_default_values().is_empty() => valued(flag).default_value("false"),
-            flag => valued(flag),
-        }),
+        [] => command.mut_args(|flag| if is_switch(&flag) { valued(flag) } else { flag }),
     }
 }
 
-fn valued(switch: Arg) -> Arg {
+fn valued(mut switch: Arg) -> Arg {
+    if switch.get_default_values().is_empty() {
+        switch = switch.default_value("false");
+    }
     switch.action(ArgAction::Set).value_parser(|text: &str| boolean(text).ok_or("it takes true or false"))
 }
 
@@ -96,10 +104,12 @@ pub fn boolean(text: &str) -> Option<bool> {
 
 fn unknown_flag(path: &[&str], command: &Command, name: &str) -> Diagnostic {
     let command_name = full_name(path);
-    let hint = match closest(name, command.get_arguments().filter_map(Arg::get_long)) {
-        _ if name == "chdir" => format!("It goes before the command: terrane -chdir=DIR {}", path.join(" ")),
-        Some(similar) => format!("Did you mean -{similar}?"),
-        None => format!("Run `{command_name} -help` for its flags."),
+    let hint = if name == "chdir" {
+        format!("It goes before the command: terrane -chdir=DIR {}", path.join(" "))
+    } else if let Some(similar) = closest(name, command.get_arguments().filter_map(Arg::get_long)) {
+        format!("Did you mean -{similar}?")
+    } else {
+        format!("Run `{command_name} -help` for its flags.")
     };
     Diagnostic::error(format!("{command_name} has no flag -{name}")).hint(hint)
 }
@@ -110,6 +120,13 @@ fn missing_value(flag: &Arg, name: &str) -> Diagnostic {
 
 pub fn usage_error(path: &[&str], error: &clap::Error) -> Diagnostic {
     let name = full_name(path);
+    Diagnostic::error(format!("Wrong arguments for {name}"))
+        .detail(cause_of(error))
+        .hint(format!("Run `{name} -help` for its arguments."))
+}
+
+/// The first paragraph of clap's message as a sentence, with flags spelt as people type them.
+fn cause_of(error: &clap::Error) -> String {
     let message = error.render().to_string();
     let cause = message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     let mut cause = cause.split_whitespace().collect::<Vec<_>>().join(" ").replace("'--", "'-").replace(" --", " -");
@@ -117,9 +134,10 @@ pub fn usage_error(path: &[&str], error: &clap::Error) -> Diagnostic {
     for name in cause.clone().split(['\'', ' ']).filter_map(|word| word.strip_prefix('-')) {
         cause = cause.replace(&format!("-{name} <{}>", name.to_uppercase().replace('-', "_")), &format!("-{name}"));
     }
-    Diagnostic::error(format!("Wrong arguments for {name}"))
-        .detail(format!("{}{}.", cause.get(..1).unwrap_or_default().to_uppercase(), cause.get(1..).unwrap_or_default()))
-        .hint(format!("Run `{name} -help` for its arguments."))
+    if let Some(first_letter) = cause.get_mut(..1) {
+        first_letter.make_ascii_uppercase();
+    }
+    cause + "."
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //!
 //! A command's doc comment is its description, and its `after_help` holds examples, one a line.
 
+use clap::builder::StyledStr;
 use clap::{Arg, ArgAction, Command};
 
 use super::grammar::is_switch;
@@ -50,35 +51,45 @@ pub struct Page {
 
 impl Page {
     pub fn of(path: &[&str], command: &Command) -> Page {
-        let text = |text: Option<&clap::builder::StyledStr>| text.map(ToString::to_string).unwrap_or_default();
-        let shown = || command.get_arguments().filter(|argument| !argument.is_hide_set());
-        let row = |argument: &Arg| (spelling(argument), text(argument.get_long_help().or(argument.get_help())));
-        let commands: Vec<_> = (command.get_subcommands().filter(|inner| !inner.is_hide_set()))
-            .map(|inner| (inner.get_name().to_string(), text(inner.get_about())))
-            .collect();
-        let arguments: Vec<_> = shown().filter(|argument| argument.is_positional()).map(row).collect();
-        let mut flags: Vec<_> = shown().filter(|argument| !argument.is_positional()).map(row).collect();
+        let commands: Vec<_> =
+            shown_commands(command).map(|inner| (inner.get_name().to_string(), plain(inner.get_about()))).collect();
+        let mut arguments = Vec::new();
+        let mut flags = Vec::new();
+        for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
+            let table = if argument.is_positional() { &mut arguments } else { &mut flags };
+            table.push((spelling(argument), plain(argument.get_long_help().or(argument.get_help()))));
+        }
         if path.is_empty() {
             flags.extend(GLOBAL_FLAGS.map(|(flag, meaning)| (flag.to_string(), meaning.to_string())));
         }
 
-        let mut usage = vec![full_name(path)];
+        let mut usage = full_name(path);
         if !commands.is_empty() {
-            usage.push(
-                if path.is_empty() || command.is_subcommand_required_set() { "COMMAND" } else { "[COMMAND]" }.into(),
-            );
+            usage += if path.is_empty() || command.is_subcommand_required_set() { " COMMAND" } else { " [COMMAND]" };
         }
-        usage.extend((!flags.is_empty()).then(|| "[flags]".to_string()));
-        usage.extend(arguments.iter().map(|(name, _)| name.clone()));
+        if !flags.is_empty() {
+            usage += " [flags]";
+        }
+        for (name, _) in &arguments {
+            usage += &format!(" {name}");
+        }
         let mut tables = vec![("Commands", commands), ("Arguments", arguments), ("Flags", flags)];
         tables.retain(|(_, rows)| !rows.is_empty());
         Page {
-            usage: usage.join(" "),
-            description: text(command.get_long_about().or(command.get_about())),
+            usage,
+            description: plain(command.get_long_about().or(command.get_about())),
             tables,
-            examples: text(command.get_after_help()).lines().map(|line| line.trim().to_string()).collect(),
+            examples: plain(command.get_after_help()).lines().map(|line| line.trim().to_string()).collect(),
         }
     }
+}
+
+pub fn shown_commands(parent: &Command) -> impl Iterator<Item = &Command> {
+    parent.get_subcommands().filter(|inner| !inner.is_hide_set())
+}
+
+fn plain(text: Option<&StyledStr>) -> String {
+    text.map(ToString::to_string).unwrap_or_default()
 }
 
 pub fn render(path: &[&str], command: &Command) -> String {

@@ -15,12 +15,13 @@ use std::path::PathBuf;
 
 use clap::{FromArgMatches, Subcommand};
 use terrane_diagnostic::{Diagnostic, did_you_mean};
+use terrane_environment::Environment;
 
-use crate::app::{Exit, setting};
 use crate::commands::{Command, unsupported};
+use crate::exit::Exit;
 use crate::ui::Presentation;
 
-pub struct Invocation {
+pub struct CommandLine {
     /// Known even when the rest is wrong, so that the error obeys `-no-color`.
     pub presentation: Presentation,
     pub request: Result<Request, Diagnostic>,
@@ -39,17 +40,17 @@ pub fn definition() -> clap::Command {
         .disable_help_subcommand(true)
 }
 
-pub fn read(words: Vec<OsString>) -> Invocation {
+pub fn read(words: Vec<OsString>, environment: &Environment) -> CommandLine {
     let mut presentation = Presentation::default();
-    let request = match setting("COMP_LINE") {
-        Some(line) => Ok(complete(&line)),
-        None => text(words).and_then(|words| interpret(words, &setting, &mut presentation)),
+    let request = match environment.setting("COMP_LINE") {
+        Some(line) => Ok(complete(&line, environment)),
+        None => text(words).and_then(|words| interpret(words, environment, &mut presentation)),
     };
-    Invocation { presentation, request }
+    CommandLine { presentation, request }
 }
 
-fn complete(line: &str) -> Request {
-    let cursor = setting("COMP_POINT").and_then(|point| point.parse().ok()).unwrap_or(line.len());
+fn complete(line: &str, environment: &Environment) -> Request {
+    let cursor = environment.setting("COMP_POINT").and_then(|point| point.parse().ok()).unwrap_or(line.len());
     let candidates = completion::candidates(&definition(), &line.chars().take(cursor).collect::<String>());
     Request::Help { text: candidates.into_iter().map(|word| word + "\n").collect(), exit: Exit::Success }
 }
@@ -64,7 +65,7 @@ fn text(words: Vec<OsString>) -> Result<Vec<String>, Diagnostic> {
 
 fn interpret(
     mut words: Vec<String>,
-    setting: &dyn Fn(&str) -> Option<String>,
+    environment: &Environment,
     presentation: &mut Presentation,
 ) -> Result<Request, Diagnostic> {
     take_presentation(&mut words, presentation);
@@ -93,7 +94,7 @@ fn interpret(
         _ => {}
     }
 
-    let mut arguments = environment::extra_arguments(&path, setting)?;
+    let mut arguments = environment::extra_arguments(&path, environment)?;
     take_presentation(&mut arguments, presentation);
     arguments.extend_from_slice(typed);
     let matches = grammar::parse(&root, &path, command, &arguments)?;
@@ -108,9 +109,12 @@ fn take_presentation(words: &mut Vec<String>, presentation: &mut Presentation) {
     take_switch(words, &["no-color=false", "compact-warnings=false"]);
 }
 
+/// Removes every use of a switch before any `--`, and says whether there was one.
 fn take_switch(words: &mut Vec<String>, names: &[&str]) -> bool {
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.extract_if(..end, |word| grammar::flag_text(word).is_some_and(|name| names.contains(&name))).count() > 0
+    let is_named = |word: &mut String| grammar::flag_text(word).is_some_and(|name| names.contains(&name));
+    let taken: Vec<_> = words.extract_if(..end, is_named).collect();
+    !taken.is_empty()
 }
 
 fn take_directory(words: &mut Vec<String>) -> Result<Option<PathBuf>, Diagnostic> {
@@ -130,7 +134,8 @@ fn take_directory(words: &mut Vec<String>) -> Result<Option<PathBuf>, Diagnostic
 
 /// The leading words that name a command, and that command.
 pub fn find_command<'a>(root: &'a clap::Command, words: &[String]) -> (Vec<&'a str>, &'a clap::Command) {
-    let (mut path, mut command) = (Vec::new(), root);
+    let mut path = Vec::new();
+    let mut command = root;
     while let Some(inner) = words.get(path.len()).and_then(|word| command.find_subcommand(word)) {
         path.push(inner.get_name());
         command = inner;

@@ -1,11 +1,15 @@
+//! `terrane cache`
+
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, counted};
 use terrane_install::{Store, StoredPackage};
+use terrane_operation::Folder;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 
 const DAY: u64 = 24 * 60 * 60;
 
@@ -28,24 +32,28 @@ enum Command {
 }
 
 impl Cache {
-    pub fn run(self, app: &App) -> Outcome {
-        let folder = app.attempt(|diagnostics| Some(app.folder(diagnostics)))?;
-        let cache_dir = folder
-            .install
-            .cli
-            .cache_dir
-            .ok_or_else(|| Diagnostic::error("There is no cache folder").hint("Set HOME or XDG_CACHE_HOME."))?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let folder = Folder::open(&app.invocation_without_variables());
+        app.checkpoint()?;
+        let Some(cache_dir) = folder.install.cli.cache_dir else {
+            return Err(app.fail(Diagnostic::error("There is no cache folder").hint("Set HOME or XDG_CACHE_HOME.")));
+        };
         let store = Store::in_cache(&cache_dir);
         match self.command {
-            None => store.packages().iter().for_each(|package| app.ui.line(describe(package))),
+            None => {
+                for package in store.packages() {
+                    app.ui.line(describe(&package));
+                }
+            }
             Some(Command::Prune { days }) => {
-                let removed = store.prune(Duration::from_secs(u64::from(days) * DAY))?;
-                removed.iter().for_each(|package| app.ui.line(format_args!("Removed {}", describe(package))));
+                for package in store.prune(Duration::from_secs(u64::from(days) * DAY)).or_report(&app.sink)? {
+                    app.ui.line(format_args!("Removed {}", describe(&package)));
+                }
             }
         }
-        let (count, size) = (store.packages().len(), HumanBytes(store.bytes()));
-        let plural = if count == 1 { "" } else { "s" };
-        app.ui.line(format_args!("{} holds {count} package{plural}, and takes {size} in all.", cache_dir.display()));
+        let packages = counted(store.packages().len(), "package");
+        let size = HumanBytes(store.bytes());
+        app.ui.line(format_args!("{} holds {packages}, and takes {size} in all.", cache_dir.display()));
         Ok(Exit::Success)
     }
 }

@@ -1,6 +1,10 @@
-use clap::{Args, ValueEnum};
+//! `terrane completion`
 
-use crate::app::{App, Exit, Outcome};
+use clap::{Args, ValueEnum};
+use terrane_diagnostic::Reported;
+
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Print the lines that turn on completion in a shell
 #[derive(Args)]
@@ -19,7 +23,7 @@ enum Shell {
 }
 
 impl Completion {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let bash = "complete -o default -C terrane terrane";
         match self.shell {
             Shell::Bash => app.ui.line(bash),

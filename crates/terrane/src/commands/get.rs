@@ -1,9 +1,11 @@
-use std::path::Path;
+//! `terrane get`
 
 use clap::Args;
-use terrane_operation::{Modules, Root, Sources};
+use terrane_diagnostic::Reported;
+use terrane_operation::get_modules;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::{TestDirectoryFlag, VariableFlags};
 
 /// Install modules, and nothing else
@@ -20,13 +22,8 @@ pub struct Get {
 }
 
 impl Get {
-    pub fn run(self, app: &App) -> Outcome {
-        app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let modules = Modules::Install { upgrade: self.update, report: &app.ui.installing() };
-            Sources::load(&root, &folder, &self.tests.files(diagnostics)?, modules, diagnostics)
-        })?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        get_modules(&app.invocation(&self.variables), &self.tests.test_directory, self.update, &app.ui.installing())?;
         Ok(Exit::Success)
     }
 }

@@ -1,13 +1,13 @@
-use std::path::Path;
+//! `terrane graph`
 
 use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_operation::Root;
+use terrane_diagnostic::{Diagnostic, Reported};
+use terrane_operation::dependency_graph;
 use terrane_render::text;
 
-use super::run::View;
-use crate::app::{App, Exit, Outcome};
-use crate::flags::{DEFAULT_PARALLELISM, VariableFlags};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::VariableFlags;
 use crate::ui::Format;
 
 /// Print the dependencies between resources, for Graphviz
@@ -28,21 +28,23 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        if let Some(flag) = self.kind.map(|_| "-type").or(self.plan.map(|_| "-plan")) {
-            return Err(Diagnostic::error(format!("Terrane does not support graph {flag}"))
-                .detail("It draws the steps inside Terraform's engine, and Terrane's differ.")
-                .hint("Leave it out for the graph of resources.")
-                .into());
+        if self.kind.is_some() {
+            return Err(app.fail(unsupported("-type")));
         }
-        let graph = app.attempt(|diagnostics| {
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let project = app.project(root, diagnostics)?;
-            let view = View::new(app, false, DEFAULT_PARALLELISM);
-            diagnostics.ok(view.watch(|controls| terrane_engine::dependency_graph(&project.context(controls))))
-        })?;
+        if self.plan.is_some() {
+            return Err(app.fail(unsupported("-plan")));
+        }
+        let graph = dependency_graph(&app.invocation(&self.variables), app.quiet_controls())?;
+        app.checkpoint()?;
         app.ui.print(&text::graph(&graph));
         Ok(Exit::Success)
     }
+}
+
+fn unsupported(flag: &str) -> Diagnostic {
+    Diagnostic::error(format!("Terrane does not support graph {flag}"))
+        .detail("It draws the steps inside Terraform's engine, and Terrane's differ.")
+        .hint("Leave it out for the graph of resources.")
 }

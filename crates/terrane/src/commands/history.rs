@@ -1,10 +1,14 @@
+//! `terrane history`
+
 use clap::Args;
+use terrane_diagnostic::Reported;
 use terrane_model::Target;
 use terrane_model::history::PastRun;
-use terrane_operation::{Root, Storage};
+use terrane_operation::past_runs;
 use terrane_render::text;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
 use crate::ui::Format;
 
@@ -32,17 +36,10 @@ struct Document {
 }
 
 impl History {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let mut runs = app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load_for_state(&self.variables.0, diagnostics)?;
-            Some(Storage::of(&root, &folder, diagnostics)?.history(&folder).runs(diagnostics))
-        })?;
-        if let Some(target) = &self.address {
-            runs.iter_mut().for_each(|run| run.steps.retain(|step| target.contains(&step.address)));
-            runs.retain(|run| !run.steps.is_empty() || run.omitted_steps > 0);
-        }
+        let runs = past_runs(&app.invocation(&self.variables), self.address.as_ref())?;
+        app.checkpoint()?;
         if self.json {
             app.ui.line(serde_json::to_string_pretty(&Document { runs }).expect("a run has only plain members"));
         } else if runs.is_empty() {

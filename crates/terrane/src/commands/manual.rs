@@ -1,9 +1,13 @@
+//! `terrane manual`: the help pages of all commands, as one manual page.
+
 use clap::{Args, Command};
 use roff::{Roff, bold, roman};
+use terrane_diagnostic::Reported;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
 use crate::arguments::definition;
-use crate::arguments::help::{Page, full_name};
+use crate::arguments::help::{Page, full_name, shown_commands};
+use crate::exit::Exit;
 
 const ENVIRONMENT: [(&str, &str); 13] = [
     ("TF_VAR_name", "A value for an input variable"),
@@ -35,7 +39,7 @@ const EXIT_STATUSES: [(&str, &str); 5] = [
 pub struct Manual {}
 
 impl Manual {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let root = definition();
         let mut page = Roff::new();
         page.control("TH", ["TERRANE", "1", "-", concat!("Terrane ", env!("CARGO_PKG_VERSION"))]);
@@ -44,7 +48,9 @@ impl Manual {
         describe(&mut page, &[], &root);
         for (title, rows) in [("ENVIRONMENT", &ENVIRONMENT[..]), ("EXIT STATUS", &EXIT_STATUSES)] {
             page.control("SH", [title]);
-            rows.iter().for_each(|(term, meaning)| define(&mut page, term, meaning));
+            for (term, meaning) in rows {
+                define(&mut page, term, meaning);
+            }
         }
         app.ui.print(&page.render());
         Ok(Exit::Success)
@@ -66,7 +72,7 @@ fn describe(page: &mut Roff, path: &[&str], command: &Command) {
     if path.is_empty() {
         page.control("SH", ["COMMANDS"]);
     }
-    for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+    for inner in shown_commands(command) {
         let path = [path, &[inner.get_name()]].concat();
         page.control("SS", [full_name(&path).as_str()]);
         describe(page, &path, inner);

@@ -1,7 +1,11 @@
+//! `terrane metadata`
+
 use clap::{Args, Subcommand};
+use terrane_diagnostic::Reported;
 use terrane_functions::{Context, Library};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Describe the language to editors and other tools
 #[derive(Args)]
@@ -22,9 +26,9 @@ enum Subject {
 }
 
 impl Metadata {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let Subject::Functions { .. } = self.subject;
-        app.ui.line(Library::new(Context::default()).signatures_json());
+        app.ui.line(Library::new(Context::new(&app.environment)).signatures_json());
         Ok(Exit::Success)
     }
 }

@@ -1,6 +1,7 @@
 //! One file a command.
 //!
-//! A command is a `clap::Args` struct with `fn run(self, app: &App) -> Outcome`. Its doc comment is its help, and its
+//! A command is a `clap::Args` struct with `fn run(self, app: &App) -> Result<Exit, Reported>`. It turns its flags into
+//! one call of `terrane_operation`, prints the result and picks the exit status. Its doc comment is its help, and its
 //! `after_help` holds examples. A `bool` flag also takes `=false`; `-no-color` and `-compact-warnings` need no field.
 
 mod cache;
@@ -11,7 +12,6 @@ mod get;
 mod graph;
 mod history;
 mod init;
-mod init_backend;
 mod manual;
 mod metadata;
 mod modules;
@@ -27,8 +27,10 @@ mod version;
 mod workspace;
 
 use clap::Subcommand;
+use terrane_diagnostic::Reported;
 
-use crate::app::{App, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// In the order of the help page: the main workflow, then the rest by name.
 #[derive(Subcommand)]
@@ -65,7 +67,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         match self {
             Command::Init(command) => command.run(app),
             Command::Validate(command) => command.run(app),

@@ -1,12 +1,14 @@
-use std::path::Path;
+//! `terrane modules`
 
 use clap::Args;
 use terrane_config::{Config, ModuleNode};
+use terrane_diagnostic::Reported;
 use terrane_install::InstalledModules;
 use terrane_model::ModulePath;
-use terrane_operation::{Root, Sources};
+use terrane_operation::installed_modules;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
 use crate::ui::Format;
 
@@ -22,14 +24,10 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let (config, installed) = app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let config = Sources::load(&root, &folder, &[], terrane_operation::Modules::Installed, diagnostics)?.config;
-            Some((config, diagnostics.ok(folder.install.installed_modules())?))
-        })?;
+        let (config, installed) = installed_modules(&app.invocation(&self.variables))?;
+        app.checkpoint()?;
         if self.json {
             app.ui.line(document(&config, &installed));
         } else if config.root().calls.is_empty() {
@@ -44,12 +42,15 @@ impl Modules {
 
 fn document(config: &Config, installed: &InstalledModules) -> serde_json::Value {
     let entry = |node: &ModuleNode| {
-        let ((_, name), record) = (node.path.parent()?, installed.record(&node.path)?);
+        let (_, name) = node.path.parent()?;
+        let record = installed.record(&node.path)?;
         let version = record.version.as_ref().map(ToString::to_string).unwrap_or_default();
         Some(serde_json::json!({"key": name, "source": record.source, "version": version}))
     };
     let modules: Vec<_> = config.nodes().filter_map(entry).collect();
-    serde_json::json!({"format_version": "1.0", "modules": (!modules.is_empty()).then_some(modules)})
+    // Terraform writes null for an empty list.
+    let modules = if modules.is_empty() { None } else { Some(modules) };
+    serde_json::json!({"format_version": "1.0", "modules": modules})
 }
 
 fn branches(config: &Config, installed: &InstalledModules, path: &ModulePath, indent: &str) -> String {

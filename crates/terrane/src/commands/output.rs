@@ -1,14 +1,17 @@
+//! `terrane output`
+
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, did_you_mean};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, did_you_mean};
 use terrane_model::State;
+use terrane_operation::read_state;
 use terrane_render::{json, text};
 use terrane_value::{Type, Value, convert};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
-use crate::loading::reading;
 use crate::ui::Format;
 
 /// Show output values from the state
@@ -35,29 +38,31 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
         if self.raw && (self.json || self.name.is_none()) {
             let error = Diagnostic::error("-raw prints one value, and not as JSON");
-            return Err(error.hint("Run `terrane output -raw NAME`, or use -json alone.").into());
+            return Err(app.fail(error.hint("Run `terrane output -raw NAME`, or use -json alone.")));
         }
-        let state = app.attempt(|diagnostics| {
-            let stored = app.store(&self.variables, &reading(self.state.as_deref()), diagnostics)?.read(diagnostics);
-            diagnostics.ok(stored).map(Option::unwrap_or_default)
-        })?;
+        let state = read_state(&app.invocation(&self.variables), self.state.as_deref())?.unwrap_or_default();
+        app.checkpoint()?;
         if state.outputs.is_empty() && !self.json {
             let warning = Diagnostic::warning("No outputs found").detail("The state holds no output values.");
-            app.ui.report(&[warning.hint("Declare an `output` block in the root module, then run `terrane apply`.")]);
+            app.ui.show(&[warning.hint("Declare an `output` block in the root module, then run `terrane apply`.")]);
             return Ok(Exit::Success);
         }
-        app.ui.print(&match &self.name {
-            None if self.json => json::outputs(&state.outputs),
-            None => text::outputs(&state.outputs),
-            Some(name) if self.json => json::value(named(&state, name)?),
-            Some(name) if self.raw => raw(named(&state, name)?, name)?,
-            Some(name) => text::value(named(&state, name)?),
-        });
+        app.ui.print(&self.shown(&state).or_report(&app.sink)?);
         Ok(Exit::Success)
+    }
+
+    fn shown(&self, state: &State) -> Result<String, Diagnostic> {
+        match &self.name {
+            None if self.json => Ok(json::outputs(&state.outputs)),
+            None => Ok(text::outputs(&state.outputs)),
+            Some(name) if self.json => Ok(json::value(named(state, name)?)),
+            Some(name) if self.raw => raw(named(state, name)?, name),
+            Some(name) => Ok(text::value(named(state, name)?)),
+        }
     }
 }
 

@@ -1,15 +1,17 @@
+//! `terrane show`
+
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_model::State;
-use terrane_operation::{SavedPlan, Shown};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_model::schema::Schemas;
+use terrane_model::{Plan, State};
+use terrane_operation::{Project, Shown, read_shown};
 use terrane_render::{html, json, text};
 
-use super::run::View;
-use crate::app::{App, Exit, Outcome};
-use crate::flags::{DEFAULT_PARALLELISM, VariableFlags};
-use crate::loading::reading;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::VariableFlags;
 use crate::ui::Format;
 
 /// Show the state or a saved plan
@@ -37,53 +39,45 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let shown = app.attempt(|diagnostics| match self.read(app, diagnostics)? {
-            Shown::Plan(saved) => self.plan(app, *saved, diagnostics),
-            Shown::State(state) => {
-                self.state(app, state.map(|state| state.with_qualified_providers([])).as_ref(), diagnostics)
-            }
-        })?;
+        let shown = match read_shown(&app.invocation(&self.variables), self.file.as_deref())? {
+            Shown::Plan { plan, project, schemas } => self.plan(app, *plan, &project, &schemas)?,
+            Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas).or_report(&app.sink)?,
+        };
+        app.checkpoint()?;
         app.ui.print(&shown);
         Ok(Exit::Success)
     }
 
-    fn read(&self, app: &App, diagnostics: &mut Diagnostics) -> Option<Shown> {
-        if let Some(path) = &self.file {
-            return Shown::read(path, &app.folder(diagnostics), &self.variables.0, diagnostics);
-        }
-        let stored = app.store(&self.variables, &reading(None), diagnostics)?.read(diagnostics);
-        diagnostics.ok(stored).map(Shown::State)
-    }
-
-    fn plan(&self, app: &App, saved: SavedPlan, diagnostics: &mut Diagnostics) -> Option<String> {
-        let (project, plan) = saved.into_project(app.folder(diagnostics), diagnostics)?;
-        let schemas = diagnostics.ok(project.installed.providers.schemas())?;
-        let shown = match self.json {
-            true => json::plan(&plan, &project.config, &schemas),
-            false if self.summary => Ok(text::summary(&plan, app.ui.style())),
-            false if self.markdown => text::markdown(&plan.with_outputs_as_secret_as_inputs(), &schemas),
-            false if self.html => {
-                let view = View::new(app, false, DEFAULT_PARALLELISM);
-                let graph = view.watch(|controls| terrane_engine::dependency_graph(&project.context(controls)));
-                html::plan(&plan.with_outputs_as_secret_as_inputs(), &schemas, &diagnostics.ok(graph)?)
-            }
-            false => text::plan(&plan, &schemas, app.ui.style()),
+    fn plan(&self, app: &App, plan: Plan, project: &Project, schemas: &Schemas) -> Result<String, Reported> {
+        let shown = if self.json {
+            json::plan(&plan, &project.config, schemas)
+        } else if self.summary {
+            Ok(text::summary(&plan, app.ui.style()))
+        } else if self.markdown {
+            text::markdown(&plan.with_outputs_as_secret_as_inputs(), schemas)
+        } else if self.html {
+            let graph = project.dependency_graph(app.quiet_controls(), &app.sink)?;
+            html::plan(&plan.with_outputs_as_secret_as_inputs(), schemas, &graph)
+        } else {
+            text::plan(&plan, schemas, app.ui.style())
         };
-        diagnostics.ok(shown)
+        shown.or_report(&app.sink)
     }
 
-    fn state(&self, app: &App, state: Option<&State>, diagnostics: &mut Diagnostics) -> Option<String> {
-        let schemas = app.folder(diagnostics).schemas_for(state.unwrap_or(&State::default()));
-        let schemas = diagnostics.ok(schemas)?;
-        diagnostics.ok(match state {
-            _ if self.summary || self.markdown || self.html => Err(Diagnostic::error("Only a plan has a summary")
+    fn state(&self, app: &App, state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnostic> {
+        if self.summary || self.markdown || self.html {
+            return Err(Diagnostic::error("Only a plan has a summary")
                 .detail("The file holds a state, and -summary, -markdown and -html describe changes.")
-                .hint("Save a plan with `terrane plan -out=FILE`, and show that.")),
-            _ if self.json => json::state(state, &schemas),
-            Some(state) => text::state(state, &schemas, app.ui.style()),
+                .hint("Save a plan with `terrane plan -out=FILE`, and show that."));
+        }
+        if self.json {
+            return json::state(state, schemas);
+        }
+        match state {
+            Some(state) => text::state(state, schemas, app.ui.style()),
             None => Ok("No state.\n".into()),
-        })
+        }
     }
 }

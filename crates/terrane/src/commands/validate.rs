@@ -1,15 +1,15 @@
-use std::collections::BTreeMap;
+//! `terrane validate`
+
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_engine::{Context, validate};
-use terrane_operation::Root;
+use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
+use terrane_operation::{Invocation, validate};
 use terrane_render::{Paint, json};
 
-use super::run::View;
-use crate::app::{App, Exit, Outcome};
-use crate::flags::{DEFAULT_PARALLELISM, TestDirectoryFlag, VariableFlags};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{TestDirectoryFlag, VariableFlags};
 use crate::ui::Format;
 
 /// Check the configuration for mistakes
@@ -38,41 +38,29 @@ pub struct Validate {
 }
 
 impl Validate {
-    pub fn run(self, app: &App) -> Outcome {
-        let mut diagnostics = Diagnostics::new();
-        self.check(app, &mut diagnostics);
-        let exit = if diagnostics.has_errors() { Exit::Failure } else { Exit::Success };
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let (verdict, found) = Sink::collect(|sink| self.check(app, sink));
         if self.json {
             app.ui.set_format(Format::Data);
-            app.ui.print(&json::validation(&diagnostics));
-            return Ok(exit);
+            app.ui.print(&json::validation(&found));
+            return verdict.map(|()| Exit::Success);
         }
-        app.ui.report(&diagnostics);
-        if exit == Exit::Success {
-            let has_warnings = diagnostics.iter().any(|it| it.severity == terrane_diagnostic::Severity::Warning);
-            let caveat = if has_warnings { ", but there were some validation warnings as shown above" } else { "" };
-            let success = app.ui.style().paint(Paint::Good, "Success!");
-            app.ui.line(format_args!("{success} The configuration is valid{caveat}.\n"));
-        }
-        Ok(exit)
+        app.ui.show(&found);
+        verdict?;
+        let has_warnings = found.iter().any(|diagnostic| diagnostic.severity == Severity::Warning);
+        let caveat = if has_warnings { ", but there were some validation warnings as shown above" } else { "" };
+        let success = app.ui.style().paint(Paint::Good, "Success!");
+        app.ui.line(format_args!("{success} The configuration is valid{caveat}.\n"));
+        Ok(Exit::Success)
     }
 
-    fn check(&self, app: &App, diagnostics: &mut Diagnostics) -> Option<()> {
+    fn check(&self, app: &App, sink: &Sink) -> Result<(), Reported> {
         if self.query {
             let refusal = Diagnostic::error("Terrane does not support -query");
-            diagnostics.push(refusal.hint("Check .tfquery.hcl files with Terraform."));
-            return None;
+            return Err(sink.fail(refusal.hint("Check .tfquery.hcl files with Terraform.")));
         }
-        let root = Root::load(&self.dir, &self.variables.0, diagnostics)?;
-        let mut project = app.project(root, diagnostics)?;
-        let paths = if self.no_tests { Vec::new() } else { self.tests.files(diagnostics)? };
-        let suite = project.load_tests(&paths, diagnostics)?;
-        project.installed.providers.warm_up();
-        let view = View::new(app, false, DEFAULT_PARALLELISM);
-        let helpers: BTreeMap<_, _> = suite.helpers().map(|helper| (&helper.root().folder, helper)).collect();
-        for config in [&project.config].into_iter().chain(helpers.into_values()) {
-            diagnostics.extend(view.watch(|controls| validate(&Context { config, ..project.context(controls) })));
-        }
-        Some(())
+        let test_folder = if self.no_tests { None } else { Some(self.tests.test_directory.as_path()) };
+        let invocation = Invocation { sink, ..app.invocation(&self.variables) };
+        validate(&invocation, &self.dir, test_folder, app.quiet_controls())
     }
 }

@@ -1,12 +1,16 @@
+//! `terrane version`
+
 use std::collections::BTreeMap;
 
 use clap::Args;
 use serde::Serialize;
-use terrane_diagnostic::Diagnostics;
+use terrane_diagnostic::{Reported, Sink};
 use terrane_install::Platform;
 use terrane_model::TERRAFORM_VERSION;
+use terrane_operation::{Folder, Invocation};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Show the version
 ///
@@ -33,31 +37,38 @@ struct Versions {
 }
 
 impl Version {
-    pub fn run(self, app: &App) -> Outcome {
-        // Wrappers probe the version wherever they are, so damaged settings and lock files are left for other commands to report.
-        let locks = app.folder(&mut Diagnostics::new()).install.locks();
-        let locked = locks.iter().flat_map(|locks| locks.shared.entries());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let versions = Versions {
             terraform_version: TERRAFORM_VERSION,
             platform: Platform::current().to_string(),
-            provider_selections: locked.map(|lock| (lock.source.to_string(), lock.version.to_string())).collect(),
+            provider_selections: locked_providers(app),
             terraform_outdated: false,
             terrane_version: env!("CARGO_PKG_VERSION"),
         };
-        match self.json {
-            true => app.ui.line(serde_json::to_string_pretty(&versions).expect("strings are always valid JSON")),
-            false => app.ui.line(versions.lines(app.ui.is_terminal()).join("\n")),
+        if self.json {
+            app.ui.line(serde_json::to_string_pretty(&versions).expect("strings are always valid JSON"));
+        } else {
+            app.ui.line(versions.lines(app.ui.is_terminal()).join("\n"));
         }
         Ok(Exit::Success)
     }
 }
 
+/// Wrappers probe the version wherever they are, so damaged settings and lock files are left to other commands.
+fn locked_providers(app: &App) -> BTreeMap<String, String> {
+    let folder = Folder::open(&Invocation { sink: &Sink::ignoring(), ..app.invocation_without_variables() });
+    let Ok(locks) = folder.install.locks() else { return BTreeMap::new() };
+    locks.shared.entries().map(|lock| (lock.source.to_string(), lock.version.to_string())).collect()
+}
+
 impl Versions {
     fn lines(&self, own_first: bool) -> Vec<String> {
         let mut lines = vec![format!("Terraform v{}", self.terraform_version), format!("on {}", self.platform)];
-        lines
-            .extend(self.provider_selections.iter().map(|(source, version)| format!("+ provider {source} v{version}")));
-        lines.insert(if own_first { 0 } else { lines.len() }, format!("Terrane v{}", self.terrane_version));
+        for (source, version) in &self.provider_selections {
+            lines.push(format!("+ provider {source} v{version}"));
+        }
+        let place = if own_first { 0 } else { lines.len() };
+        lines.insert(place, format!("Terrane v{}", self.terrane_version));
         lines
     }
 }

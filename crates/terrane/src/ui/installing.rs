@@ -29,7 +29,8 @@ impl Ui {
             let (transfers, drawn) = &mut *under_way.lock();
             let is_due = match event {
                 Event::Transfer { name, received, total } => {
-                    transfers.insert(name.to_owned(), (received, total)).is_none() || drawn.elapsed() >= REDRAW
+                    let is_new = transfers.insert(name.to_owned(), (received, total)).is_none();
+                    is_new || drawn.elapsed() >= REDRAW
                 }
                 Event::TransferEnded { name } => transfers.remove(name).is_some(),
                 _ => false,
@@ -85,13 +86,21 @@ fn voucher(trust: &Trust) -> String {
 }
 
 fn bars(transfers: &Transfers) -> Option<String> {
-    let bar = |(name, &(received, total)): (&String, &(u64, Option<u64>))| {
-        let filled = total.and_then(|total| (received.min(total) * BAR_WIDTH).checked_div(total)).unwrap_or(0);
-        let total = total.map_or(String::new(), |total| format!(" of {}", HumanBytes(total)));
-        let (done, width) = ("#".repeat(filled as usize), BAR_WIDTH as usize);
-        format!("  [{done:-<width$}] {name}, {}{total}", HumanBytes(received))
-    };
-    (!transfers.is_empty()).then(|| transfers.iter().map(bar).collect::<Vec<_>>().join("\n"))
+    if transfers.is_empty() {
+        return None;
+    }
+    let bars: Vec<_> = transfers.iter().map(|(name, &(received, total))| bar(name, received, total)).collect();
+    Some(bars.join("\n"))
+}
+
+fn bar(name: &str, received: u64, total: Option<u64>) -> String {
+    let mut filled = 0;
+    let mut amount = HumanBytes(received).to_string();
+    if let Some(total) = total {
+        filled = (received.min(total) * BAR_WIDTH).checked_div(total).unwrap_or(0);
+        amount += &format!(" of {}", HumanBytes(total));
+    }
+    format!("  [{:-<width$}] {name}, {amount}", "#".repeat(filled as usize), width = BAR_WIDTH as usize)
 }
 
 #[cfg(test)]

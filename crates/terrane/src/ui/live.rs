@@ -29,7 +29,11 @@ impl Live {
             }
             Event::Finished { address, deposed, operation, failed, .. } => {
                 self.running.remove(&(address.clone(), deposed, operation));
-                *if failed { &mut self.failed } else { &mut self.done } += 1;
+                if failed {
+                    self.failed += 1;
+                } else {
+                    self.done += 1;
+                }
             }
             _ => {}
         }
@@ -37,7 +41,12 @@ impl Live {
 
     /// The totals, then the calls that have run longest.
     pub fn view(&self, now: Instant) -> Option<String> {
-        let (done, running, elapsed) = (self.done, self.running.len(), now - self.started);
+        let elapsed = now - self.started;
+        if elapsed < PATIENCE {
+            return None;
+        }
+        let done = self.done;
+        let running = self.running.len();
         let waiting = self.calls.saturating_sub(done + self.failed + running);
         let failed = if self.failed > 0 { format!("{} failed, ", self.failed) } else { String::new() };
         let mut view =
@@ -53,7 +62,7 @@ impl Live {
             };
             view += &format!("\n  {} {verb} {address}", clock(now - *started));
         }
-        (elapsed >= PATIENCE).then_some(view)
+        Some(view)
     }
 }
 
@@ -70,15 +79,16 @@ mod tests {
         let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         let addresses: Vec<InstanceAddress> = ["a.z", "a.y", "a.x"].map(|text| text.parse().unwrap()).into();
-        let (deposed, operation, id) = (None, Operation::Create, None);
+        let operation = Operation::Create;
         let mut live = Live::new(7, start);
         assert_eq!(live.view(start), None);
 
         for (second, address) in (0..).zip(&addresses) {
-            live.observe(&Event::Started { address, deposed, operation, id }, at(second));
+            live.observe(&Event::Started { address, deposed: None, operation, id: None }, at(second));
         }
-        let (address, elapsed) = (&addresses[1], Duration::ZERO);
-        live.observe(&Event::Finished { address, deposed, operation, id, elapsed, failed: false }, at(3));
+        let address = &addresses[1];
+        let elapsed = Duration::ZERO;
+        live.observe(&Event::Finished { address, deposed: None, operation, id: None, elapsed, failed: false }, at(3));
         assert_eq!(
             live.view(at(65)).unwrap(),
             "\n1 done, 2 running, 4 waiting, 01:05 elapsed\n  01:05 creating a.z\n  01:03 creating a.x"

@@ -2,6 +2,9 @@
 //!
 //! Errors and Terrane's own advice go to standard error. Warnings that Terraform gives too go to standard output, as
 //! Terraform's do, unless that is kept for data. In an event stream all three are events.
+//!
+//! What a sink hears is held until the command comes to a pause. Warnings of one kind are folded into one, and
+//! Terraform's go last, so they cannot be shown one by one.
 
 mod installing;
 mod live;
@@ -17,11 +20,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 pub use progress::Progress;
 use streams::Streams;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
+use terrane_environment::Environment;
 use terrane_render::text::{Report, Reporter};
 use terrane_render::{Style, stream};
 
-use crate::app::{Exit, Outcome, setting};
+use crate::exit::Exit;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Presentation {
@@ -47,24 +51,30 @@ struct Shared {
     streams: Arc<Streams>,
     style: Style,
     reporter: Mutex<Reporter>,
+    held: Mutex<Vec<Diagnostic>>,
     format: Mutex<Format>,
     output_is_terminal: bool,
+    in_automation: bool,
     interrupted: AtomicBool,
 }
 
 impl Ui {
-    pub fn new(presentation: Presentation) -> Ui {
+    pub fn new(presentation: Presentation, environment: &Environment) -> Ui {
         let output_is_terminal = io::stdout().is_terminal();
-        let style = style(presentation, output_is_terminal);
+        let style = style(presentation, environment, output_is_terminal);
         // A person may be watching one stream while a file gets the other.
-        let for_diagnostics =
-            Style { color: colours(presentation, output_is_terminal && io::stderr().is_terminal()), ..style };
+        let for_diagnostics = Style {
+            color: colours(presentation, environment, output_is_terminal && io::stderr().is_terminal()),
+            ..style
+        };
         Ui(Arc::new(Shared {
             streams: Arc::default(),
             style,
             reporter: Mutex::new(Reporter::new(for_diagnostics, presentation.compact_warnings)),
+            held: Mutex::default(),
             format: Mutex::new(Format::Human),
             output_is_terminal,
+            in_automation: environment.setting("TF_IN_AUTOMATION").is_some(),
             interrupted: AtomicBool::new(false),
         }))
     }
@@ -72,6 +82,16 @@ impl Ui {
     /// Call it before anything can fail.
     pub fn set_format(&self, format: Format) {
         *self.0.format.lock() = format;
+    }
+
+    /// From here on everything is an event, beginning with the version.
+    pub fn start_events(&self) {
+        self.set_format(Format::Events);
+        self.print(&stream::version());
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.format() == Format::Events
     }
 
     pub fn format(&self) -> Format {
@@ -84,7 +104,7 @@ impl Ui {
 
     /// Whether standard output is a terminal that can be redrawn, with a person at it.
     fn is_watched(&self) -> bool {
-        self.is_terminal() && self.style().color && !in_automation()
+        self.is_terminal() && self.style().color && !self.0.in_automation
     }
 
     /// For standard output.
@@ -116,20 +136,35 @@ impl Ui {
 
     /// What to type next, unless a program is doing the typing.
     pub fn suggest(&self, text: &str) {
-        if self.format() == Format::Human && !in_automation() {
+        if self.format() == Format::Human && !self.0.in_automation {
             self.line(format_args!("\n{text}"));
         }
     }
 
-    pub fn report(&self, diagnostics: &[Diagnostic]) {
+    pub fn sink(&self) -> Sink {
+        let ui = self.clone();
+        Sink::to(move |diagnostic| ui.0.held.lock().push(diagnostic))
+    }
+
+    pub fn show_held(&self) {
+        let held = std::mem::take(&mut *self.0.held.lock());
+        self.show(&held);
+    }
+
+    /// Terraform's own warnings stay, since it prints those last.
+    pub fn show_held_advice(&self) {
+        let is_advice = |diagnostic: &mut Diagnostic| diagnostic.severity == Severity::Advice;
+        let advice: Vec<_> = self.0.held.lock().extract_if(.., is_advice).collect();
+        self.show(&advice);
+    }
+
+    /// Shows these at once and together. An error among them does not fail the command.
+    pub fn show(&self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
-            log::log!(
-                if diagnostic.is_error() { log::Level::Error } else { log::Level::Warn },
-                "{}",
-                diagnostic.summary
-            );
+            let level = if diagnostic.is_error() { log::Level::Error } else { log::Level::Warn };
+            log::log!(level, "{}", diagnostic.summary);
         }
-        if self.format() == Format::Events {
+        if self.is_stream() {
             return self.print(&stream::diagnostics(diagnostics));
         }
         let Report { stdout, stderr } = self.0.reporter.lock().report(diagnostics);
@@ -151,33 +186,28 @@ impl Ui {
         self.status("Interrupt received. Winding down; interrupt again to stop at once.");
     }
 
-    /// Reports how a command ended.
-    pub fn conclude(&self, outcome: Outcome) -> Exit {
-        let exit = outcome.unwrap_or_else(|diagnostics| {
-            self.report(&diagnostics);
-            Exit::Failure
-        });
+    /// Shows what is left to show, and gives the status that the process ends with.
+    pub fn conclude(&self, result: Result<Exit, Reported>) -> Exit {
+        self.show_held();
         self.flush();
-        let Some(error) = self.0.streams.failure() else { return exit };
+        let Some(error) = self.0.streams.failure() else { return result.unwrap_or(Exit::Failure) };
         self.set_format(Format::Data);
-        self.report(&[Diagnostic::error("Cannot write to standard output")
+        self.show(&[Diagnostic::error("Cannot write to standard output")
             .detail(format!("{error}. The command did its work, but some of what it printed is lost."))]);
         Exit::Failure
     }
 }
 
-fn style(presentation: Presentation, is_terminal: bool) -> Style {
-    let size = is_terminal.then(|| terminal_size::terminal_size_of(io::stdout())).flatten();
-    let width = size.map_or(Style::PLAIN.width, |(width, _)| usize::from(width.0));
-    Style { color: colours(presentation, is_terminal), width }
+fn style(presentation: Presentation, environment: &Environment, is_terminal: bool) -> Style {
+    let mut width = Style::PLAIN.width;
+    if is_terminal && let Some((columns, _)) = terminal_size::terminal_size_of(io::stdout()) {
+        width = usize::from(columns.0);
+    }
+    Style { color: colours(presentation, environment, is_terminal), width }
 }
 
-fn colours(presentation: Presentation, is_terminal: bool) -> bool {
-    let is_forced = setting("CLICOLOR_FORCE").is_some_and(|value| value != "0");
-    let is_able = is_terminal && setting("TERM").as_deref() != Some("dumb");
-    !presentation.no_color && setting("NO_COLOR").is_none() && (is_able || is_forced)
-}
-
-fn in_automation() -> bool {
-    setting("TF_IN_AUTOMATION").is_some()
+fn colours(presentation: Presentation, environment: &Environment, is_terminal: bool) -> bool {
+    let is_forced = environment.setting("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+    let is_able = is_terminal && environment.setting("TERM").as_deref() != Some("dumb");
+    !presentation.no_color && environment.setting("NO_COLOR").is_none() && (is_able || is_forced)
 }

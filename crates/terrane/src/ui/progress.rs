@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use terrane_model::{Action, Event, Observer, Plan};
 use terrane_render::{Pending, Style, Tally, stream, text};
 
+use super::Ui;
 use super::live::Live;
-use super::{Format, Ui};
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -20,6 +20,8 @@ pub struct Progress {
 
 #[derive(Default)]
 struct Seen {
+    is_applying: bool,
+    /// What all applies so far have done.
     tally: Tally,
     pending: Pending,
     live: Option<Live>,
@@ -27,7 +29,7 @@ struct Seen {
 
 impl Progress {
     pub fn new(ui: &Ui) -> Progress {
-        Progress { ui: ui.clone(), is_stream: ui.format() == Format::Events, seen: Mutex::default() }
+        Progress { ui: ui.clone(), is_stream: ui.is_stream(), seen: Mutex::default() }
     }
 
     /// While `work` runs, reports the calls that take long.
@@ -38,24 +40,32 @@ impl Progress {
                 while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                     self.tick();
                 }
-                self.ui.0.streams.show_footer(None);
             });
+            // The other thread ends when this is dropped, even by a panic.
             let _running = running;
             work()
         })
     }
 
-    /// Like `watch`, with a live view on a terminal. Also gives what the apply did.
-    pub fn watch_apply<T>(&self, plan: &Plan, work: impl FnOnce() -> T) -> (T, Tally) {
-        let calls = plan.changes.iter().map(|change| match change.action {
-            Action::NoOp | Action::Forget => 0,
-            Action::Create | Action::Read | Action::Update | Action::Delete => 1,
-            Action::Replace(_) => 2,
-        });
-        let live = (self.ui.is_watched() && !self.is_stream).then(|| Live::new(calls.sum(), Instant::now()));
-        *self.seen.lock() = Seen { live, ..Seen::default() };
-        let result = self.watch(work);
-        (result, std::mem::take(&mut *self.seen.lock()).tally)
+    /// On a terminal, a live view takes the place of the reminders until `end_apply`.
+    pub fn start_apply(&self, plan: &Plan) {
+        let mut seen = self.seen.lock();
+        seen.is_applying = true;
+        seen.pending = Pending::default();
+        if self.ui.is_watched() && !self.is_stream {
+            let calls = plan.changes.iter().map(|change| calls_for(change.action)).sum();
+            seen.live = Some(Live::new(calls, Instant::now()));
+        }
+    }
+
+    pub fn end_apply(&self) {
+        let mut seen = self.seen.lock();
+        *seen = Seen { tally: seen.tally, ..Seen::default() };
+        self.ui.0.streams.show_footer(None);
+    }
+
+    pub fn applied(&self) -> Tally {
+        self.seen.lock().tally
     }
 
     fn tick(&self) {
@@ -72,15 +82,27 @@ impl Progress {
     }
 }
 
+fn calls_for(action: Action) -> usize {
+    match action {
+        Action::NoOp | Action::Forget => 0,
+        Action::Create | Action::Read | Action::Update | Action::Delete => 1,
+        Action::Replace(_) => 2,
+    }
+}
+
 impl Observer for Progress {
     fn observe(&self, event: &Event<'_>) {
         let line = if self.is_stream { stream::event(event) } else { text::event(event, self.ui.style()) };
-        if log::log_enabled!(log::Level::Debug) {
-            text::event(event, Style::PLAIN).iter().for_each(|line| log::debug!("{}", line.trim_end()));
+        if log::log_enabled!(log::Level::Debug)
+            && let Some(plain) = text::event(event, Style::PLAIN)
+        {
+            log::debug!("{}", plain.trim_end());
         }
         let now = Instant::now();
         let mut seen = self.seen.lock();
-        seen.tally.count(event);
+        if seen.is_applying {
+            seen.tally.count(event);
+        }
         match &mut seen.live {
             Some(live) => live.observe(event, now),
             None => seen.pending.observe(event, now),

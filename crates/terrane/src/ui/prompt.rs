@@ -12,12 +12,15 @@ use super::Ui;
 impl Ui {
     /// The line that the user answers with, or `None` at the end of input or after Ctrl-C.
     pub fn ask(&self, question: &str, explanation: &str) -> Option<String> {
-        self.pose(question, explanation)
+        self.pose(question, explanation);
+        let answer = self.read_answer();
+        self.print("\n");
+        answer
     }
 
     /// Like `ask`, but a terminal does not show the answer.
     pub fn ask_secret(&self, question: &str, explanation: &str) -> Option<String> {
-        without_echo(|| self.pose(question, explanation))
+        without_echo(|| self.ask(question, explanation))
     }
 
     /// Only the exact answer `yes` confirms.
@@ -25,7 +28,7 @@ impl Ui {
         self.ask(question, explanation).is_some_and(|answer| answer == "yes")
     }
 
-    fn pose(&self, question: &str, explanation: &str) -> Option<String> {
+    fn pose(&self, question: &str, explanation: &str) {
         self.line(self.style().paint(Paint::Bold, question));
         for line in explanation.lines() {
             self.line(format_args!("  {line}"));
@@ -33,9 +36,6 @@ impl Ui {
         let gap = if explanation.is_empty() { "" } else { "\n" };
         self.print(&format!("{gap}  {} ", self.style().paint(Paint::Bold, "Enter a value:")));
         self.flush();
-        let answer = self.read_answer();
-        self.print("\n");
-        answer
     }
 
     /// Reads on another thread, since a signal does not end a read.

@@ -53,7 +53,12 @@ impl Streams {
     /// Keeps these lines at the foot of the terminal, below whatever is printed.
     pub fn show_footer(&self, text: Option<String>) {
         let mut footer = self.footer.lock();
-        let Some(text) = text else { return footer.take().iter().for_each(ProgressBar::finish_and_clear) };
+        let Some(text) = text else {
+            if let Some(shown) = footer.take() {
+                shown.finish_and_clear();
+            }
+            return;
+        };
         let start = || {
             let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
             ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_style(style)

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use provider::Mock;
 use terrane_config::{Config, MockValues, Override, ProviderConfig, ProviderName, TestCommand, TestFile, TestRun};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Sink, did_you_mean};
 use terrane_engine::{Overrides, ProviderOverride};
 use terrane_eval::decode_body;
 use terrane_model::{InstanceAddress, InstanceKey, Mode, ModuleInstance, Name, ProviderAddress, Target};
@@ -48,26 +48,29 @@ impl Substitutes {
         config: &Config,
         providers: &Providers,
         scope: &TestScope<'_>,
-        diagnostics: &mut Diagnostics,
+        sink: &Sink,
     ) -> (Config, Substitutes) {
-        let (file, required) = (scope.values.file, config.provider_requirements());
-        let overrides = targets(run.overrides.iter().chain(&file.overrides), scope, diagnostics);
+        let file = scope.values.file;
+        let required = config.provider_requirements();
+        let overrides = targets(run.overrides.iter().chain(&file.overrides), scope, sink);
         let mut substitutes = Substitutes { overrides, ..Substitutes::default() };
         let mut blocks = Vec::new();
-        for (name, block) in chosen_providers(file, run, diagnostics) {
+        for (name, block) in chosen_providers(file, run, sink) {
             let source = config.root().provider_source(&name.local_name);
             if !required.contains_key(&source) {
                 continue;
             }
             let address =
                 ProviderAddress { alias: name.alias.clone(), ..ProviderAddress::root_default(source.clone()) };
-            let stand_in = stand_in(block, &address, providers, scope, diagnostics);
+            let stand_in = stand_in(block, &address, providers, scope, sink);
             substitutes.providers.insert(address, stand_in);
             let for_each = config.root().providers.get(name).and_then(|own| own.for_each.clone());
             let body = Body::empty(block.body.span().clone());
             blocks.push(ProviderConfig { name: name.clone(), source, body, for_each, ..block.clone() });
         }
-        diagnostics.extend(run.overrides.iter().filter_map(|it| missing_target(config, it)));
+        for replacement in &run.overrides {
+            sink.report_all(missing_target(config, replacement));
+        }
         (config.with_root_providers(blocks), substitutes)
     }
 
@@ -89,12 +92,12 @@ impl Overrides for Substitutes {
     ) -> Arc<dyn Provider> {
         let names = |target: &Target| match target {
             Target::Module(_) => false,
-            Target::Resource(it) => it.resource == address.resource && covers(&it.module, &address.module),
-            Target::Instance(it) => {
-                it.resource == address.resource && it.key == address.key && covers(&it.module, &address.module)
+            Target::Resource(named) => named.resource == address.resource && covers(&named.module, &address.module),
+            Target::Instance(named) => {
+                named.resource == address.resource && named.key == address.key && covers(&named.module, &address.module)
             }
         };
-        let mocked = self.stand_in(provider).filter(|it| matches!(it.settings, ProviderOverride::Mocked));
+        let mocked = self.stand_in(provider).filter(|stand_in| matches!(stand_in.settings, ProviderOverride::Mocked));
         let overridden = closest(&self.overrides, names).or_else(|| closest(&mocked?.overrides, names));
         if overridden.is_none() && mocked.is_none() {
             return real;
@@ -106,7 +109,7 @@ impl Overrides for Substitutes {
     }
 
     fn module_outputs(&self, module: &ModuleInstance) -> Option<&Value> {
-        let names = |target: &Target| matches!(target, Target::Module(it) if covers(it, module));
+        let names = |target: &Target| matches!(target, Target::Module(named) if covers(named, module));
         closest(&self.overrides, names).map(|given| &given.object)
     }
 }
@@ -118,14 +121,14 @@ fn covers(pattern: &ModuleInstance, module: &ModuleInstance) -> bool {
             .steps()
             .iter()
             .zip(module.steps())
-            .all(|(a, b)| a.name == b.name && (a.key.is_none() || a.key == b.key))
+            .all(|(wanted, step)| wanted.name == step.name && (wanted.key.is_none() || wanted.key == step.key))
 }
 
 /// Of the overrides that apply, the first with the most keys.
 fn closest(overrides: &[(Target, Given)], applies: impl Fn(&Target) -> bool) -> Option<&Given> {
     let keys = |target: &Target| {
         usize::from(matches!(target, Target::Instance(_)))
-            + target.module().steps().iter().filter(|it| !it.key.is_none()).count()
+            + target.module().steps().iter().filter(|step| !step.key.is_none()).count()
     };
     overrides
         .iter()
@@ -139,7 +142,7 @@ fn closest(overrides: &[(Target, Given)], applies: impl Fn(&Target) -> bool) -> 
 fn chosen_providers<'a>(
     file: &'a TestFile,
     run: &'a TestRun,
-    diagnostics: &mut Diagnostics,
+    sink: &Sink,
 ) -> Vec<(&'a ProviderName, &'a ProviderConfig)> {
     if run.providers.is_empty() {
         return file.providers.iter().collect();
@@ -147,14 +150,17 @@ fn chosen_providers<'a>(
     let mut chosen = Vec::new();
     for passed in &run.providers {
         let wanted = &passed.in_parent.name;
-        let block = file.providers.get(wanted).ok_or_else(|| {
-            let hint = did_you_mean(&wanted.to_string(), file.providers.keys().map(ProviderName::to_string));
+        if let Some(block) = file.providers.get(wanted) {
+            chosen.push((&passed.in_child.value, block));
+            continue;
+        }
+        let hint = did_you_mean(&wanted.to_string(), file.providers.keys().map(ProviderName::to_string));
+        sink.report(
             Diagnostic::error(format!("Missing provider definition for {wanted}"))
                 .at(&passed.in_child.span)
                 .detail("This file has no provider or mock_provider block of that name.")
-                .hint(hint.unwrap_or("Add one.".into()))
-        });
-        chosen.extend(diagnostics.ok(block).map(|block| (&passed.in_child.value, block)));
+                .hint(hint.unwrap_or("Add one.".into())),
+        );
     }
     chosen
 }
@@ -165,37 +171,42 @@ fn stand_in(
     address: &ProviderAddress,
     providers: &Providers,
     scope: &TestScope<'_>,
-    diagnostics: &mut Diagnostics,
+    sink: &Sink,
 ) -> StandIn {
     let Some(mock) = scope.values.file.mocks.get(&block.name) else {
         let settings = providers
             .schema(&address.source)
             .and_then(|schema| decode_body(&block.body, &schema.provider().block, scope));
         return StandIn {
-            settings: ProviderOverride::Settings(settings),
+            settings: ProviderOverride::Settings(settings.map_err(Into::into)),
             overrides: Vec::new(),
             defaults: BTreeMap::new(),
         };
     };
-    let defaults =
-        mock.defaults.iter().filter_map(|(ty, values)| Some((ty.clone(), diagnostics.ok(given(values, scope))?)));
-    let defaults = defaults.collect();
-    StandIn {
-        settings: ProviderOverride::Mocked,
-        overrides: targets(mock.overrides.iter(), scope, diagnostics),
-        defaults,
+    let mut defaults = BTreeMap::new();
+    for (ty, values) in &mock.defaults {
+        if let Ok(given) = given(values, scope).or_report(sink) {
+            defaults.insert(ty.clone(), given);
+        }
     }
+    StandIn { settings: ProviderOverride::Mocked, overrides: targets(mock.overrides.iter(), scope, sink), defaults }
 }
 
 fn targets<'a>(
     overrides: impl Iterator<Item = &'a Override>,
     scope: &TestScope<'_>,
-    diagnostics: &mut Diagnostics,
+    sink: &Sink,
 ) -> Vec<(Target, Given)> {
-    overrides.filter_map(|it| Some((it.target.value.clone(), diagnostics.ok(given(&it.values, scope))?))).collect()
+    let mut targets = Vec::new();
+    for replacement in overrides {
+        if let Ok(given) = given(&replacement.values, scope).or_report(sink) {
+            targets.push((replacement.target.value.clone(), given));
+        }
+    }
+    targets
 }
 
-fn given(values: &MockValues, scope: &TestScope<'_>) -> Result<Given, Diagnostics> {
+fn given(values: &MockValues, scope: &TestScope<'_>) -> Result<Given, Errors> {
     let Some(expression) = &values.object else {
         return Ok(Given { object: Value::empty_object(), during: values.during });
     };
@@ -207,16 +218,20 @@ fn given(values: &MockValues, scope: &TestScope<'_>) -> Result<Given, Diagnostic
     Ok(Given { object: object.without_marks_deep(Marks::EPHEMERAL), during: values.during })
 }
 
-pub fn missing_target(config: &Config, it: &Override) -> Option<Diagnostic> {
-    let exists = match &it.target.value {
+pub fn missing_target(config: &Config, replacement: &Override) -> Option<Diagnostic> {
+    let target = &replacement.target;
+    let exists = match &target.value {
         Target::Module(module) => config.module(&module.path()).is_some(),
         Target::Resource(address) => config.resource(&address.block()).is_some(),
         Target::Instance(address) => config.resource(&address.block()).is_some(),
     };
-    (!exists).then(|| {
+    if exists {
+        return None;
+    }
+    Some(
         Diagnostic::warning("Invalid override target")
-            .at(&it.target.span)
-            .detail(format!("The module under test has no {}.", it.target.value))
-            .hint("Correct the address, or remove the block.")
-    })
+            .at(&target.span)
+            .detail(format!("The module under test has no {}.", target.value))
+            .hint("Correct the address, or remove the block."),
+    )
 }

@@ -25,7 +25,8 @@ pub fn filled(
 ) -> Result<Value, ValueError> {
     let Some(entries) = object.entries() else { return Ok(object.clone()) };
     let entries = entries.try_map(|name, value| {
-        let (given, seed) = (given.and_then(|given| given.get(name)), derived(seed, name));
+        let given = given.and_then(|given| given.get(name));
+        let seed = derived(seed, name);
         let result = match (schema.attributes.get(name), schema.blocks.get(name)) {
             (Some(attribute), _) => attribute_filled(attribute, value, given, fill, seed),
             (_, Some(nested)) => each_filled(nested.nesting, &nested.block, value, given, fill, seed),
@@ -65,7 +66,8 @@ fn each_filled(
         return filled(schema, value, given, fill, seed);
     }
     // A set's elements have no lasting position, so they share their strings.
-    let (mut position, step) = (0, usize::from(nesting != Nesting::Set));
+    let step = usize::from(nesting != Nesting::Set);
+    let mut position = 0;
     try_map_children(value, |element| {
         position += step;
         filled(schema, element, given, fill, derived(seed, position))
@@ -88,11 +90,11 @@ fn made_up(ty: &Type, given: Option<&Value>, seed: u64) -> Result<Value, ValueEr
             attributes.try_map(|name, ty| made_up(ty, given.and_then(|given| given.get(name)), derived(seed, name)))?,
         ),
         (Type::Map(element), _, Some(entries)) => {
-            entries.try_map(|key, it| made_up(element, Some(it), derived(seed, key)))?.into()
+            entries.try_map(|key, entry| made_up(element, Some(entry), derived(seed, key)))?.into()
         }
         _ if let Some((elements, ty)) = elements => {
             let elements =
-                elements.iter().enumerate().map(|(position, it)| made_up(ty, Some(it), derived(seed, position)));
+                elements.iter().enumerate().map(|(position, item)| made_up(ty, Some(item), derived(seed, position)));
             Value::tuple(elements.collect::<Result<Vec<_>, _>>()?)
         }
         (_, Some(given), _) => given.clone(),

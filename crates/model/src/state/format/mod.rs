@@ -19,8 +19,6 @@ use serde::de::IgnoredAny;
 
 use super::State;
 
-/// The release whose behaviour Terrane follows, and which it gives as its own in state.
-pub const TERRAFORM_VERSION: &str = "1.15.5";
 const VERSION: u64 = 4;
 
 #[derive(Debug, PartialEq)]

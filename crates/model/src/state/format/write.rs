@@ -6,10 +6,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer, ser};
 use serde_json::value::RawValue;
 
+use super::VERSION;
 use super::checks::StoredCheck;
 use super::extension::Extension;
 use super::values::{StoredStep, stored_path};
-use super::{TERRAFORM_VERSION, VERSION};
+use crate::TERRAFORM_VERSION;
 use crate::state::{Attributes, Object, Output, ProvisionerMemory, Resource, State};
 use crate::{DeposedKey, InstanceKey, Mode, Name, ProviderAddress, ResourceAddress, ResourceBlock};
 

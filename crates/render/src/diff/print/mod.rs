@@ -4,6 +4,7 @@ mod containers;
 mod scalars;
 
 use std::fmt::{self, Display};
+use terrane_diagnostic::counted;
 
 use super::{Change, Diff, Secret, Shape};
 use crate::{Paint, Style};
@@ -159,12 +160,8 @@ impl Printer<'_> {
     fn hidden(&mut self, count: usize, noun: &str, depth: usize) {
         if count > 0 {
             self.new_line(depth, Change::Same);
-            let plural = if count == 1 { "" } else { "s" };
-            put!(
-                self.out,
-                "{}",
-                self.style.paint(Paint::Faint, format_args!("# ({count} unchanged {noun}{plural} hidden)"))
-            );
+            let hidden = counted(count, &format!("unchanged {noun}"));
+            put!(self.out, "{}", self.style.paint(Paint::Faint, format_args!("# ({hidden} hidden)")));
         }
     }
 

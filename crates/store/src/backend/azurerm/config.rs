@@ -50,7 +50,7 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
     if has_dot_step(&key) {
         return Err(arguments.invalid("key", "hold neither \"./\" nor \"../\""));
     }
-    let client = Client::default();
+    let client = Client::new(arguments.environment, terrane_net::Settings::default());
     let account = Account { cloud: cloud(arguments, &client)?, arguments, client: client.clone(), name };
     Ok(Box::new(Container {
         url: below(&account.blob_endpoint()?, &container),
@@ -133,7 +133,7 @@ impl Account<'_> {
             self.arguments.invalid("resource_group_name", "be set, unless access_key, sas_token or use_azuread_auth is")
         })?;
         let identity = self.identity()?;
-        let of_cli = || matches!(identity.proof, AzureProof::Cli).then(cli_subscription).flatten();
+        let of_cli = || matches!(identity.proof, AzureProof::Cli).then(|| cli_subscription(self.arguments)).flatten();
         let subscription = text(self.arguments, "subscription_id").or_else(of_cli);
         let subscription =
             subscription.map_or_else(|| self.arguments.required("subscription_id", &["ARM_SUBSCRIPTION_ID"]), Ok)?;
@@ -211,8 +211,11 @@ fn oidc_proof(arguments: &Arguments) -> Result<Option<AzureProof>, Diagnostic> {
     }))
 }
 
-fn cli_subscription() -> Option<String> {
-    let output = terrane_os::limits::child("az").args(["account", "show", "--output", "json"]).output().ok()?;
+fn cli_subscription(arguments: &Arguments) -> Option<String> {
+    let output = terrane_os::limits::child(arguments.environment, "az")
+        .args(["account", "show", "--output", "json"])
+        .output()
+        .ok()?;
     Some(serde_json::from_slice::<serde_json::Value>(&output.stdout).ok()?["id"].as_str()?.to_owned())
 }
 

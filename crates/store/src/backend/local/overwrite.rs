@@ -3,12 +3,12 @@
 //! Invariant: while the file is anything but its old or its new contents, a whole copy of the new ones is on disk,
 //! and the file can be told from one that somebody else has written since.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use terrane_os::fs::{FileExt, OpenOptionsExt, reserve};
+use terrane_os::fs::{PRIVATE, create_with_mode, reserve, write_all_at};
 
 const VERSION: u64 = 1;
 /// Stands first in the file during a write, so that no tool takes a half-written state for a state.
@@ -85,7 +85,7 @@ fn write_copy(copy: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
         old_sectors,
         old_end,
     };
-    let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(copy)?;
+    let mut file = create_with_mode(copy, PRIVATE)?;
     file.write_all((serde_json::to_string(&label)? + "\n").as_bytes())?;
     file.write_all(new)?;
     file.sync_data()
@@ -93,10 +93,10 @@ fn write_copy(copy: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
 
 fn overwrite(file: &File, new: &[u8]) -> io::Result<()> {
     let (first, rest) = new.split_at(new.len().min(1));
-    file.write_all_at(&[UNFINISHED], 0)?;
-    file.write_all_at(rest, 1)?;
+    write_all_at(file, &[UNFINISHED], 0)?;
+    write_all_at(file, rest, 1)?;
     file.set_len(new.len() as u64)?;
-    file.write_all_at(first, 0)?;
+    write_all_at(file, first, 0)?;
     file.sync_data()
 }
 
@@ -156,7 +156,7 @@ mod tests {
         let (path, copy_path) = (folder.path().join("state"), folder.path().join("copy"));
         fs::write(&path, found).unwrap();
         fs::write(&copy_path, copy).unwrap();
-        let file = OpenOptions::new().read(true).write(true).open(&path).unwrap();
+        let file = File::options().read(true).write(true).open(&path).unwrap();
         let seen = read(&file, &copy_path).unwrap();
         repair(&file, &copy_path).unwrap();
         assert!(fs::read(&path).unwrap() == seen && !copy_path.exists());

@@ -67,14 +67,15 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
         }
     }
     let mut login = login(arguments)?;
-    let region = match login.profile_setting("region") {
+    let region = match login.profile_setting(arguments.environment, "region") {
         Some(region) if arguments.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]).is_none() => region,
         _ => arguments.required("region", &["AWS_REGION", "AWS_DEFAULT_REGION"])?,
     };
-    let endpoints = Endpoints { arguments, region: &region, shared: login.profile_setting("endpoint_url") };
+    let endpoints =
+        Endpoints { arguments, region: &region, shared: login.profile_setting(arguments.environment, "endpoint_url") };
     login.sts_endpoint = endpoints.given("sts", "sts_endpoint")?;
     let url = bucket_url(arguments, endpoints.of("s3", "endpoint")?, &bucket);
-    let client = Client::new(settings(arguments, &url)?);
+    let client = Client::new(arguments.environment, settings(arguments, &url)?);
     let account = login.open(&client, &region).map_err(no_login)?;
     check_account(arguments, &account)?;
     let service = |name| Service { client: client.clone(), signer: Some(account.signer(name, &region)) };
@@ -134,7 +135,7 @@ fn login(arguments: &Arguments) -> Result<AwsLogin, Diagnostic> {
         metadata_endpoint_mode: arguments.text("ec2_metadata_service_endpoint_mode"),
     };
     let sso_endpoint = arguments.nested("endpoints").and_then(|endpoints| endpoints.text("sso"));
-    if sso_endpoint.is_some() && login.profile_setting("sso_account_id").is_some() {
+    if sso_endpoint.is_some() && login.profile_setting(arguments.environment, "sso_account_id").is_some() {
         return Err(arguments.unsupported("endpoints.sso", "Remove it, or log in with `credential_process`."));
     }
     Ok(login)

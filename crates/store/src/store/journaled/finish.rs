@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_model::State;
 
 use super::JournaledWrite;
@@ -13,12 +13,7 @@ use crate::store::rescue;
 impl JournaledWrite {
     /// Saves the final state. If that fails, the state goes to `errored.tfstate` in `rescue_folder`, and the journal
     /// stays.
-    pub fn finish(
-        mut self,
-        state: &State,
-        rescue_folder: &Path,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
+    pub fn finish(mut self, state: &State, rescue_folder: &Path, sink: &Sink) -> Result<(), Diagnostic> {
         self.stop_threads();
         // The doubts of earlier applies end here. A call is still in flight if its provider died.
         let state = &State { in_doubt: self.account.lock().in_flight(), open_apply: None, ..state.clone() };
@@ -31,9 +26,9 @@ impl JournaledWrite {
             Ok(()) => {
                 if let Some(advice) = self.stayed_local() {
                     shared.keeper.lock().journal_stays_local = true;
-                    diagnostics.push(advice);
+                    sink.report(advice);
                 }
-                self.close(diagnostics)
+                self.close(sink)
             }
             Err(Unstored::Failed(failure)) => {
                 self.keep_journal();
@@ -43,16 +38,16 @@ impl JournaledWrite {
         }
     }
 
-    fn close(&self, diagnostics: &mut Diagnostics) -> Result<(), Diagnostic> {
+    fn close(&self, sink: &Sink) -> Result<(), Diagnostic> {
         let shared = &self.shared;
         if shared.slot.has_stray_write() {
             self.keep_journal();
             shared.keeper.lock().has_kept_journal = true;
-            diagnostics.push(stray_write(&shared.slot.location(), shared.file.path()));
+            sink.report(stray_write(&shared.slot.location(), shared.file.path()));
             return Ok(());
         }
         if let Some(courier) = &shared.courier {
-            diagnostics.extend(courier.clear());
+            sink.report_all(courier.clear());
         }
         shared.file.remove()
     }

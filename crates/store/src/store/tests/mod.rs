@@ -7,7 +7,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
 use terrane_model::state::{Attributes, Call, Object};
 use terrane_model::{DeposedKey, Journal, Operation, ProviderAddress, ProviderSource, Record, Results, State};
 
@@ -30,7 +31,11 @@ impl Folder {
     }
 
     fn store_with(&self, files: StateFiles) -> Store {
-        let backend = Backend::connect(&BackendConfig::default(), &DataFolder::new(self.path("data")), &self.cipher);
+        let backend = Backend::connect(
+            &BackendConfig::default(),
+            &DataFolder::new(&Environment::isolated(self.top.path()), "data"),
+            &self.cipher,
+        );
         backend.unwrap().open("default", &StateFiles { state: Some(self.path("state")), ..files }).unwrap()
     }
 
@@ -57,23 +62,22 @@ impl Folder {
 
     /// Gives the text of the warnings.
     fn finish(&self, journal: JournaledWrite, state: &State) -> Result<String, Diagnostic> {
-        let mut diagnostics = Diagnostics::new();
-        journal.finish(state, self.top.path(), &mut diagnostics).map(|()| told(&diagnostics))
+        let (finished, diagnostics) = Sink::collect(|sink| journal.finish(state, self.top.path(), sink));
+        finished.map(|()| told(&diagnostics))
     }
 }
 
 fn read(store: &Store) -> (State, String) {
-    let mut diagnostics = Diagnostics::new();
-    let state = store.read(&mut diagnostics).unwrap().unwrap_or_default();
+    let (state, diagnostics) = Sink::collect(|sink| store.read(sink).unwrap().unwrap_or_default());
     (state, told(&diagnostics))
 }
 
-fn told(diagnostics: &Diagnostics) -> String {
+fn told(diagnostics: &[Diagnostic]) -> String {
     diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
 }
 
 fn begin(store: &Store) -> JournaledWrite {
-    store.begin(JournalSettings::default(), &mut Diagnostics::new()).unwrap()
+    store.begin(JournalSettings::default(), &Sink::ignoring()).unwrap()
 }
 
 fn record_all(journal: &JournaledWrite, records: &[Record]) {
@@ -81,7 +85,7 @@ fn record_all(journal: &JournaledWrite, records: &[Record]) {
 }
 
 fn write(store: &Store, state: &State) {
-    store.write(state, &mut Diagnostics::new()).unwrap();
+    store.write(state, &Sink::ignoring()).unwrap();
 }
 
 fn put(address: &str, deposed: Option<DeposedKey>, object: Option<Object>) -> Record {
@@ -305,7 +309,7 @@ fn a_journal_in_use_is_read_in_silence_and_never_taken_over() {
     records.iter().for_each(|record| journal.record(record).unwrap());
     let (state, warnings) = folder.read();
     assert!(state.says_the_same_as(&after(&records)) && warnings.is_empty());
-    assert!(folder.store().write(&prior(), &mut Diagnostics::new()).is_err());
+    assert!(folder.store().write(&prior(), &Sink::ignoring()).is_err());
 
     // The call never got an outcome, as when its provider dies.
     folder.finish(journal, &state).unwrap();
@@ -356,8 +360,8 @@ fn a_damaged_state_is_never_overwritten() {
         fs::write(folder.path("state"), bytes).unwrap();
         let store = folder.store();
         assert!(
-            store.write(&prior(), &mut Diagnostics::new()).is_err()
-                && store.begin(JournalSettings::default(), &mut Diagnostics::new()).is_err()
+            store.write(&prior(), &Sink::ignoring()).is_err()
+                && store.begin(JournalSettings::default(), &Sink::ignoring()).is_err()
         );
         assert_eq!((fs::read(folder.path("state")).unwrap(), folder.names().len()), (bytes.to_vec(), 1));
     }

@@ -24,7 +24,12 @@ impl Runner {
 
     fn store(&self) -> Store {
         let journals = vec![self.folder.path("journal")];
-        Store::new(Keeper::new(self.server.clone(), &self.folder.cipher, journals, Backup::None), None, None)
+        Store::new(
+            Keeper::new(self.server.clone(), &self.folder.cipher, journals, Backup::None),
+            None,
+            None,
+            "tester".into(),
+        )
     }
 
     fn begin(&self) -> JournaledWrite {
@@ -129,7 +134,7 @@ fn a_takeover_stores_the_work_deletes_the_pieces_and_fences_their_run() {
     let (stored, _) = first.colleague().read();
     assert_eq!((stored.instances().count(), in_doubt(&stored)), (1, vec!["t.b".to_owned()]));
     let errored = first.folder.path("errored.tfstate");
-    let errored = crate::read_state_file(&errored, &Cipher::default(), &mut Diagnostics::new()).unwrap();
+    let errored = crate::read_state_file(&errored, &Cipher::default(), &Sink::ignoring()).unwrap();
     assert!(errored.says_the_same_as(&after(&records)) && edit::check_push(&stored, &errored).is_err());
 }
 
@@ -227,7 +232,7 @@ fn when_the_backend_goes_away_both_the_journal_and_errored_tfstate_have_everythi
 
     runner.backend().is_down = false;
     let (recovered, _) = runner.read();
-    let errored = crate::read_state_file(&folder.path("errored.tfstate"), &folder.cipher, &mut Diagnostics::new());
+    let errored = crate::read_state_file(&folder.path("errored.tfstate"), &folder.cipher, &Sink::ignoring());
     let errored = errored.unwrap();
     assert!(recovered.says_the_same_as(&after(&records)) && errored.says_the_same_as(&recovered));
     edit::check_push(&recovered, &errored).unwrap();

@@ -11,7 +11,7 @@ use terrane_eval::{Scope, evaluate};
 use terrane_syntax::{is_identifier, parse_expression};
 use terrane_value::Type;
 
-use super::{SOURCE_NAME, answer};
+use super::answer::{SOURCE_NAME, answer};
 use crate::app::App;
 
 pub fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<(), Diagnostic> {
@@ -31,7 +31,7 @@ pub fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<(), Diagn
         };
         match answer(&input, scope) {
             Some(Ok(text)) => app.ui.print(&text),
-            Some(Err(diagnostics)) => app.ui.report(&diagnostics),
+            Some(Err(errors)) => app.ui.show(&errors),
             None => return Ok(()),
         }
     }
@@ -56,8 +56,10 @@ impl Assistant<'_> {
     /// `object.name` for each attribute of the object. The names inside a secret are secret too.
     fn attributes(&self, object: &str) -> Option<Vec<String>> {
         let value = evaluate(&parse_expression(&Source::new(SOURCE_NAME, object)).ok()?, self.scope).ok()?;
+        if !value.marks().is_empty() {
+            return None;
+        }
         let names: Vec<_> = match value.ty() {
-            _ if !value.marks().is_empty() => return None,
             Type::Object(attributes) => attributes.keys().collect(),
             _ => value.entries()?.keys().collect(),
         };
@@ -72,7 +74,7 @@ impl Completer for Assistant<'_> {
         let word = last_reference(&line[..cursor]);
         let attributes = word.rsplit_once('.').and_then(|(object, _)| self.attributes(object)).unwrap_or_default();
         let mut found: Vec<_> =
-            self.names.iter().cloned().chain(attributes).filter(|it| it.starts_with(word)).collect();
+            self.names.iter().cloned().chain(attributes).filter(|name| name.starts_with(word)).collect();
         found.sort();
         found.dedup();
         Ok((cursor - word.len(), found))
@@ -96,15 +98,15 @@ impl rustyline::Helper for Assistant<'_> {}
 /// The reference that the text ends in, with any complete `[key]` steps.
 fn last_reference(text: &str) -> &str {
     let mut depth = 0;
-    let before = text.trim_end_matches(|character: char| {
+    for (position, character) in text.char_indices().rev() {
         match character {
             ']' => depth += 1,
             '[' if depth > 0 => depth -= 1,
-            _ => return depth > 0 || character.is_alphanumeric() || "_-.".contains(character),
+            _ if depth > 0 || character.is_alphanumeric() || "_-.".contains(character) => {}
+            _ => return &text[position + character.len_utf8()..],
         }
-        true
-    });
-    &text[before.len()..]
+    }
+    text
 }
 
 /// An expression with a bracket still open goes on, until an empty line ends it whatever its state.

@@ -1,27 +1,24 @@
+//! `terrane console`
+
+mod answer;
 mod editor;
 
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
-use terrane_eval::{Scope, evaluate};
-use terrane_model::{Plan, PlanOptions};
-use terrane_operation::{Access, Root, Run};
-use terrane_render::text;
-use terrane_syntax::parse_expression;
-use terrane_value::Marks;
+use terrane_config::Module;
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Source};
+use terrane_eval::Scope;
+use terrane_operation::{Access, DEFAULT_PARALLELISM, Inspection, Setup};
+use terrane_store::StateFiles;
 
-use super::run::View;
-use crate::app::{App, Exit, Outcome};
-use crate::flags::{DEFAULT_PARALLELISM, LockFlags, VariableFlags};
-use crate::loading::reading;
+use self::answer::{SOURCE_NAME, answer};
+use super::run::RunView;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{LockFlags, VariableFlags};
 use crate::ui::Format;
-
-const SOURCE_NAME: &str = "<console-input>";
-const HELP: &str = "Type an expression to see its value, or type(EXPRESSION) to see its type.\n\
-                    Tab completes names, and an open bracket carries on to the next line.\n\
-                    To leave, type exit or press Ctrl-D.\n";
 
 /// Try expressions against the configuration and the state
 ///
@@ -47,40 +44,39 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let view = View::new(app, false, DEFAULT_PARALLELISM);
-        let (run, plan) = app.attempt(|diagnostics| self.load(app, &view, diagnostics))?;
-        let Run { project, state, .. } = &run;
-        let context = project.context(view.controls());
-        terrane_engine::inspect(&context, state, plan.as_ref(), &project.inputs, |scope, diagnostics| {
-            // Mistakes in the configuration are what people open a console to understand.
-            app.ui.report(&diagnostics);
-            if diagnostics.has_errors() {
-                app.ui.set_format(Format::Human);
-                app.ui
-                    .report(&[Diagnostic::warning("Because of the errors above, some values may be wrong or unknown")]);
-            }
-            if std::io::stdin().is_terminal() {
-                editor::converse(app, project.config.root(), scope)?;
-            } else {
-                app.ui.print(&last_answer(scope)?);
-            }
-            Ok(Exit::Success)
-        })?
-    }
-
-    fn load(&self, app: &App, view: &View<'_>, diagnostics: &mut Diagnostics) -> Option<(Run, Option<Plan>)> {
-        let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-        let locking = app.locking(&self.lock, "OperationTypeInvalid");
-        let run = app.run(root, &Access { locking, ..reading(self.state.as_deref()) }, diagnostics)?;
-        let plan = if self.plan { Some(view.plan(&run, &PlanOptions::default(), diagnostics)?) } else { None };
-        run.release(diagnostics);
-        Some((run, plan))
+        let view = RunView::new(app, DEFAULT_PARALLELISM);
+        let files = StateFiles { state: self.state, ..StateFiles::default() };
+        let setup = Setup {
+            invocation: app.invocation(&self.variables),
+            access: Access { files, locking: app.locking(&self.lock) },
+            controls: view.controls(),
+            operator: &view,
+        };
+        let load = if self.plan { Inspection::of_plan } else { Inspection::of_state };
+        let inspection = view.watch(|| load(&setup))?;
+        app.checkpoint()?;
+        inspection.with_scope(&setup, |root, scope| converse(app, root, scope))?
     }
 }
 
-fn last_answer(scope: &dyn Scope) -> Result<String, Diagnostics> {
+fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<Exit, Reported> {
+    // Mistakes in the configuration are what people open a console to understand, so they do not end it.
+    app.ui.show_held();
+    if app.sink.has_errors() {
+        app.ui.set_format(Format::Human);
+        app.ui.show(&[Diagnostic::warning("Because of the errors above, some values may be wrong or unknown")]);
+    }
+    if std::io::stdin().is_terminal() {
+        editor::converse(app, root, scope).or_report(&app.sink)?;
+    } else {
+        app.ui.print(&last_answer(scope).or_report(&app.sink)?);
+    }
+    Ok(Exit::Success)
+}
+
+fn last_answer(scope: &dyn Scope) -> Result<String, Errors> {
     let mut bytes = Vec::new();
     std::io::stdin()
         .read_to_end(&mut bytes)
@@ -91,24 +87,4 @@ fn last_answer(scope: &dyn Scope) -> Result<String, Diagnostics> {
         last = answer?;
     }
     Ok(last)
-}
-
-/// `None` for `exit`.
-fn answer(input: &str, scope: &dyn Scope) -> Option<Result<String, Diagnostics>> {
-    match input.trim() {
-        "exit" => None,
-        "" => Some(Ok("\n".into())),
-        "help" => Some(Ok(HELP.into())),
-        _ => Some(describe(input, scope)),
-    }
-}
-
-fn describe(input: &str, scope: &dyn Scope) -> Result<String, Diagnostics> {
-    let expression = parse_expression(&Source::new(SOURCE_NAME, input))?;
-    let value = evaluate(&expression, scope)?;
-    if value.deep_marks().contains(Marks::TYPE) && !value.marks().contains(Marks::TYPE) {
-        let error = Diagnostic::error("Invalid use of type function").at(expression.span());
-        return Err(error.hint("A type is not a value: make the call the whole expression.").into());
-    }
-    Ok(text::value(&value))
 }

@@ -3,37 +3,27 @@
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use walkdir::WalkDir;
+use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_environment::Environment;
+use walkdir::{DirEntry, WalkDir};
 
 const ENDINGS: [&str; 7] = [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfmock.hcl", ".tfquery.hcl"];
 
 /// The files under each target in turn, by name. Hidden files and directories count only if they are targets.
-pub fn find(targets: &[PathBuf], recursive: bool, mistakes: &mut Diagnostics) -> Vec<PathBuf> {
+pub fn find(environment: &Environment, targets: &[PathBuf], recursive: bool, sink: &Sink) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for target in targets {
         let walk = WalkDir::new(target).max_depth(if recursive { usize::MAX } else { 1 }).sort_by_file_name();
-        let is_visible =
-            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
         for entry in walk.into_iter().filter_entry(is_visible) {
             match entry {
                 Ok(entry) if entry.path().is_dir() => {}
-                Ok(entry) if ENDINGS.iter().any(|ending| entry.file_name().to_string_lossy().ends_with(ending)) => {
-                    files.push(relative(entry.path()));
-                }
-                Ok(entry) if entry.depth() == 0 => mistakes.push(
-                    Diagnostic::error(format!("Cannot format {}", entry.path().display()))
-                        .detail(format!("Only files that end in {} are formatted.", ENDINGS.join(", ")))
-                        .hint("For other HCL, pipe it through `terrane fmt -`."),
-                ),
+                Ok(entry) if has_known_ending(&entry) => files.push(relative(entry.path(), environment.root())),
+                Ok(entry) if entry.depth() == 0 => sink.report(not_for_formatting(entry.path())),
                 Ok(_) => {}
                 Err(error) => {
                     let path = error.path().unwrap_or(target).to_owned();
-                    mistakes.push(failure(
-                        "read",
-                        &path,
-                        &error.into_io_error().unwrap_or(io::ErrorKind::Other.into()),
-                    ));
+                    let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
+                    sink.report(failure("read", &path, &cause));
                 }
             }
         }
@@ -41,18 +31,35 @@ pub fn find(targets: &[PathBuf], recursive: bool, mistakes: &mut Diagnostics) ->
     files
 }
 
-/// The shortest way from the current directory, which is how files are listed.
-fn relative(path: &Path) -> PathBuf {
-    let Ok(here) = std::env::current_dir() else { return path.to_owned() };
+fn is_visible(entry: &DirEntry) -> bool {
+    entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+}
+
+fn has_known_ending(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+fn not_for_formatting(path: &Path) -> Diagnostic {
+    Diagnostic::error(format!("Cannot format {}", path.display()))
+        .detail(format!("Only files that end in {} are formatted.", ENDINGS.join(", ")))
+        .hint("For other HCL, pipe it through `terrane fmt -`.")
+}
+
+/// The shortest way from `here`, which is how files are listed.
+fn relative(path: &Path, here: &Path) -> PathBuf {
     let mut full = PathBuf::new();
     for component in here.join(path).components() {
-        match component {
-            Component::ParentDir => drop(full.pop()),
-            other => full.push(other),
+        if component == Component::ParentDir {
+            full.pop();
+        } else {
+            full.push(component);
         }
     }
     let shared = here.components().zip(full.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    here.components().skip(shared).map(|_| Component::ParentDir).chain(full.components().skip(shared)).collect()
+    let up = here.components().skip(shared).map(|_| Component::ParentDir);
+    let down = full.components().skip(shared);
+    up.chain(down).collect()
 }
 
 pub struct Change {
@@ -69,10 +76,11 @@ impl Change {
             file.write_all(bytes)?;
             file.set_len(bytes.len() as u64)
         };
-        fill(self.new.as_bytes()).map_err(|error| {
+        if let Err(error) = fill(self.new.as_bytes()) {
             let _ = fill(&self.old);
-            failure("write", &self.path, &error)
-        })
+            return Err(failure("write", &self.path, &error));
+        }
+        Ok(())
     }
 }
 

@@ -1,3 +1,5 @@
+//! `terrane fmt`
+
 mod files;
 
 use std::io::Read;
@@ -7,10 +9,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::Args;
 use similar::TextDiff;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
+use terrane_diagnostic::{Diagnostic, Errors, Reported, Source};
 use terrane_syntax::STACK_BYTES;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Rewrite configuration files in the canonical style
 ///
@@ -40,35 +43,45 @@ pub struct Fmt {
 }
 
 /// What there is to say about one file.
-struct Report {
+struct FileReport {
     output: String,
     change: Option<files::Change>,
 }
 
-type Formatted = Result<Report, Diagnostics>;
+type Formatted = Result<FileReport, Errors>;
 
 impl Fmt {
-    pub fn run(mut self, app: &App) -> Outcome {
-        let mut mistakes = Diagnostics::new();
+    pub fn run(mut self, app: &App) -> Result<Exit, Reported> {
         let from_input = self.targets.iter().any(|target| target == Path::new("-"));
         self.write &= !self.check && !from_input;
         self.list &= !from_input;
         let results = if from_input {
             vec![self.standard_input()]
         } else {
-            self.all_files(&files::find(&self.targets, self.recursive, &mut mistakes))
+            self.all_files(&files::find(&app.environment, &self.targets, self.recursive, &app.sink))
         };
-        let reports: Vec<Report> = results.into_iter().filter_map(|result| mistakes.ok(result)).collect();
+        let mut reports = Vec::new();
+        for result in results {
+            match result {
+                Ok(report) => reports.push(report),
+                Err(errors) => app.sink.report_all(errors),
+            }
+        }
 
         // Only now, because links can name one file twice, and it must not be read while it is written.
-        for change in reports.iter().filter_map(|report| report.change.as_ref()).filter(|_| self.write) {
-            mistakes.ok(change.write());
+        if self.write {
+            for change in reports.iter().filter_map(|report| report.change.as_ref()) {
+                if let Err(error) = change.write() {
+                    app.sink.report(error);
+                }
+            }
         }
-        if !self.check || (self.list && mistakes.is_empty()) {
-            reports.iter().for_each(|report| app.ui.print(&report.output));
+        if !self.check || (self.list && !app.sink.has_errors()) {
+            for report in &reports {
+                app.ui.print(&report.output);
+            }
         }
-        app.ui.report(&mistakes);
-        Ok(if mistakes.has_errors() {
+        Ok(if app.sink.has_errors() {
             Exit::UNFORMATTABLE
         } else if self.check && reports.iter().any(|report| report.change.is_some()) {
             Exit::Unformatted
@@ -94,12 +107,10 @@ impl Fmt {
     fn all_files(&self, paths: &[PathBuf]) -> Vec<Formatted> {
         let results: Vec<OnceLock<Formatted>> = paths.iter().map(|_| OnceLock::new()).collect();
         let next = AtomicUsize::new(0);
-        let work = || {
-            let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for position in positions.take_while(|position| *position < paths.len()) {
-                let path = &paths[position];
-                results[position].get_or_init(|| self.format(path, terrane_diagnostic::read_file(path)?));
-            }
+        let work = || loop {
+            let position = next.fetch_add(1, Ordering::Relaxed);
+            let Some(path) = paths.get(position) else { return };
+            results[position].get_or_init(|| self.format(path, terrane_diagnostic::read_file(path)?));
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(paths.len());
         std::thread::scope(|scope| {
@@ -125,9 +136,7 @@ impl Fmt {
         if !(self.list || self.write || self.diff) {
             output.clone_from(&formatted);
         }
-        Ok(Report {
-            output,
-            change: changed.then(|| files::Change { path: path.to_owned(), old: bytes, new: formatted }),
-        })
+        let change = changed.then(|| files::Change { path: path.to_owned(), old: bytes, new: formatted });
+        Ok(FileReport { output, change })
     }
 }

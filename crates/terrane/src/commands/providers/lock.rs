@@ -1,12 +1,14 @@
-use std::path::{Path, PathBuf};
+//! `terrane providers lock`
+
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_install::{Export, Need, Origin};
-use terrane_model::{ProviderSource, State};
-use terrane_operation::{Modules, Root, Sources};
+use terrane_diagnostic::{OrReport, Reported};
+use terrane_install::Origin;
+use terrane_operation::{LockRequest, lock_providers};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::{PlatformFlags, TestDirectoryFlag, VariableFlags};
 
 /// Record the checksums of providers for several platforms in the lock file
@@ -37,38 +39,26 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let origin = match (&self.fs_mirror, &self.net_mirror) {
             (Some(folder), _) => Origin::FilesystemMirror(folder.clone()),
-            (None, Some(address)) => Origin::network_mirror(address)?,
+            (None, Some(address)) => Origin::network_mirror(address).or_report(&app.sink)?,
             (None, None) => Origin::Direct,
         };
-        let written = app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let sources =
-                Sources::load(&root, &folder, &self.tests.files(diagnostics)?, Modules::Installed, diagnostics)?;
-            let needs = diagnostics.ok(sources.needs(&State::default()).and_then(|needs| self.named(needs)))?;
-            let export =
-                Export { needs: &needs, platforms: &self.platforms.chosen(), origin, report: &app.ui.installing() };
-            folder.install.lock_providers(&export, diagnostics)
-        })?;
-        app.ui.line(match written.is_empty() {
-            true => "\nThe lock file already had these checksums.".to_owned(),
-            false => format!("\nUpdated {}. Review and commit that.", written.join(" and ")),
-        });
-        Ok(Exit::Success)
-    }
-
-    fn named(&self, needs: Vec<Need>) -> Result<Vec<Need>, Diagnostic> {
-        let find = |text: &String| {
-            let source = text.parse::<ProviderSource>().ok();
-            needs.iter().find(|need| Some(&need.source) == source.as_ref()).cloned().ok_or_else(|| {
-                Diagnostic::error("Invalid provider argument")
-                    .detail(format!("The configuration requires no provider {text:?}."))
-                    .hint("`terrane providers` lists those that it does.")
-            })
+        let request = LockRequest {
+            platforms: &self.platforms.chosen(),
+            origin,
+            test_folder: &self.tests.test_directory,
+            providers: &self.providers,
+            report: &app.ui.installing(),
         };
-        if self.providers.is_empty() { Ok(needs) } else { self.providers.iter().map(find).collect() }
+        let written = lock_providers(&app.invocation(&self.variables), request)?;
+        app.checkpoint()?;
+        if written.is_empty() {
+            app.ui.line("\nThe lock file already had these checksums.");
+        } else {
+            app.ui.line(format_args!("\nUpdated {}. Review and commit that.", written.join(" and ")));
+        }
+        Ok(Exit::Success)
     }
 }

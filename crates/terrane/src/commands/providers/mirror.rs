@@ -1,11 +1,13 @@
-use std::path::{Path, PathBuf};
+//! `terrane providers mirror`
+
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_install::{Export, Locks, Origin};
-use terrane_model::State;
-use terrane_operation::{Modules, Root, Sources};
+use terrane_diagnostic::Reported;
+use terrane_operation::{MirrorRequest, mirror_providers};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::{PlatformFlags, VariableFlags};
 
 /// Save the providers that the configuration needs in a folder, for use offline
@@ -27,17 +29,15 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    pub fn run(self, app: &App) -> Outcome {
-        app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let sources = Sources::load(&root, &folder, &[], Modules::Installed, diagnostics)?;
-            let needs = diagnostics.ok(sources.needs(&State::default()))?;
-            let locks = if self.lock_file { diagnostics.ok(folder.install.locks())? } else { Locks::default() };
-            let (platforms, report) = (&self.platforms.chosen(), &app.ui.installing());
-            let export = Export { needs: &needs, platforms, origin: Origin::Direct, report };
-            folder.install.mirror_providers(&export, &locks, &self.target, diagnostics)
-        })?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let request = MirrorRequest {
+            platforms: &self.platforms.chosen(),
+            obeys_lock_file: self.lock_file,
+            destination: &self.target,
+            report: &app.ui.installing(),
+        };
+        mirror_providers(&app.invocation(&self.variables), &request)?;
+        app.checkpoint()?;
         Ok(Exit::Success)
     }
 }

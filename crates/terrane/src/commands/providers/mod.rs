@@ -1,16 +1,17 @@
+//! `terrane providers`, and the commands under it.
+
 mod lock;
 mod mirror;
 mod schema;
 
-use std::path::Path;
-
 use clap::{Args, Subcommand};
-use terrane_operation::{Modules, Root, Sources, Storage};
+use terrane_diagnostic::Reported;
+use terrane_operation::{Requirements, provider_requirements};
 use terrane_render::text;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::{TestDirectoryFlag, VariableFlags};
-use crate::loading::reading;
 use crate::ui::Format;
 
 /// Show which providers each module and the state require
@@ -33,7 +34,7 @@ enum Command {
 }
 
 impl Providers {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         match self.command {
             Some(Command::Lock(command)) => command.run(app),
             Some(Command::Mirror(command)) => command.run(app),
@@ -42,20 +43,12 @@ impl Providers {
         }
     }
 
-    fn show_requirements(&self, app: &App) -> Outcome {
+    fn show_requirements(&self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let tree = app.attempt(|diagnostics| {
-            let folder = app.folder(diagnostics);
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            diagnostics.ok(root.require_files())?;
-            let storage = Storage::of(&root, &folder, diagnostics)?;
-            let test_files = self.tests.files(diagnostics)?;
-            let Sources { config, suite } =
-                Sources::load(&root, &folder, &test_files, Modules::Installed, diagnostics)?;
-            let stored = diagnostics.ok(storage.open(&folder, &reading(None)))?.read(diagnostics);
-            Some(text::providers(&config, &suite, &diagnostics.ok(stored)?.unwrap_or_default()))
-        })?;
-        app.ui.print(&tree);
+        let Requirements { sources, state } =
+            provider_requirements(&app.invocation(&self.variables), &self.tests.test_directory)?;
+        app.checkpoint()?;
+        app.ui.print(&text::providers(&sources.config, &sources.suite, &state));
         Ok(Exit::Success)
     }
 }

@@ -1,13 +1,13 @@
-use std::path::Path;
+//! `terrane providers schema`
 
 use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_operation::Root;
+use terrane_diagnostic::{Diagnostic, Reported};
+use terrane_operation::provider_schemas;
 use terrane_render::json;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
-use crate::loading::reading;
 use crate::ui::Format;
 
 /// Print the schemas of the providers in use
@@ -22,16 +22,13 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
         if !self.json {
-            return Err(Diagnostic::error("Schemas are printed only as JSON").hint("Add -json.").into());
+            return Err(app.fail(Diagnostic::error("Schemas are printed only as JSON").hint("Add -json.")));
         }
-        let schemas = app.attempt(|diagnostics| {
-            let root = Root::load(Path::new("."), &self.variables.0, diagnostics)?;
-            let run = app.run(root, &reading(None), diagnostics)?;
-            diagnostics.ok(run.project.installed.providers.schemas())
-        })?;
+        let schemas = provider_schemas(&app.invocation(&self.variables))?;
+        app.checkpoint()?;
         app.ui.print(&json::provider_schemas(&schemas));
         Ok(Exit::Success)
     }

@@ -1,12 +1,13 @@
+//! The flags that the commands which plan share.
+
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics, Source};
-use terrane_model::{InstanceAddress, Mode, PlanMode, PlanOptions, Refresh, Target};
-use terrane_operation::{Access, Root, Run};
+use terrane_diagnostic::{Diagnostic, Source};
+use terrane_model::{AddressError, InstanceAddress, Mode, PlanMode, PlanOptions, Refresh, Target};
+use terrane_operation::DEFAULT_PARALLELISM;
 
-use crate::app::App;
-use crate::flags::{DEFAULT_PARALLELISM, InputFlag, LockFlags, StateFileFlags, VariableFlags};
+use crate::flags::{InputFlag, LockFlags, StateFileFlags, VariableFlags};
 
 /// How to load and run, whatever is planned.
 #[derive(Args)]
@@ -14,7 +15,7 @@ pub struct RunFlags {
     #[command(flatten)]
     pub variables: VariableFlags,
     #[command(flatten)]
-    input: InputFlag,
+    pub input: InputFlag,
     /// Work on this many objects at once (default 10)
     #[arg(long, value_name = "N", default_value_t = DEFAULT_PARALLELISM, value_parser = parallelism)]
     pub parallelism: usize,
@@ -22,34 +23,14 @@ pub struct RunFlags {
     #[arg(long, value_name = "FILE")]
     pub profile: Option<PathBuf>,
     #[command(flatten)]
-    lock: LockFlags,
+    pub lock: LockFlags,
     #[command(flatten)]
-    files: StateFileFlags,
+    pub files: StateFileFlags,
 }
 
 fn parallelism(text: &str) -> Result<usize, &'static str> {
     let number = text.parse().map_err(|_| "it takes a whole number above 0")?;
     Ok(if number == 0 { DEFAULT_PARALLELISM } else { number })
-}
-
-impl RunFlags {
-    pub fn access<'a>(&self, app: &'a App, operation: &'a str) -> Access<'a> {
-        Access { files: self.files.clone().into(), locking: app.locking(&self.lock, operation) }
-    }
-
-    pub fn root(&self, app: &App, path: &Path, diagnostics: &mut Diagnostics) -> Option<Root> {
-        app.cancellation();
-        app.root(path, &self.variables, &self.input, diagnostics)
-    }
-
-    /// Only a destroy can do without a configuration.
-    pub fn start(&self, app: &App, operation: &str, mode: PlanMode, diagnostics: &mut Diagnostics) -> Option<Run> {
-        let root = self.root(app, Path::new("."), diagnostics)?;
-        if mode != PlanMode::Destroy {
-            diagnostics.ok(root.require_files())?;
-        }
-        app.run(root, &self.access(app, operation), diagnostics)
-    }
 }
 
 #[derive(Args)]
@@ -70,22 +51,40 @@ pub struct TargetFlags {
 
 type Listed = Vec<Target>;
 
-/// An empty list of targets would mean everything, which is never what such a file is for.
-fn listed_in(path: &str) -> Result<Listed, String> {
-    let source = Source::read(Path::new(path)).map_err(|error| error.detail.clone())?;
-    let lines =
-        source.text().lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    let listed: Listed = lines
-        .map(|(line, number)| line.parse().map_err(|cause| format!("on line {number}, {cause}")))
-        .collect::<Result<_, _>>()?;
-    if listed.is_empty() { Err("it lists no address".into()) } else { Ok(listed) }
+/// Why the value of a flag is refused. It follows clap's naming of the flag.
+#[derive(Debug, thiserror::Error)]
+pub enum BadValue {
+    #[error(transparent)]
+    Address(#[from] AddressError),
+    #[error("it takes an instance of a managed resource")]
+    NotManaged,
+    #[error("it takes the address of an action, such as action.TYPE.NAME")]
+    NotAnAction,
+    #[error("{}", .0.detail)]
+    Unreadable(Diagnostic),
+    #[error("on line {line}, {cause}")]
+    ListedAddress { line: usize, cause: AddressError },
+    #[error("it lists no address")]
+    EmptyList,
+}
+
+fn listed_in(path: &str) -> Result<Listed, BadValue> {
+    let source = Source::read(Path::new(path)).map_err(BadValue::Unreadable)?;
+    let mut listed = Vec::new();
+    for (line, text) in (1..).zip(source.text().lines().map(str::trim)) {
+        if !text.is_empty() && !text.starts_with('#') {
+            listed.push(text.parse().map_err(|cause| BadValue::ListedAddress { line, cause })?);
+        }
+    }
+    // An empty list of targets would mean everything, which is never what such a file is for.
+    if listed.is_empty() { Err(BadValue::EmptyList) } else { Ok(listed) }
 }
 
 impl TargetFlags {
-    pub fn options(&self, mode: PlanMode) -> PlanOptions {
-        let all = |named: &[Target], listed: &[Listed]| [named, &listed.concat()].concat();
-        let (targets, excludes) = (all(&self.target, &self.target_file), all(&self.exclude, &self.exclude_file));
-        PlanOptions { mode, targets, excludes, ..PlanOptions::default() }
+    pub fn options(&self) -> PlanOptions {
+        let targets = [self.target.clone(), self.target_file.concat()].concat();
+        let excludes = [self.exclude.clone(), self.exclude_file.concat()].concat();
+        PlanOptions { targets, excludes, ..PlanOptions::default() }
     }
 }
 
@@ -114,19 +113,16 @@ pub struct PlanFlags {
     targets: TargetFlags,
 }
 
-pub fn managed_instance(text: &str) -> Result<InstanceAddress, String> {
-    let address = text.parse::<InstanceAddress>().map_err(|error| error.to_string())?;
-    match address.resource.mode {
-        Mode::Managed => Ok(address),
-        _ => Err("it takes an instance of a managed resource".into()),
-    }
+pub fn managed_instance(text: &str) -> Result<InstanceAddress, BadValue> {
+    let address: InstanceAddress = text.parse()?;
+    if address.resource.mode == Mode::Managed { Ok(address) } else { Err(BadValue::NotManaged) }
 }
 
-fn action(text: &str) -> Result<Target, String> {
-    let target = text.parse::<Target>().map_err(|error| error.to_string())?;
+fn action(text: &str) -> Result<Target, BadValue> {
+    let target: Target = text.parse()?;
     match target.clone().into_instance() {
         Ok(address) if address.resource.mode == Mode::Action => Ok(target),
-        _ => Err("it takes the address of an action, such as action.TYPE.NAME".into()),
+        _ => Err(BadValue::NotAnAction),
     }
 }
 
@@ -143,7 +139,7 @@ impl PlanFlags {
     }
 
     fn options_when(&self, destroy: bool) -> Result<PlanOptions, Diagnostic> {
-        let chosen = self.targets.options(PlanMode::Normal);
+        let chosen = self.targets.options();
         let destroying = ("-destroy", destroy);
         let refresh_only = ("-refresh-only", self.refresh_only);
         let no_refresh = ("-refresh=false", !self.refresh);
@@ -170,11 +166,12 @@ impl PlanFlags {
     }
 }
 
+/// Each flag is given by its name, and whether it is set.
 fn exclusive((flag, is_set): (&str, bool), others: &[(&str, bool)]) -> Result<(), Diagnostic> {
-    match others.iter().find(|(_, other_is_set)| is_set && *other_is_set) {
-        Some((other, _)) => {
-            Err(Diagnostic::error(format!("Cannot combine {flag} with {other}")).hint("Leave one of them out."))
+    for &(other, other_is_set) in others {
+        if is_set && other_is_set {
+            return Err(Diagnostic::error(format!("Cannot combine {flag} with {other}")).hint("Leave one of them out."));
         }
-        None => Ok(()),
     }
+    Ok(())
 }

@@ -1,11 +1,16 @@
+//! `terrane import`
+
 use std::path::PathBuf;
 
 use clap::Args;
+use terrane_diagnostic::Reported;
 use terrane_model::InstanceAddress;
+use terrane_operation::import;
 
-use super::View;
 use super::flags::{RunFlags, managed_instance};
-use crate::app::{App, Exit, Outcome};
+use super::view::RunView;
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Put an existing object under a resource's management
 ///
@@ -31,16 +36,10 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn run(self, app: &App) -> Outcome {
-        let view = View::of(app, false, &self.how)?;
-        app.attempt(|diagnostics| {
-            let root = self.how.root(app, &self.config, diagnostics)?;
-            diagnostics.ok(root.require_files())?;
-            let run = app.run(root, &self.how.access(app, "OperationTypeImport"), diagnostics)?;
-            let imported = view.watch(|controls| run.import(&self.address, &self.id, controls, diagnostics));
-            run.release(diagnostics);
-            imported
-        })?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let view = RunView::of(app, &self.how)?;
+        view.watch(|| import(&view.setup(&self.how), &self.config, &self.address, &self.id))?;
+        app.checkpoint()?;
         app.ui.line(format_args!("\nImport successful!\n\n{} is now in the state.", self.address));
         app.ui.suggest("Run `terrane plan` to see whether its configuration matches it.");
         Ok(Exit::Success)

@@ -3,7 +3,6 @@
 mod apply;
 mod flags;
 mod import;
-mod journaling;
 mod plan;
 mod profiling;
 mod refresh;
@@ -14,5 +13,5 @@ pub use apply::{Apply, Destroy};
 pub use import::Import;
 pub use plan::Plan;
 pub use refresh::Refresh;
-pub use view::View;
+pub use view::RunView;
 pub use why::Why;

@@ -1,17 +1,16 @@
-use std::io::Write;
-use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+//! `terrane plan`
+
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_explain::Suggestions;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::PlanOptions;
-use terrane_operation::Run;
-use terrane_render::text;
+use terrane_operation::{PlanRequest, plan};
 
-use super::View;
 use super::flags::{PlanFlags, RunFlags};
-use crate::app::{App, Exit, Outcome};
+use super::view::RunView;
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Show what an apply would change
 ///
@@ -47,58 +46,32 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn run(self, app: &App) -> Outcome {
-        let view = View::of(app, self.json, &self.how)?;
-        let options = PlanOptions { generate_config: self.generate_config_out.is_some(), ..self.what.options()? };
-        let mut new_files = self.generate_config_out.iter().chain(&self.suggest_moves);
-        if let Some(path) = new_files.find(|path| path.symlink_metadata().is_ok()) {
-            return Err(Diagnostic::error(format!("{} already exists", path.display()))
-                .detail("Generated configuration goes only to a new file.")
-                .hint("Name another file, or delete this one.")
-                .into());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        if self.json {
+            app.ui.start_events();
         }
-        let has_changes = app.attempt(|diagnostics| {
-            let run = self.how.start(app, "OperationTypePlan", options.mode, diagnostics)?;
-            let has_changes = self.plan(app, &view, &run, &options, diagnostics);
-            run.release(diagnostics);
-            has_changes
-        })?;
+        let mut view = RunView::of(app, &self.how)?;
+        view.summarises_plan = self.summary;
+        view.generated_config = self.generate_config_out.as_deref();
+        let request = self.request().or_report(&app.sink)?;
+        let has_changes = view.watch(|| plan(&view.setup(&self.how), &request))?.applyable;
+        app.checkpoint()?;
         if has_changes {
             app.ui.suggest(&self.next_step());
         }
         Ok(if has_changes && self.detailed_exitcode { Exit::Changes } else { Exit::Success })
     }
 
-    /// A plan that failed part of the way is saved and shown too, since it helps to find the mistake.
-    fn plan(
-        &self,
-        app: &App,
-        view: &View<'_>,
-        run: &Run,
-        options: &PlanOptions,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<bool> {
-        // The process is about to end, and freeing a large plan takes time.
-        let plan = ManuallyDrop::new(view.plan(run, options, diagnostics)?);
-        if let Some(path) = &self.out {
-            diagnostics.ok(run.save(&plan, path))?;
+    fn request(&self) -> Result<PlanRequest<'_>, Diagnostic> {
+        let options = PlanOptions { generate_config: self.generate_config_out.is_some(), ..self.what.options()? };
+        for path in self.generate_config_out.iter().chain(&self.suggest_moves) {
+            if path.symlink_metadata().is_ok() {
+                return Err(Diagnostic::error(format!("{} already exists", path.display()))
+                    .detail("Generated configuration goes only to a new file.")
+                    .hint("Name another file, or delete this one."));
+            }
         }
-        if let Some(path) = &self.generate_config_out {
-            let schemas = diagnostics.ok(run.project.installed.providers.schemas())?;
-            let generated = diagnostics.ok(text::generated_config(&plan, &run.project.config, &schemas))?;
-            diagnostics.ok(write_generated(path, &generated, "-generate-config-out"))?;
-        }
-        match self.summary {
-            true => view.show_plan_summary(run, &plan, diagnostics),
-            false => view.show_plan(run, &plan, diagnostics)?,
-        }
-        if let Some(path) = self.suggest_moves.as_deref().filter(|_| !plan.errored) {
-            let suggestions = terrane_explain::suggest_moves(&view.context(run), &plan);
-            diagnostics.ok(write_generated(path, &suggestions.file, "-suggest-moves"))?;
-            app.ui.report(&suggestions.ambiguities);
-            app.ui.status(&what_was_suggested(&suggestions, path));
-        }
-        Some(plan.applyable)
+        Ok(PlanRequest { options, save_to: self.out.as_deref(), suggest_moves_to: self.suggest_moves.as_deref() })
     }
 
     fn next_step(&self) -> String {
@@ -108,28 +81,4 @@ impl Plan {
         let word = shlex::try_quote(&path).unwrap_or_default();
         format!("Saved the plan to: {path}\n\nTo carry out exactly this plan, run:\n  terrane apply {word}")
     }
-}
-
-fn what_was_suggested(suggestions: &Suggestions, path: &Path) -> String {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    match suggestions.blocks {
-        0 => format!("Found no certain move, so {} was not written.", path.display()),
-        blocks => format!(
-            "Wrote {} to {}, which would keep {} that this plan destroys. Review it, and plan again.",
-            counted(blocks, "moved block"),
-            path.display(),
-            counted(suggestions.instances, "object")
-        ),
-    }
-}
-
-fn write_generated(path: &Path, text: &str, flag: &str) -> Result<(), Diagnostic> {
-    if text.is_empty() {
-        return Ok(());
-    }
-    std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
-        Diagnostic::error(format!("Cannot write {}", path.display()))
-            .detail(format!("{error}."))
-            .hint(format!("Give {flag} a new file in a directory that exists."))
-    })
 }

@@ -1,3 +1,5 @@
+//! `-profile`: a trace of the run, and advice on where its time went.
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -5,30 +7,35 @@ use std::path::{Path, PathBuf};
 use terrane_diagnostic::{Diagnostic, Severity};
 use terrane_engine::Profile;
 
-use crate::app::App;
+use crate::ui::Ui;
 
-/// `-profile`. The trace is written however the command ends, since a failed run can be slow too.
+/// The trace is written however the command ends, since a failed run can be slow too.
 pub struct Profiling<'a> {
     pub profile: Profile,
-    app: &'a App,
+    ui: &'a Ui,
     path: PathBuf,
     file: BufWriter<File>,
 }
 
 impl<'a> Profiling<'a> {
-    pub fn start(app: &'a App, path: &Path) -> Result<Profiling<'a>, Diagnostic> {
+    pub fn start(ui: &'a Ui, path: &Path) -> Result<Profiling<'a>, Diagnostic> {
         let file = File::create(path).map_err(|error| unwritable(Severity::Error, path, &error))?;
-        Ok(Profiling { profile: Profile::default(), app, path: path.to_owned(), file: BufWriter::new(file) })
+        Ok(Profiling { profile: Profile::default(), ui, path: path.to_owned(), file: BufWriter::new(file) })
+    }
+
+    fn write(&mut self) -> io::Result<()> {
+        self.profile.write_trace(&mut self.file)?;
+        self.file.flush()
     }
 }
 
 impl Drop for Profiling<'_> {
     fn drop(&mut self) {
-        let said = match self.profile.write_trace(&mut self.file).and_then(|()| self.file.flush()) {
+        let advice = match self.write() {
             Ok(()) => self.profile.advice().hint(format!("Open {} in Perfetto to see each call.", self.path.display())),
             Err(error) => unwritable(Severity::Advice, &self.path, &error),
         };
-        self.app.ui.report(&[said]);
+        self.ui.show(&[advice]);
     }
 }
 

@@ -1,12 +1,13 @@
-use std::path::Path;
+//! `terrane refresh`
 
 use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_model::PlanMode;
+use terrane_diagnostic::Reported;
+use terrane_operation::refresh;
 
-use super::View;
 use super::flags::{RunFlags, TargetFlags};
-use crate::app::{App, Exit, Outcome};
+use super::view::RunView;
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Update the state to match the real objects
 ///
@@ -27,20 +28,13 @@ pub struct Refresh {
 }
 
 impl Refresh {
-    pub fn run(self, app: &App) -> Outcome {
-        let view = View::of(app, self.json, &self.how)?;
-        let options = self.targets.options(PlanMode::Normal);
-        let state = app.attempt(|diagnostics| {
-            let root = self.how.root(app, Path::new("."), diagnostics)?;
-            let run = app.run(root, &self.how.access(app, "OperationTypeRefresh"), diagnostics)?;
-            if run.state.resources.is_empty() {
-                let warning = Diagnostic::warning("Empty or non-existent state");
-                diagnostics.push(warning.detail("The state tracks no objects, so there are none to refresh."));
-            }
-            let state = view.watch(|controls| run.refresh(&options, controls, diagnostics));
-            run.release(diagnostics);
-            state
-        })?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        if self.json {
+            app.ui.start_events();
+        }
+        let view = RunView::of(app, &self.how)?;
+        let state = view.watch(|| refresh(&view.setup(&self.how), &self.targets.options()))?;
+        app.checkpoint()?;
         view.show_outputs(&state);
         Ok(Exit::Success)
     }

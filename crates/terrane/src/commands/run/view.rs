@@ -1,131 +1,207 @@
-use terrane_diagnostic::{Diagnostic, Diagnostics, Severity};
-use terrane_engine::Context;
-use terrane_explain::{advice, name_unknown_sources};
-use terrane_model::{Plan, PlanMode, PlanOptions, State};
-use terrane_operation::{Controls, Run};
-use terrane_render::{Tally, stream, text};
+//! Shows a run as text or as events, and puts its questions to the user.
+
+use std::path::Path;
+
+use terrane_config::Variable;
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, counted};
+use terrane_explain::Suggestions;
+use terrane_model::{Plan, PlanMode, State};
+use terrane_operation::{Access, Controls, Milestone, Operator, Project, Setup, write_generated};
+use terrane_render::{stream, text};
+use terrane_store::DEFAULT_WORKSPACE;
 
 use super::flags::RunFlags;
-use super::journaling;
 use super::profiling::Profiling;
 use crate::app::App;
-use crate::ui::{Format, Progress};
+use crate::ui::Progress;
 
-/// Runs the engine, and shows what it does as text or as events.
-pub struct View<'a> {
+pub struct RunView<'a> {
     app: &'a App,
     progress: Progress,
     parallelism: usize,
     profiling: Option<Profiling<'a>>,
+    asks_for_variables: bool,
+    pub auto_approve: bool,
+    /// One line a change, in place of the diff.
+    pub summarises_plan: bool,
+    /// A new file for the resource blocks that the plan's imports lack.
+    pub generated_config: Option<&'a Path>,
 }
 
-impl<'a> View<'a> {
-    /// With `json`, everything from here on is an event.
-    pub fn new(app: &'a App, json: bool, parallelism: usize) -> View<'a> {
-        if json {
-            app.ui.set_format(Format::Events);
-            app.ui.print(&stream::version());
+impl<'a> RunView<'a> {
+    /// The format of the output must have been chosen.
+    pub fn new(app: &'a App, parallelism: usize) -> RunView<'a> {
+        RunView {
+            app,
+            progress: Progress::new(&app.ui),
+            parallelism,
+            profiling: None,
+            asks_for_variables: false,
+            auto_approve: false,
+            summarises_plan: false,
+            generated_config: None,
         }
-        View { app, progress: Progress::new(&app.ui), parallelism, profiling: None }
     }
 
     /// The view of a command that has these flags.
-    pub fn of(app: &'a App, json: bool, flags: &RunFlags) -> Result<View<'a>, Diagnostic> {
-        let view = View::new(app, json, flags.parallelism);
-        Ok(View { profiling: flags.profile.as_deref().map(|path| Profiling::start(app, path)).transpose()?, ..view })
+    pub fn of(app: &'a App, flags: &RunFlags) -> Result<RunView<'a>, Reported> {
+        let mut view = RunView::new(app, flags.parallelism);
+        view.asks_for_variables = flags.input.allowed(&app.environment) && !app.ui.is_stream();
+        if let Some(path) = &flags.profile {
+            view.profiling = Some(Profiling::start(&app.ui, path).or_report(&app.sink)?);
+        }
+        Ok(view)
     }
 
-    pub fn is_stream(&self) -> bool {
-        self.app.ui.format() == Format::Events
-    }
-
-    /// Does some of the engine's work, with its progress shown.
-    pub fn watch<T>(&self, work: impl FnOnce(Controls<'_>) -> T) -> T {
-        self.progress.watch(|| work(self.controls()))
+    pub fn setup<'s>(&'s self, flags: &'s RunFlags) -> Setup<'s> {
+        Setup {
+            invocation: self.app.invocation(&flags.variables),
+            access: Access { files: flags.files.clone().into(), locking: self.app.locking(&flags.lock) },
+            controls: self.controls(),
+            operator: self,
+        }
     }
 
     pub fn controls(&self) -> Controls<'_> {
-        let profile = self.profiling.as_ref().map(|profiling| &profiling.profile);
         Controls {
             parallelism: self.parallelism,
             observer: &self.progress,
             cancellation: self.app.cancellation(),
-            profile,
+            profile: self.profiling.as_ref().map(|profiling| &profiling.profile),
         }
     }
 
-    pub fn plan(&self, run: &Run, options: &PlanOptions, diagnostics: &mut Diagnostics) -> Option<Plan> {
-        let plan = self.watch(|controls| run.plan(options, controls, diagnostics));
-        plan.inspect(|plan| name_unknown_sources(&self.context(run), plan, diagnostics))
+    /// Runs an operation, with reminders of the calls that take long.
+    pub fn watch<T>(&self, operation: impl FnOnce() -> T) -> T {
+        self.progress.watch(operation)
     }
 
-    pub fn plan_round(
-        &self,
-        run: &Run,
-        options: &PlanOptions,
-        earlier: &[Plan],
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Plan> {
-        let plan = self.watch(|controls| run.plan_round(options, earlier, controls, diagnostics));
-        plan.inspect(|plan| name_unknown_sources(&self.context(run), plan, diagnostics))
-    }
-
-    pub fn context<'r>(&'r self, run: &'r Run) -> Context<'r> {
-        run.project.context(self.controls())
-    }
-
-    pub fn show_plan(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) -> Option<()> {
-        let schemas = diagnostics.ok(run.project.installed.providers.schemas())?;
-        let shown = match self.is_stream() {
-            true => stream::plan(plan, &run.project.config, &schemas),
-            false => diagnostics.ok(text::plan(plan, &schemas, self.app.ui.style()))?,
-        };
-        self.app.ui.print(&shown);
-        self.advise(run, plan, diagnostics);
-        Some(())
-    }
-
-    pub fn show_plan_summary(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) {
-        self.app.ui.print(&text::summary(plan, self.app.ui.style()));
-        self.advise(run, plan, diagnostics);
-    }
-
-    /// The room for advice is limited, so what is known about the state comes first.
-    fn advise(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) {
-        self.report_advice(diagnostics);
-        self.app.ui.report(&advice(&self.context(run), plan));
-    }
-
-    /// Gives the new state and what was done, if all went well.
-    pub fn apply(&self, run: &Run, plan: &Plan, diagnostics: &mut Diagnostics) -> Option<(State, Tally)> {
-        let settings = journaling::settings(diagnostics);
-        // What may exist already must be named before anything starts, and not when the apply has ended.
-        self.report_advice(diagnostics);
-        let (state, tally) =
-            self.progress.watch_apply(plan, || run.apply(plan, settings, self.controls(), diagnostics));
-        state.filter(|_| !diagnostics.has_errors()).map(|state| (state, tally))
-    }
-
-    /// Terraform's own warnings stay, since it prints those last.
-    fn report_advice(&self, diagnostics: &mut Diagnostics) {
-        let (advice, rest): (Diagnostics, Diagnostics) =
-            std::mem::take(diagnostics).into_iter().partition(|diagnostic| diagnostic.severity == Severity::Advice);
-        self.app.ui.report(&advice);
-        *diagnostics = rest;
-    }
-
-    pub fn show_round(&self, applied: usize) {
-        let gap = if self.is_stream() { "" } else { "\n" };
-        self.app.ui.status(&format!("{gap}Round {applied} is applied. Planning round {}.", applied + 1));
-    }
-
-    pub fn show_summary(&self, tally: &Tally, mode: PlanMode) {
+    /// As in Terraform, the command chooses the `wording`, whatever the plan did.
+    pub fn show_applied(&self, wording: PlanMode) {
         let ui = &self.app.ui;
-        ui.print(&if self.is_stream() { stream::applied(tally, mode) } else { text::applied(tally, mode, ui.style()) });
+        let tally = self.progress.applied();
+        if ui.is_stream() {
+            ui.print(&stream::applied(&tally, wording));
+        } else {
+            ui.print(&text::applied(&tally, wording, ui.style()));
+        }
     }
 
     pub fn show_outputs(&self, state: &State) {
-        let (ui, outputs) = (&self.app.ui, &state.outputs);
-        ui.print(&if self.is_stream() { stream::outputs(outputs) } else { text::applied_outputs(outputs, ui.style()) });
+        let ui = &self.app.ui;
+        if ui.is_stream() {
+            ui.print(&stream::outputs(&state.outputs));
+        } else {
+            ui.print(&text::applied_outputs(&state.outputs, ui.style()));
+        }
+    }
+}
+
+impl Operator for RunView<'_> {
+    fn ask_variable(&self, variable: &Variable) -> Option<String> {
+        if !self.asks_for_variables {
+            return None;
+        }
+        let question = format!("var.{}", variable.name);
+        let explanation = variable.description.as_deref().unwrap_or_default();
+        if variable.is_secret() {
+            self.app.ui.ask_secret(&question, explanation)
+        } else {
+            self.app.ui.ask(&question, explanation)
+        }
+    }
+
+    fn show_plan(&self, project: &Project, plan: &Plan) -> Result<(), Errors> {
+        let ui = &self.app.ui;
+        if let Some(path) = self.generated_config {
+            let generated = text::generated_config(plan, &project.config, &project.schemas()?)?;
+            write_generated(&self.app.environment, path, &generated, "-generate-config-out")?;
+        }
+        if self.summarises_plan {
+            ui.print(&text::summary(plan, ui.style()));
+        } else if ui.is_stream() {
+            ui.print(&stream::plan(plan, &project.config, &project.schemas()?));
+        } else {
+            ui.print(&text::plan(plan, &project.schemas()?, ui.style())?);
+        }
+        ui.show_held_advice();
+        Ok(())
+    }
+
+    fn approve(&self, project: &Project, plan: &Plan) -> Result<bool, Diagnostic> {
+        let ui = &self.app.ui;
+        if self.auto_approve {
+            if !ui.is_stream() {
+                ui.print("\n");
+            }
+            return Ok(true);
+        }
+        ui.show_held();
+        ui.print("\n");
+        let (question, explanation) = approval_question(plan.options.mode, &project.workspace);
+        let Some(answer) = ui.ask(&question, explanation) else {
+            return Err(Diagnostic::error("The plan was not approved")
+                .detail("No answer came, so nothing was changed.")
+                .hint("Where nobody can answer, add -auto-approve or apply a saved plan."));
+        };
+        Ok(answer == "yes")
+    }
+
+    fn reach(&self, milestone: Milestone<'_>) {
+        let ui = &self.app.ui;
+        match milestone {
+            Milestone::MovesSuggested { suggestions, path } => {
+                ui.show_held_advice();
+                ui.status(&what_was_suggested(suggestions, path));
+            }
+            Milestone::SavedPlanAccepted(plan) => {
+                if ui.is_stream() {
+                    ui.print(&stream::saved_plan(plan));
+                }
+            }
+            Milestone::ApplyStarting(plan) => {
+                ui.show_held_advice();
+                self.progress.start_apply(plan);
+            }
+            Milestone::ApplyEnded => self.progress.end_apply(),
+            Milestone::RoundApplied(round) => {
+                ui.show_held();
+                let gap = if ui.is_stream() { "" } else { "\n" };
+                ui.status(&format!("{gap}Round {round} is applied. Planning round {}.", round + 1));
+            }
+        }
+    }
+}
+
+/// Wrappers wait for these very words.
+fn approval_question(mode: PlanMode, workspace: &str) -> (String, &'static str) {
+    let place = if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace {workspace:?}") };
+    match mode {
+        PlanMode::Normal => (
+            format!("Do you want to perform these actions{place}?"),
+            "Terraform will perform the actions described above.\nOnly 'yes' will be accepted to approve.",
+        ),
+        PlanMode::Destroy => (
+            format!("Do you really want to destroy all resources{place}?"),
+            "Terraform will destroy all your managed infrastructure, as shown above.\n\
+             There is no undo. Only 'yes' will be accepted to confirm.",
+        ),
+        PlanMode::RefreshOnly => (
+            format!("Would you like to update the Terraform state{place} to reflect these detected changes?"),
+            "Terraform will write these changes to the state without modifying any real infrastructure.\n\
+             There is no undo. Only 'yes' will be accepted to confirm.",
+        ),
+    }
+}
+
+fn what_was_suggested(suggestions: &Suggestions, path: &Path) -> String {
+    match suggestions.blocks {
+        0 => format!("Found no certain move, so {} was not written.", path.display()),
+        blocks => format!(
+            "Wrote {} to {}, which would keep {} that this plan destroys. Review it, and plan again.",
+            counted(blocks, "moved block"),
+            path.display(),
+            counted(suggestions.instances, "object")
+        ),
     }
 }

@@ -1,15 +1,18 @@
-use std::path::{Path, PathBuf};
+//! `terrane why`
+
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_explain::{Cause, Question, name_unknown_sources, why};
-use terrane_model::{Event, Observer, PlanOptions};
-use terrane_operation::{Controls, SavedPlan};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_explain::Question;
+use terrane_model::{PlanOptions, Unobserved};
+use terrane_operation::{why, why_saved};
 use terrane_render::{json, text};
 
-use super::View;
 use super::flags::{PlanFlags, RunFlags};
-use crate::app::{App, Exit, Outcome};
+use super::view::RunView;
+use crate::app::App;
+use crate::exit::Exit;
 use crate::ui::Format;
 
 /// Explain why a plan changes something, or cannot know a value yet
@@ -35,59 +38,25 @@ pub struct Why {
     address: Question,
 }
 
-/// The answer is all that is printed.
-struct Unheard;
-
-impl Observer for Unheard {
-    fn observe(&self, _: &Event<'_>) {}
-}
-
 impl Why {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let (view, options) = (View::of(app, false, &self.how)?, self.what.options()?);
-        let controls = Controls { observer: &Unheard, ..view.controls() };
-        app.attempt(|diagnostics| {
-            // A plan that failed is explained too: it may be `prevent_destroy` that raises the question.
-            let causes = match &self.plan {
-                Some(path) => self.of_saved_plan(app, path, (&options, controls), diagnostics)?,
-                None => self.of_new_plan(app, (&options, controls), diagnostics)?,
-            };
-            app.ui.print(&if self.json { json::why(&causes) } else { text::why(&causes, app.ui.style()) });
-            Some(Exit::Success)
-        })
-    }
-
-    fn of_new_plan(
-        &self,
-        app: &App,
-        (options, controls): (&PlanOptions, Controls),
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Vec<Cause>> {
-        let run = self.how.start(app, "OperationTypePlan", options.mode, diagnostics)?;
-        let plan = run.plan(options, controls, diagnostics);
-        run.release(diagnostics);
-        let (plan, context) = (plan?, run.project.context(controls));
-        name_unknown_sources(&context, &plan, diagnostics);
-        let causes = why(&context, &plan, Some(&run.project.inputs), &self.address);
-        if plan.errored { causes.ok() } else { diagnostics.ok(causes) }
-    }
-
-    fn of_saved_plan(
-        &self,
-        app: &App,
-        path: &Path,
-        (options, controls): (&PlanOptions, Controls),
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Vec<Cause>> {
-        if *options != PlanOptions::default() {
-            let error = Diagnostic::error("A saved plan takes no options for planning");
-            diagnostics.push(error.hint("Give them to `terrane plan`, or leave out -plan."));
-            return None;
-        }
-        let folder = app.folder(diagnostics);
-        let saved = SavedPlan::read(path, &folder, &self.how.variables.0, diagnostics)?;
-        let (project, plan) = saved.into_project(folder, diagnostics)?;
-        diagnostics.ok(why(&project.context(controls), &plan, None, &self.address))
+        let view = RunView::of(app, &self.how)?;
+        let options = self.what.options().or_report(&app.sink)?;
+        let mut setup = view.setup(&self.how);
+        // The answer is all that is printed.
+        setup.controls.observer = &Unobserved;
+        let causes = match &self.plan {
+            None => why(&setup, &options, &self.address)?,
+            Some(path) if options == PlanOptions::default() => why_saved(&setup, path, &self.address)?,
+            Some(_) => {
+                let error = Diagnostic::error("A saved plan takes no options for planning");
+                return Err(app.fail(error.hint("Give them to `terrane plan`, or leave out -plan.")));
+            }
+        };
+        app.ui.print(&if self.json { json::why(&causes) } else { text::why(&causes, app.ui.style()) });
+        // A plan that failed has an answer too, and its errors follow that.
+        app.checkpoint()?;
+        Ok(Exit::Success)
     }
 }

@@ -1,11 +1,15 @@
+//! `terrane state identities`
+
 use std::collections::BTreeMap;
 
 use clap::Args;
 use serde_json::value::RawValue;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_model::{InstanceAddress, State};
 
-use super::{ReadFlags, Selection};
-use crate::app::{App, Exit, Outcome};
+use super::flags::{ReadFlags, Selection};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// List the identities that providers gave to resource instances
 #[derive(Args)]
@@ -21,20 +25,27 @@ pub struct Identities {
 }
 
 impl Identities {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         if !self.json {
-            return Err(Diagnostic::error("Identities are listed only as JSON").hint("Add -json.").into());
+            return Err(app.fail(Diagnostic::error("Identities are listed only as JSON").hint("Add -json.")));
         }
         let state = self.flags.read(app)?;
-        let identity = |address| {
-            let identity: &RawValue = serde_json::from_str(state.object(&address, None)?.identity.as_ref()?).ok()?;
-            Some((address.to_string(), identity))
-        };
-        let identities: BTreeMap<_, _> = self.selection.instances(&state)?.into_iter().filter_map(identity).collect();
-        let document = serde_json::to_string_pretty(&identities);
-        app.ui.line(
-            document.map_err(|error| Diagnostic::error("Cannot write the identities").detail(error.to_string()))?,
-        );
+        let instances = self.selection.instances(&state).or_report(&app.sink)?;
+        app.ui.line(document(&state, &instances).or_report(&app.sink)?);
         Ok(Exit::Success)
     }
+}
+
+/// An identity is stored as the JSON that its provider gave, and is printed as it is.
+fn document(state: &State, instances: &[InstanceAddress]) -> Result<String, Diagnostic> {
+    let mut identities = BTreeMap::new();
+    for address in instances {
+        if let Some(stored) = state.object(address, None).and_then(|object| object.identity.as_ref())
+            && let Ok(identity) = serde_json::from_str::<&RawValue>(stored)
+        {
+            identities.insert(address.to_string(), identity);
+        }
+    }
+    serde_json::to_string_pretty(&identities)
+        .map_err(|error| Diagnostic::error("Cannot write the identities").detail(error.to_string()))
 }

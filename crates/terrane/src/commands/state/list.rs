@@ -1,7 +1,11 @@
-use clap::Args;
+//! `terrane state list`
 
-use super::{ReadFlags, Selection};
-use crate::app::{App, Exit, Outcome};
+use clap::Args;
+use terrane_diagnostic::{OrReport, Reported};
+
+use super::flags::{ReadFlags, Selection};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// List the resource instances in the state
 #[derive(Args)]
@@ -14,9 +18,11 @@ pub struct List {
 }
 
 impl List {
-    pub fn run(self, app: &App) -> Outcome {
-        let instances = self.selection.instances(&self.flags.read(app)?)?;
-        app.ui.print(&instances.iter().map(|address| format!("{address}\n")).collect::<String>());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let state = self.flags.read(app)?;
+        for address in self.selection.instances(&state).or_report(&app.sink)? {
+            app.ui.line(address);
+        }
         Ok(Exit::Success)
     }
 }

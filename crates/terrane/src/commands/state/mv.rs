@@ -1,12 +1,15 @@
-use std::path::{Path, PathBuf};
+//! `terrane state mv`
+
+use std::path::PathBuf;
 
 use clap::Args;
-use terrane_model::{Target, quoted};
-use terrane_store::edit;
+use terrane_diagnostic::{OrReport, Reported};
+use terrane_model::quoted;
+use terrane_operation::{EditFiles, MoveRequest, move_objects};
 
-use super::address;
-use super::editing::EditFlags;
-use crate::app::{App, Exit, Outcome};
+use super::flags::{EditFlags, address};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Give a module, a resource or an instance another address
 ///
@@ -33,26 +36,22 @@ pub struct Move {
 }
 
 impl Move {
-    pub fn run(self, app: &App) -> Outcome {
-        let (from, to): (Target, Target) = (address(&self.source)?, address(&self.destination)?);
-        let mut source = self.flags.open(app, "state-mv")?;
-        let is_other = |path: &PathBuf| !is_same_file(path, Path::new(&source.location()));
-        let open = |path| self.flags.open_file(app, "state-mv", Some(path), self.backup_out.clone());
-        let mut other = self.state_out.clone().filter(is_other).map(open).transpose()?;
-        let into = other.as_mut().map(|other| other.state.get_or_insert_default());
-        edit::move_objects(source.existing()?, into, &from, &to)?;
-        let (from, to) = (from.to_string(), to.to_string());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let request = MoveRequest {
+            from: &address(&self.source).or_report(&app.sink)?,
+            to: &address(&self.destination).or_report(&app.sink)?,
+            source: self.flags.files(),
+            destination: EditFiles { state: self.state_out.as_deref(), backup: self.backup_out.as_deref() },
+            dry_run: self.dry_run,
+        };
+        move_objects(&app.invocation(&self.flags.variables), &request, app.locking(&self.flags.lock).as_ref())?;
+        app.checkpoint()?;
+        let route = format!("{} to {}", quoted(&request.from.to_string()), quoted(&request.to.to_string()));
         if self.dry_run {
-            app.ui.line(format_args!("Would move {} to {}", quoted(&from), quoted(&to)));
-            return Ok(Exit::Success);
+            app.ui.line(format_args!("Would move {route}"));
+        } else {
+            app.ui.line(format_args!("Move {route}\nSuccessfully moved 1 object(s)."));
         }
-        // The destination comes first: a failure in between leaves an object in both states, and never in neither.
-        other.into_iter().chain([source]).try_for_each(|edited| edited.save(app))?;
-        app.ui.line(format_args!("Move {} to {}\nSuccessfully moved 1 object(s).", quoted(&from), quoted(&to)));
         Ok(Exit::Success)
     }
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

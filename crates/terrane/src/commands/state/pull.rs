@@ -1,9 +1,12 @@
-use clap::Args;
-use terrane_diagnostic::Diagnostic;
+//! `terrane state pull`
 
-use crate::app::{App, Exit, Outcome};
+use clap::Args;
+use terrane_diagnostic::{Diagnostic, Reported};
+use terrane_operation::read_state;
+
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
-use crate::loading::reading;
 use crate::ui::Format;
 
 /// Print the whole state as a state file, decrypted and with its secrets
@@ -15,18 +18,14 @@ pub struct Pull {
 }
 
 impl Pull {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let stored = app.attempt(|diagnostics| {
-            let stored = app.store(&self.variables, &reading(None), diagnostics)?.read(diagnostics);
-            diagnostics.ok(stored)
-        })?;
-        if let Some(state) = stored {
-            app.ui.line(
-                state
-                    .to_json()
-                    .map_err(|error| Diagnostic::error("Failed to encode state").detail(format!("{error}.")))?,
-            );
+        let stored = read_state(&app.invocation(&self.variables), None)?;
+        app.checkpoint()?;
+        let Some(state) = stored else { return Ok(Exit::Success) };
+        match state.to_json() {
+            Ok(text) => app.ui.line(text),
+            Err(error) => return Err(app.fail(Diagnostic::error("Failed to encode state").detail(format!("{error}.")))),
         }
         Ok(Exit::Success)
     }

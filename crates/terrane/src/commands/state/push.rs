@@ -1,10 +1,13 @@
+//! `terrane state push`
+
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_operation::Access;
-use terrane_store::{StateFiles, edit, read_state_file};
+use terrane_diagnostic::Reported;
+use terrane_operation::push_state;
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::{LockFlags, VariableFlags};
 
 /// Replace the state with a state file
@@ -27,21 +30,9 @@ pub struct Push {
 }
 
 impl Push {
-    pub fn run(self, app: &App) -> Outcome {
-        app.attempt(|diagnostics| {
-            let (folder, storage) = app.storage(&self.variables, diagnostics)?;
-            let pushed = read_state_file(&self.file, &storage.encryption.state, diagnostics);
-            let pushed = diagnostics.ok(pushed)?;
-            let access = Access { files: StateFiles::default(), locking: app.locking(&self.lock, "state-push") };
-            let store = diagnostics.ok(storage.open(&folder, &access))?;
-            let stored = store.read(diagnostics);
-            if let Some(stored) = diagnostics.ok(stored)?.filter(|_| !self.force) {
-                diagnostics.ok(edit::check_push(&stored, &pushed))?;
-            }
-            storage.history(&folder).encrypt_anew(diagnostics);
-            let written = store.write(&pushed, diagnostics);
-            diagnostics.ok(written.and_then(|()| store.unlock()))
-        })?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        push_state(&app.invocation(&self.variables), &self.file, self.force, app.locking(&self.lock))?;
+        app.checkpoint()?;
         Ok(Exit::Success)
     }
 }

@@ -1,10 +1,13 @@
-use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_model::ProviderSource;
-use terrane_store::edit;
+//! `terrane state replace-provider`
 
-use super::editing::EditFlags;
-use crate::app::{App, Exit, Outcome};
+use clap::Args;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_model::{ProviderSource, ResourceAddress};
+use terrane_operation::{Replaced, replace_provider};
+
+use super::flags::EditFlags;
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Hand every resource of one provider to another, such as a fork
 #[derive(Args)]
@@ -22,28 +25,37 @@ pub struct ReplaceProvider {
 }
 
 impl ReplaceProvider {
-    pub fn run(self, app: &App) -> Outcome {
-        let (from, to) = (source(&self.from)?, source(&self.to)?);
-        let mut editing = self.flags.open(app, "state-replace-provider")?;
-        let changed = edit::replace_provider(editing.existing()?, &from, &to);
-        if changed.is_empty() {
-            app.ui.line("No matching resources found.");
-            return Ok(Exit::Success);
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let from = &source(&self.from).or_report(&app.sink)?;
+        let to = &source(&self.to).or_report(&app.sink)?;
+        let invocation = app.invocation(&self.flags.variables);
+        let locking = app.locking(&self.flags.lock);
+        let confirm = |resources: &[ResourceAddress]| self.confirm(app, from, to, resources);
+        let replaced = replace_provider(&invocation, from, to, self.flags.files(), locking.as_ref(), confirm)?;
+        app.checkpoint()?;
+        match replaced {
+            Replaced::NothingMatches => app.ui.line("No matching resources found."),
+            Replaced::Declined => app.ui.line("Cancelled replacing providers."),
+            Replaced::Done(count) => {
+                app.ui.line(format_args!("\nSuccessfully replaced provider for {count} resources."))
+            }
         }
+        Ok(Exit::Success)
+    }
+
+    fn confirm(&self, app: &App, from: &ProviderSource, to: &ProviderSource, resources: &[ResourceAddress]) -> bool {
+        app.ui.show_held();
         app.ui.line(format_args!(
             "Terraform will perform the following actions:\n\n  ~ Updating provider:\n    - {from}\n    + {to}\n"
         ));
-        app.ui.line(format_args!("Changing {} resources:\n", changed.len()));
-        changed.iter().for_each(|address| app.ui.line(format_args!("  {address}")));
-        if !self.auto_approve
-            && !app.ui.confirm("\nDo you want to make these changes?", "Only 'yes' will be accepted to continue.")
-        {
-            app.ui.line("Cancelled replacing providers.");
-            return Ok(Exit::Success);
+        app.ui.line(format_args!("Changing {} resources:\n", resources.len()));
+        for address in resources {
+            app.ui.line(format_args!("  {address}"));
         }
-        editing.save(app)?;
-        app.ui.line(format_args!("\nSuccessfully replaced provider for {} resources.", changed.len()));
-        Ok(Exit::Success)
+        if self.auto_approve {
+            return true;
+        }
+        app.ui.confirm("\nDo you want to make these changes?", "Only 'yes' will be accepted to continue.")
     }
 }
 

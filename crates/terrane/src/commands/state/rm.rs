@@ -1,11 +1,12 @@
-use clap::Args;
-use terrane_diagnostic::Diagnostic;
-use terrane_model::Target;
-use terrane_store::edit;
+//! `terrane state rm`
 
-use super::address;
-use super::editing::EditFlags;
-use crate::app::{App, Exit, Outcome};
+use clap::Args;
+use terrane_diagnostic::{OrReport, Reported};
+use terrane_operation::remove_objects;
+
+use super::flags::{EditFlags, address};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Forget resource instances, without destroying them
 #[derive(Args)]
@@ -22,37 +23,23 @@ pub struct Remove {
 }
 
 impl Remove {
-    pub fn run(self, app: &App) -> Outcome {
-        let targets: Vec<Target> = self.address.iter().map(|text| address(text)).collect::<Result<_, _>>()?;
-        let mut editing = self.flags.open(app, "state-rm")?;
-        let state = editing.existing()?;
-        let unmatched = |target: &&Target| edit::matching(state, target).is_empty();
-        let unmatched: Vec<_> =
-            targets.iter().filter(unmatched).map(|target| (target, edit::no_match_hint(state, target))).collect();
-        let mut removed: Vec<_> = targets.iter().flat_map(|target| edit::matching(state, target)).collect();
-        removed.retain(|address| state.remove_instance(address).is_some());
-        let (fails, verb) =
-            (removed.is_empty() && !self.dry_run, if self.dry_run { "Would remove" } else { "Removed" });
-        let problems = unmatched.into_iter().map(|(target, hint)| {
-            let problem = if fails {
-                Diagnostic::error("Invalid target address")
-            } else {
-                Diagnostic::advice("An address matches nothing")
-            };
-            problem.detail(format!("No matching objects found for {target}.")).hint(hint)
-        });
-        if fails {
-            return Err(problems.collect());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let mut targets = Vec::new();
+        for text in &self.address {
+            targets.push(address(text).or_report(&app.sink)?);
         }
-        app.ui.report(&problems.collect::<Vec<_>>());
-        if !self.dry_run {
-            editing.save(app)?;
+        let invocation = app.invocation(&self.flags.variables);
+        let locking = app.locking(&self.flags.lock);
+        let removed = remove_objects(&invocation, &targets, self.flags.files(), self.dry_run, locking.as_ref())?;
+        app.checkpoint()?;
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        for address in &removed {
+            app.ui.line(format_args!("{verb} {address}"));
         }
-        removed.iter().for_each(|address| app.ui.line(format_args!("{verb} {address}")));
-        match removed.len() {
-            0 => app.ui.line("Would have removed nothing."),
-            _ if self.dry_run => {}
-            count => app.ui.line(format_args!("Successfully removed {count} resource instance(s).")),
+        if removed.is_empty() {
+            app.ui.line("Would have removed nothing.");
+        } else if !self.dry_run {
+            app.ui.line(format_args!("Successfully removed {} resource instance(s).", removed.len()));
         }
         Ok(Exit::Success)
     }

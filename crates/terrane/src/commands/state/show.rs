@@ -1,11 +1,15 @@
+//! `terrane state show`
+
 use clap::Args;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::{InstanceAddress, State};
+use terrane_operation::{Folder, state_schemas};
 use terrane_render::text;
 use terrane_store::edit;
 
-use super::{ReadFlags, address};
-use crate::app::{App, Exit, Outcome};
+use super::flags::{ReadFlags, address};
+use crate::app::App;
+use crate::exit::Exit;
 
 /// Show the attributes of one resource instance
 #[derive(Args)]
@@ -18,23 +22,21 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self, app: &App) -> Outcome {
-        let address: InstanceAddress = address(&self.address)?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let address: InstanceAddress = address(&self.address).or_report(&app.sink)?;
         let mut state = self.flags.read(app)?.with_qualified_providers([]);
         if state.object(&address, None).is_none() {
             let error = Diagnostic::error(format!("No instance found for {address}"));
-            return Err(error.hint(edit::no_match_hint(&state, &address)).into());
+            return Err(app.fail(error.hint(edit::no_match_hint(&state, &address))));
         }
         // Only its own provider need be installed and asked.
         let own = State {
             resources: state.resources.remove_entry(&address.resource_address()).into_iter().collect(),
             ..State::default()
         };
-        let schemas = app.attempt(|diagnostics| {
-            let schemas = app.folder(diagnostics).schemas_for(&own);
-            diagnostics.ok(schemas)
-        })?;
-        app.ui.print(&text::instance(&own, &address, &schemas, app.ui.style())?);
+        let schemas = state_schemas(&Folder::open(&app.invocation_without_variables()), &own, &app.sink)?;
+        app.checkpoint()?;
+        app.ui.print(&text::instance(&own, &address, &schemas, app.ui.style()).or_report(&app.sink)?);
         Ok(Exit::Success)
     }
 }

@@ -1,9 +1,12 @@
-use clap::Args;
-use terrane_diagnostic::Diagnostic;
+//! `terrane force-unlock`
 
-use crate::app::{App, Exit, Outcome};
+use clap::Args;
+use terrane_diagnostic::Reported;
+use terrane_operation::force_unlock;
+
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
-use crate::loading::reading;
 
 /// Remove the lock of a run that has died
 #[derive(Args)]
@@ -19,14 +22,14 @@ pub struct ForceUnlock {
 }
 
 impl ForceUnlock {
-    pub fn run(self, app: &App) -> Outcome {
-        let store = app.attempt(|diagnostics| app.store(&self.variables, &reading(None), diagnostics))?;
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let risk = "If the run that holds the lock is still alive, two runs could change the state at once.\n\
                     Only 'yes' will be accepted to confirm.";
-        if !self.force && !app.ui.confirm("Do you really want to force-unlock?", risk) {
-            return Err(Diagnostic::error("force-unlock cancelled").hint("Answer yes, or add -force.").into());
-        }
-        store.force_unlock(&self.lock_id)?;
+        let confirm = || {
+            app.ui.show_held();
+            self.force || app.ui.confirm("Do you really want to force-unlock?", risk)
+        };
+        force_unlock(&app.invocation(&self.variables), &self.lock_id, confirm)?;
         app.ui.line("Terraform state has been successfully unlocked!");
         Ok(Exit::Success)
     }

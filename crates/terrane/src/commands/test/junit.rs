@@ -54,7 +54,8 @@ fn case(xml: &mut Xml, file: &FileReport, run: &RunReport) -> io::Result<()> {
         Status::Error => ("error", first.map(|error| &*error.summary)),
     };
     let report = Reporter::new(Style::PLAIN, false).report(&run.diagnostics);
-    let (message, text) = (message.map(legal), legal(&(report.stdout + &report.stderr)));
+    let message = message.map(legal);
+    let text = legal(&(report.stdout + &report.stderr));
     let element =
         xml.create_element("testcase").with_attributes(attributes.iter().map(|(name, text)| (*name, &**text)));
     if message.is_none() && text.is_empty() {
@@ -70,7 +71,7 @@ fn case(xml: &mut Xml, file: &FileReport, run: &RunReport) -> io::Result<()> {
 /// XML has no way to write most control characters, even escaped.
 fn legal(text: &str) -> String {
     text.replace(
-        |c| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}'),
+        |character| matches!(character, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}'),
         "\u{fffd}",
     )
 }

@@ -1,18 +1,19 @@
+//! `terrane test`
+
 mod junit;
 mod view;
 
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_config::{GivenValues, Suite, cleaned};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
-use terrane_operation::{Project, Root};
-use terrane_render::stream;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_operation::{DEFAULT_PARALLELISM, load_tests};
 use terrane_testing::{Runner, Status};
 
-use crate::app::{App, Exit, Outcome};
-use crate::flags::{DEFAULT_PARALLELISM, TestDirectoryFlag, VariableFlags};
-use crate::ui::Format;
+use self::view::TestView;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{TestDirectoryFlag, VariableFlags};
 
 /// Run the .tftest.hcl files
 ///
@@ -47,55 +48,25 @@ pub struct Test {
 }
 
 impl Test {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         if self.json {
-            app.ui.set_format(Format::Events);
-            app.ui.print(&stream::version());
+            app.ui.start_events();
         }
         if self.cloud_run.is_some() {
             let refusal = Diagnostic::error("Terrane does not support -cloud-run");
-            return Err(refusal.hint("Leave the flag out, to run the tests on this machine.").into());
+            return Err(app.fail(refusal.hint("Leave the flag out, to run the tests on this machine.")));
         }
-        let (project, suite, given) = app.attempt(|diagnostics| self.load(app, diagnostics))?;
-        let view = view::View { ui: &app.ui, project: &project, verbose: self.verbose };
-        let runner = Runner {
-            project: &project,
-            given: &given,
-            parallelism: self.parallelism as usize,
-            cancellation: app.cancellation(),
-            listener: &view,
-        };
-        view.announce(&suite);
-        let reports: Vec<_> = suite.files.iter().map(|file| runner.run_file(file)).collect();
-        let least = if runner.cancellation.is_cancelled() { Status::Error } else { Status::Pass };
-        let status = reports.iter().map(|report| report.status).fold(least, Status::max);
-        view.summarise(status, &reports);
-        self.junit_xml.iter().try_for_each(|path| junit::write(path, &reports))?;
-        Ok(if status == Status::Pass { Exit::Success } else { Exit::Failure })
-    }
-
-    fn load(&self, app: &App, diagnostics: &mut Diagnostics) -> Option<(Project, Suite, GivenValues)> {
-        let (root, given) = Root::load_for_tests(&self.variables.0, diagnostics)?;
-        let mut project = app.project(root, diagnostics)?;
-        let paths = self.tests.files(diagnostics)?;
-        let suite = project.load_tests(&self.filtered(paths, diagnostics), diagnostics)?;
-        Some((project, suite, given))
-    }
-
-    fn filtered(&self, mut paths: Vec<PathBuf>, diagnostics: &mut Diagnostics) -> Vec<PathBuf> {
-        let wanted: Vec<_> = self.filter.iter().map(|path| cleaned(path)).collect();
-        for unknown in wanted.iter().filter(|path| !paths.contains(path)) {
-            let similar = did_you_mean(&unknown.to_string_lossy(), paths.iter().map(|path| path.to_string_lossy()));
-            diagnostics.push(
-                Diagnostic::advice("Unknown test file")
-                    .detail(format!("-filter names {}, which is not among the test files.", unknown.display()))
-                    .hint(
-                        similar
-                            .unwrap_or("Give its path from the root module, and its folder in -test-directory.".into()),
-                    ),
-            );
+        let tests = load_tests(&app.invocation(&self.variables), &self.tests.test_directory, &self.filter)?;
+        app.checkpoint()?;
+        let view = TestView { ui: &app.ui, project: &tests.project, verbose: self.verbose };
+        let parallelism = self.parallelism as usize;
+        let runner = Runner { tests: &tests, parallelism, cancellation: app.cancellation(), listener: &view };
+        view.announce(&tests.suite);
+        let report = runner.run_suite();
+        view.summarise(&report);
+        if let Some(path) = &self.junit_xml {
+            junit::write(path, &report.files).or_report(&app.sink)?;
         }
-        paths.retain(|path| wanted.is_empty() || wanted.contains(path));
-        paths
+        Ok(if report.status == Status::Pass { Exit::Success } else { Exit::Failure })
     }
 }

@@ -1,13 +1,15 @@
+//! `terrane workspace`, and the commands under it.
+
 mod delete;
 mod new;
 mod select;
 
 use clap::{Args, Subcommand};
-use terrane_diagnostic::{Diagnostic, Diagnostics, did_you_mean};
-use terrane_operation::Storage;
-use terrane_store::{Backend, DataFolder};
+use terrane_diagnostic::{OrReport, Reported};
+use terrane_operation::{Folder, Workspaces};
 
-use crate::app::{App, Exit, Outcome};
+use crate::app::App;
+use crate::exit::Exit;
 use crate::flags::VariableFlags;
 use crate::ui::Format;
 
@@ -33,58 +35,31 @@ enum Command {
 }
 
 impl Workspace {
-    pub fn run(self, app: &App) -> Outcome {
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
         match self.command {
             Command::Delete(command) => command.run(app),
             Command::List(variables) => list(app, &variables),
             Command::New(command) => command.run(app),
             Command::Select(command) => command.run(app),
             Command::Show => {
-                app.ui.line(DataFolder::new(&app.data_dir).workspace()?);
+                app.ui.line(Folder::selected_workspace(&app.environment).or_report(&app.sink)?);
                 Ok(Exit::Success)
             }
         }
     }
 }
 
-fn list(app: &App, variables: &VariableFlags) -> Outcome {
+fn list(app: &App, variables: &VariableFlags) -> Result<Exit, Reported> {
     app.ui.set_format(Format::Data);
-    let Workspaces { names, storage, .. } = Workspaces::open(app, variables)?;
-    for name in names {
-        app.ui.line(format_args!("{} {name}", if name == storage.workspace { '*' } else { ' ' }));
+    let workspaces = Workspaces::list(&app.invocation(variables))?;
+    app.checkpoint()?;
+    for name in &workspaces.names {
+        let star = if name == workspaces.selected() { '*' } else { ' ' };
+        app.ui.line(format_args!("{star} {name}"));
     }
     app.ui.line("");
-    if DataFolder::workspace_override().is_some() {
+    if Folder::workspace_override(&app.environment).is_some() {
         app.ui.note("TF_WORKSPACE selects the workspace.");
     }
     Ok(Exit::Success)
-}
-
-struct Workspaces {
-    names: Vec<String>,
-    backend: Backend,
-    storage: Storage,
-    data: DataFolder,
-}
-
-impl Workspaces {
-    fn open(app: &App, variables: &VariableFlags) -> Result<Workspaces, Diagnostics> {
-        let (folder, storage) = app.attempt(|diagnostics| app.storage(variables, diagnostics))?;
-        let backend = storage.connect(&folder)?;
-        Ok(Workspaces { names: backend.workspaces()?, backend, storage, data: folder.data })
-    }
-
-    fn require(&self, name: &String, otherwise: &str) -> Result<(), Diagnostic> {
-        if self.names.contains(name) {
-            return Ok(());
-        }
-        let hint = did_you_mean(name, &self.names).unwrap_or_else(|| otherwise.to_owned());
-        Err(Diagnostic::error(format!("Workspace {name:?} doesn't exist.")).hint(hint))
-    }
-}
-
-fn overridden() -> Diagnostic {
-    Diagnostic::error("TF_WORKSPACE selects the workspace")
-        .detail("While it is set, no other can be selected.")
-        .hint("Unset or change it.")
 }

@@ -1,11 +1,14 @@
+//! `terrane workspace select`
+
 use std::time::Duration;
 
 use clap::Args;
-use terrane_store::{DataFolder, LockTerms, check_workspace_name};
+use terrane_diagnostic::Reported;
+use terrane_operation::{Selected, Workspaces};
 
-use super::{Workspaces, overridden};
-use crate::app::{App, Exit, Outcome};
-use crate::flags::VariableFlags;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{LockFlags, VariableFlags};
 
 /// Select the workspace that later commands use
 #[derive(Args)]
@@ -21,23 +24,17 @@ pub struct Select {
 }
 
 impl Select {
-    pub fn run(self, app: &App) -> Outcome {
-        check_workspace_name(&self.name)?;
-        if DataFolder::workspace_override().is_some() {
-            return Err(overridden().into());
+    pub fn run(self, app: &App) -> Result<Exit, Reported> {
+        let mut or_create = None;
+        if self.or_create {
+            or_create = app.lock_terms(&LockFlags { lock: true, lock_timeout: Duration::ZERO });
         }
-        let workspaces = Workspaces::open(app, &self.variables)?;
-        if self.or_create && !workspaces.names.contains(&self.name) {
-            let terms = LockTerms { timeout: Duration::ZERO, stuck: app.stuck_locks.clone() };
-            workspaces.backend.create_workspace(&self.name, None, Some(&terms))?;
-            workspaces.data.select_workspace(&self.name)?;
-            app.ui.line(format_args!("Created and switched to workspace {:?}!", self.name));
-            return Ok(Exit::Success);
-        }
-        workspaces.require(&self.name, "To create it, add -or-create.")?;
-        if self.name != workspaces.storage.workspace {
-            workspaces.data.select_workspace(&self.name)?;
-            app.ui.line(format_args!("Switched to workspace {:?}.", self.name));
+        let selected = Workspaces::select(&app.invocation(&self.variables), &self.name, or_create.as_ref())?;
+        app.checkpoint()?;
+        match selected {
+            Selected::Already => {}
+            Selected::Switched => app.ui.line(format_args!("Switched to workspace {:?}.", self.name)),
+            Selected::Created => app.ui.line(format_args!("Created and switched to workspace {:?}!", self.name)),
         }
         Ok(Exit::Success)
     }

@@ -1,6 +1,12 @@
-//! Lists in the detail of a diagnostic.
+//! Counts and lists, as messages give them.
 
 use std::fmt::Display;
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}
 
 /// Starts a new line for each of the first `most` items, and counts the rest. It is empty if there are no items.
 pub fn bullets(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
@@ -18,7 +24,12 @@ pub fn bullets(items: impl IntoIterator<Item = impl Display>, most: usize) -> St
 
 #[cfg(test)]
 mod tests {
-    use super::bullets;
+    use super::{bullets, counted};
+
+    #[test]
+    fn only_one_is_singular() {
+        assert_eq!([0, 1, 2].map(|count| counted(count, "file")), ["0 files", "1 file", "2 files"]);
+    }
 
     #[test]
     fn items_beyond_the_limit_are_counted() {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use terrane_builtin::StateReader;
 use terrane_config::Config;
-use terrane_diagnostic::{Diagnostic, Diagnostics};
-use terrane_install::{Choice, Need, Package, StandIn};
-use terrane_model::schema::Schemas;
+use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_install::{Choice, Need, StandIn};
 use terrane_model::{ProviderSource, State};
 use terrane_plugin::PluginFactory;
 use terrane_provider::{ProviderFactory, Providers, Provisioners};
@@ -15,8 +14,10 @@ use terrane_provision::InstalledProvisioners;
 use terrane_store::{Cipher, DataFolder, Encryption};
 use terrane_value::Value;
 
-use crate::{Folder, needs};
+use super::folder::Folder;
+use super::needs::needs;
 
+/// The providers and provisioners of a project.
 pub struct Installed {
     pub providers: Providers,
     pub provisioners: Arc<dyn Provisioners>,
@@ -31,6 +32,7 @@ impl Installed {
         Installed {
             providers: Providers::default(),
             provisioners: Arc::new(InstalledProvisioners::new(
+                &folder.environment,
                 &folder.install.data_dir,
                 &folder.install.plugin_dirs(),
                 &terrane_install::Platform::current().to_string(),
@@ -45,9 +47,9 @@ impl Installed {
     }
 
     /// Adds what is missing, and leaves alone the providers that may have been started.
-    pub fn provide_for(&mut self, config: Option<&Config>, state: &State) -> Result<(), Diagnostics> {
-        let mut needs = needs(config, state)?;
-        needs.retain(|need| self.chosen.get(&need.source).is_none_or(|(stand_in, _)| *stand_in != need.stand_in));
+    pub fn provide_for(&mut self, config: Option<&Config>, state: &State) -> Result<(), Errors> {
+        let mut needs = needs(&self.folder.environment, config, state)?;
+        needs.retain(|need| !self.serves(need));
         if needs.is_empty() {
             return Ok(());
         }
@@ -61,6 +63,10 @@ impl Installed {
         Ok(())
     }
 
+    fn serves(&self, need: &Need) -> bool {
+        self.chosen.get(&need.source).is_some_and(|(stand_in, _)| *stand_in == need.stand_in)
+    }
+
     /// What a saved plan records of each provider, so that the same code applies it.
     pub(crate) fn fingerprints(&self) -> BTreeMap<String, String> {
         let fingerprint = |choice: &Choice| match choice {
@@ -72,29 +78,19 @@ impl Installed {
     }
 
     fn factory(&self, source: &ProviderSource, choice: &Choice) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
+        let environment = &self.folder.environment;
         let plugin = match choice {
             Choice::BuiltIn => {
-                return terrane_builtin::factory(source, self.other_states.clone()).ok_or_else(|| unavailable(source));
+                let built_in = terrane_builtin::factory(environment, source, self.other_states.clone());
+                return built_in.ok_or_else(|| unavailable(source));
             }
-            Choice::Reattached => PluginFactory::reattached()?.remove(source).ok_or_else(|| unavailable(source))?,
-            Choice::DevOverride(executable) => PluginFactory::new(source, executable.clone()),
+            Choice::Reattached => {
+                PluginFactory::reattached(environment)?.remove(source).ok_or_else(|| unavailable(source))?
+            }
+            Choice::DevOverride(executable) => PluginFactory::new(environment, source, executable.clone()),
             Choice::Installed(package) => self.folder.plugin(source, package),
         };
         Ok(Arc::new(plugin))
-    }
-}
-
-impl Folder {
-    pub(crate) fn plugin(&self, source: &ProviderSource, package: &Package) -> PluginFactory {
-        let cache = self.install.cache_dir();
-        PluginFactory::new(source, package.executable.clone()).cached(cache, &package.hash)
-    }
-
-    /// The schemas that showing a state needs. No configuration is read.
-    pub fn schemas_for(&self, state: &State) -> Result<Schemas, Diagnostics> {
-        let mut installed = Installed::new(self, &Encryption::default());
-        installed.provide_for(None, state)?;
-        installed.providers.schemas()
     }
 }
 

@@ -1,0 +1,18 @@
+//! The steps from a folder on disk to something that the engine or the store can work on.
+
+mod folder;
+mod invocation;
+mod needs;
+mod project;
+mod providers;
+mod root;
+mod sources;
+mod storage;
+
+pub use folder::Folder;
+pub use invocation::Invocation;
+pub use project::{Controls, Dependencies, KeepError, Project};
+pub use providers::Installed;
+pub use root::{Root, gather_inputs};
+pub use sources::{ModuleSupply, Sources, test_files};
+pub use storage::{Access, Locking, Storage, declared_backend, encryption};

@@ -1,0 +1,136 @@
+//! A whole configuration with its providers: what the engine works on.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use terrane_config::{Config, Inputs, Suite};
+use terrane_diagnostic::{Errors, OrReport, Reported, Sink};
+use terrane_engine::{Context, Policy, Profile};
+use terrane_model::schema::Schemas;
+use terrane_model::{Observer, ResourceBlock, State};
+use terrane_provider::{Cancellation, Providers};
+use terrane_store::Encryption;
+
+use super::folder::Folder;
+use super::invocation::Invocation;
+use super::providers::Installed;
+use super::root::Root;
+use super::storage;
+
+pub struct Project {
+    pub folder: Folder,
+    pub config: Config,
+    pub inputs: Inputs,
+    pub workspace: String,
+    pub(crate) installed: Installed,
+}
+
+pub type Dependencies = BTreeMap<ResourceBlock, Vec<ResourceBlock>>;
+
+/// How the engine is to go about its work.
+#[derive(Clone, Copy)]
+pub struct Controls<'a> {
+    pub parallelism: usize,
+    pub observer: &'a dyn Observer,
+    pub cancellation: &'a Cancellation,
+    pub profile: Option<&'a Profile>,
+}
+
+/// Why the state of a test was not saved.
+#[derive(Debug, thiserror::Error)]
+pub enum KeepError {
+    #[error("its encryption cannot be set up: {summary}")]
+    Encryption { summary: String },
+    #[error(transparent)]
+    Write(io::Error),
+}
+
+impl Project {
+    /// For work that does not touch the backend.
+    pub(crate) fn load_without_state(invocation: &Invocation, root: Root) -> Result<Project, Reported> {
+        Project::load(root, Folder::open(invocation), &Encryption::default(), invocation.sink)
+    }
+
+    /// `encryption` is for reading other configurations' states. No provider is started yet.
+    pub(crate) fn load(root: Root, folder: Folder, encryption: &Encryption, sink: &Sink) -> Result<Project, Reported> {
+        let workspace = folder.data.workspace().or_report(sink)?;
+        let mut finder = folder.install.installed_modules().or_report(sink)?;
+        let config = Config::load(root.module, folder.static_values(&root.inputs, &workspace), &mut finder, sink);
+        sink.stop_if_errors()?;
+        Project::new(config, root.inputs, folder, encryption, sink)
+    }
+
+    pub(crate) fn new(
+        config: Config,
+        inputs: Inputs,
+        folder: Folder,
+        encryption: &Encryption,
+        sink: &Sink,
+    ) -> Result<Project, Reported> {
+        let workspace = folder.data.workspace().or_report(sink)?;
+        log::info!("loaded {} modules", config.nodes().count());
+        sink.report_all(folder.install.dev_override_warning());
+        let mut installed = Installed::new(&folder, encryption);
+        installed.provide_for(Some(&config), &State::default()).or_report(sink)?;
+        Ok(Project { folder, config, inputs, workspace, installed })
+    }
+
+    /// Adds the providers that only the state needs.
+    pub(crate) fn provide_for(&mut self, state: &State) -> Result<(), Errors> {
+        self.installed.provide_for(Some(&self.config), state)
+    }
+
+    /// Reads test files, and adds the providers of the modules that they run.
+    pub(crate) fn load_tests(&mut self, paths: &[PathBuf], sink: &Sink) -> Result<Suite, Reported> {
+        let mut finder = self.folder.install.installed_modules().or_report(sink)?;
+        let suite = Suite::load(paths, self.folder.static_values(&self.inputs, &self.workspace), &mut finder, sink);
+        for helper in suite.helpers() {
+            self.installed.provide_for(Some(helper), &State::default()).or_report(sink)?;
+        }
+        sink.stop_if_errors()?;
+        Ok(suite)
+    }
+
+    /// Saves the state of a test whose objects are left, encrypted as the root module's state would be.
+    pub fn keep_test_state(&self, state: &State) -> Result<PathBuf, KeepError> {
+        let values = self.folder.static_values(&self.inputs, &self.workspace);
+        let (encryption, found) = Sink::collect(|sink| storage::encryption(self.config.root(), values, sink));
+        let Ok(encryption) = encryption else {
+            let cause = found.iter().find(|diagnostic| diagnostic.is_error());
+            return Err(KeepError::Encryption {
+                summary: cause.map(|error| error.summary.clone()).unwrap_or_default(),
+            });
+        };
+        let kept = terrane_store::keep_test_state(state, &encryption.state, Path::new(""));
+        kept.map_err(|cause| KeepError::Write(io::Error::other(cause)))
+    }
+
+    pub fn providers(&self) -> &Providers {
+        &self.installed.providers
+    }
+
+    pub fn schemas(&self) -> Result<Schemas, Errors> {
+        self.providers().schemas()
+    }
+
+    /// Each resource with those that it depends on.
+    pub fn dependency_graph(&self, controls: Controls<'_>, sink: &Sink) -> Result<Dependencies, Reported> {
+        terrane_engine::dependency_graph(&self.context(controls), sink)
+    }
+
+    pub fn context<'a>(&'a self, controls: Controls<'a>) -> Context<'a> {
+        Context {
+            config: &self.config,
+            providers: self.providers(),
+            provisioners: &*self.installed.provisioners,
+            workspace: &self.workspace,
+            environment: &self.folder.environment,
+            parallelism: controls.parallelism,
+            observer: controls.observer,
+            cancellation: controls.cancellation,
+            profile: controls.profile,
+            policy: Policy::default(),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `apply` and `destroy`: plan, show, ask, apply and store, once or in rounds.
+
+use std::path::Path;
+
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
+use terrane_model::{Plan, PlanMode, PlanOptions, State};
+
+use super::journaling;
+use super::locked::Run;
+use super::operator::Milestone;
+use super::setup::Setup;
+use crate::loading::Folder;
+use crate::saved::{Restored, SavedPlan};
+
+const LOCK_PURPOSE: &str = "OperationTypeApply";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rounds {
+    One,
+    /// `-converge`: what cannot be expanded yet waits for a later round.
+    UntilNothingIsLeft,
+}
+
+pub enum Applied {
+    /// The state as it is now stored.
+    Done(State),
+    /// The operator said no. Earlier rounds stay applied.
+    Declined,
+}
+
+pub fn apply(setup: &Setup, options: &PlanOptions, rounds: Rounds) -> Result<Applied, Reported> {
+    let mut run = setup.start(LOCK_PURPOSE, options.mode)?;
+    let mut applied_rounds = Vec::new();
+    loop {
+        let plan = plan_to_apply(setup, &run, options, rounds, &applied_rounds)?;
+        if !approved(setup, &run, &plan)? {
+            return Ok(Applied::Declined);
+        }
+        if plan.postponed.is_empty() {
+            return apply_and_release(setup, &run, &plan).map(Applied::Done);
+        }
+        run.state = apply_early_round(setup, &run, &plan)?;
+        applied_rounds.push(plan);
+        setup.operator.reach(Milestone::RoundApplied(applied_rounds.len()));
+    }
+}
+
+/// Applies a plan from a file, if nothing that it relies on has changed. `asked` is what the flags would have planned.
+pub fn apply_saved(setup: &Setup, path: &Path, asked: &PlanOptions) -> Result<State, Reported> {
+    let sink = setup.sink();
+    let folder = Folder::open(&setup.invocation);
+    let saved = SavedPlan::read(&setup.invocation, &folder, path)?;
+    let Restored { plan, project, storage, premises } = saved.restore_to_apply(&setup.invocation, folder)?;
+    let run = Run::start(project, storage, &setup.access, LOCK_PURPOSE, sink)?;
+    premises.check(&run.project, &run.state).or_report(sink)?;
+    if let Some(flag) = ignored_flag(asked, &plan.options) {
+        sink.report(has_no_effect(flag));
+    }
+    setup.operator.reach(Milestone::SavedPlanAccepted(&plan));
+    apply_and_release(setup, &run, &plan)
+}
+
+fn plan_to_apply(
+    setup: &Setup,
+    run: &Run,
+    options: &PlanOptions,
+    rounds: Rounds,
+    earlier: &[Plan],
+) -> Result<Plan, Reported> {
+    let (plan, mut found) = run.explained(setup.controls, |sink| match rounds {
+        Rounds::One => run.plan(options, setup.controls, sink),
+        Rounds::UntilNothingIsLeft => run.plan_round(options, earlier, setup.controls, sink),
+    });
+    // The apply runs the checks again, and has the last word.
+    found.retain(|diagnostic| !diagnostic.from_check);
+    setup.sink().report_all(found);
+    plan
+}
+
+/// Shows the plan, and asks if it would change anything. A plan with errors is shown as far as it got, and fails.
+fn approved(setup: &Setup, run: &Run, plan: &Plan) -> Result<bool, Reported> {
+    let sink = setup.sink();
+    run.prepare_for(plan);
+    let failed_at_once = plan.errored && plan.changes.is_empty() && plan.outputs.is_empty();
+    if !failed_at_once {
+        run.advise_on(plan, setup.controls, sink);
+        setup.operator.show_plan(&run.project, plan).or_report(sink)?;
+    }
+    sink.stop_if_errors()?;
+    if !plan.applyable {
+        return Ok(true);
+    }
+    setup.operator.approve(&run.project, plan).or_report(sink)
+}
+
+fn apply_and_release(setup: &Setup, run: &Run, plan: &Plan) -> Result<State, Reported> {
+    let state = carry_out(setup, run, plan, setup.sink());
+    run.release(setup.sink())?;
+    state
+}
+
+fn apply_early_round(setup: &Setup, run: &Run, plan: &Plan) -> Result<State, Reported> {
+    let (state, mut found) = Sink::collect(|sink| carry_out(setup, run, plan, sink));
+    if state.is_ok() {
+        // The last round runs every check again.
+        found.retain(|diagnostic| !diagnostic.from_check);
+    }
+    setup.sink().report_all(found);
+    state
+}
+
+/// What the apply itself has to say goes to `sink`.
+fn carry_out(setup: &Setup, run: &Run, plan: &Plan, sink: &Sink) -> Result<State, Reported> {
+    let settings = journaling::settings(setup.invocation.environment, setup.sink());
+    setup.operator.reach(Milestone::ApplyStarting(plan));
+    let state = run.apply(plan, settings, setup.controls, sink);
+    setup.operator.reach(Milestone::ApplyEnded);
+    state
+}
+
+/// The first flag that asks for something other than what was saved.
+fn ignored_flag(asked: &PlanOptions, planned: &PlanOptions) -> Option<&'static str> {
+    let flags = [
+        ("-target", !asked.targets.is_empty() && asked.targets != planned.targets),
+        ("-exclude", !asked.excludes.is_empty() && asked.excludes != planned.excludes),
+        ("-replace", !asked.replace.is_empty() && asked.replace != planned.replace),
+        ("-invoke", !asked.invoke.is_empty() && asked.invoke != planned.invoke),
+        ("-destroy", asked.mode == PlanMode::Destroy && planned.mode != asked.mode),
+        ("-refresh-only", asked.mode == PlanMode::RefreshOnly && planned.mode != asked.mode),
+    ];
+    let (flag, _) = flags.into_iter().find(|(_, is_ignored)| *is_ignored)?;
+    Some(flag)
+}
+
+/// Terraform ignores such a flag in silence, and applies more than the user may expect.
+fn has_no_effect(flag: &str) -> Diagnostic {
+    Diagnostic::advice(format!("{flag} has no effect on a saved plan"))
+        .detail("The whole plan is applied, as it was saved.")
+        .hint(format!("Give {flag} to `terrane plan`."))
+}

@@ -1,0 +1,72 @@
+//! A state that an operation has locked in order to change it.
+
+use std::path::{Path, PathBuf};
+
+use terrane_diagnostic::{OrReport, Reported, Sink};
+use terrane_model::State;
+use terrane_store::{StateFiles, Store};
+
+use crate::loading::{Folder, Invocation, Locking, Root, Storage};
+
+/// Which state to change, and where its old contents go.
+#[derive(Clone, Copy)]
+pub struct EditFiles<'a> {
+    /// A local file, whatever the backend. Without one, it is the backend's state.
+    pub state: Option<&'a Path>,
+    pub backup: Option<&'a Path>,
+}
+
+pub struct Editing {
+    storage: Storage,
+    store: Store,
+    /// `None` if nothing was ever stored.
+    pub state: Option<State>,
+}
+
+impl Editing {
+    /// Each such edit leaves a backup of its own, with the time in its name.
+    pub fn open(
+        invocation: &Invocation,
+        files: EditFiles,
+        locking: Option<&Locking>,
+        purpose: &str,
+    ) -> Result<Editing, Reported> {
+        let sink = invocation.sink;
+        let folder = Folder::open(invocation);
+        let root = Root::load_for_state(invocation)?;
+        let storage = match files.state {
+            Some(_) => Storage::of_files(&root, folder, sink)?,
+            None => Storage::of(&root, folder, sink)?,
+        };
+        // Here "-" asks for the usual name, and not for no backup.
+        let backup = files.backup.filter(|path| path.as_os_str() != "-");
+        let files =
+            StateFiles { state: files.state.map(PathBuf::from), state_out: None, backup: backup.map(PathBuf::from) };
+        let store = storage.open(&files).or_report(sink)?;
+        if let Some(locking) = locking {
+            locking.lock(&store, purpose).or_report(sink)?;
+        }
+        Editing::read(storage, store.with_dated_backup(), sink)
+    }
+
+    pub fn read(storage: Storage, store: Store, sink: &Sink) -> Result<Editing, Reported> {
+        let state = store.read(sink).or_report(sink)?;
+        Ok(Editing { storage, store, state })
+    }
+
+    /// Whether the state is in the local file at `located`, by whatever name.
+    pub fn is_in(&self, located: &Path) -> bool {
+        match (located.canonicalize(), Path::new(&self.store.location()).canonicalize()) {
+            (Ok(one), Ok(other)) => one == other,
+            _ => false,
+        }
+    }
+
+    /// Stores the state, and lets go of the lock.
+    pub fn save(self, sink: &Sink) -> Result<(), Reported> {
+        if let Some(state) = &self.state {
+            self.storage.write(&self.store, state, sink)?;
+        }
+        self.store.unlock().or_report(sink)
+    }
+}

@@ -1,0 +1,116 @@
+//! `state mv`, `state rm` and `state replace-provider`.
+
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Severity};
+use terrane_model::{InstanceAddress, ProviderSource, ResourceAddress, State, Target};
+use terrane_store::edit;
+
+use super::editing::{EditFiles, Editing};
+use super::stored::existing_state;
+use crate::loading::{Invocation, Locking};
+
+pub struct MoveRequest<'a> {
+    pub from: &'a Target,
+    pub to: &'a Target,
+    pub source: EditFiles<'a>,
+    /// Without a file of its own, the objects stay in the source state.
+    pub destination: EditFiles<'a>,
+    pub dry_run: bool,
+}
+
+pub fn move_objects(invocation: &Invocation, request: &MoveRequest, locking: Option<&Locking>) -> Result<(), Reported> {
+    const PURPOSE: &str = "state-mv";
+    let sink = invocation.sink;
+    let mut source = Editing::open(invocation, request.source, locking, PURPOSE)?;
+    let mut other = None;
+    if let Some(path) = request.destination.state
+        && !source.is_in(&invocation.environment.locate(path))
+    {
+        other = Some(Editing::open(invocation, request.destination, locking, PURPOSE)?);
+    }
+    let out_of = existing_state(source.state.as_mut()).or_report(sink)?;
+    let into = other.as_mut().map(|other| other.state.get_or_insert_default());
+    edit::move_objects(out_of, into, request.from, request.to).or_report(sink)?;
+    if request.dry_run {
+        return Ok(());
+    }
+    // The destination comes first: a failure in between leaves an object in both states, and never in neither.
+    if let Some(other) = other {
+        other.save(sink)?;
+    }
+    source.save(sink)
+}
+
+/// Gives the instances that were forgotten, or would be. It fails if there are none, unless it is a dry run.
+pub fn remove_objects(
+    invocation: &Invocation,
+    targets: &[Target],
+    files: EditFiles,
+    dry_run: bool,
+    locking: Option<&Locking>,
+) -> Result<Vec<InstanceAddress>, Reported> {
+    let sink = invocation.sink;
+    let mut editing = Editing::open(invocation, files, locking, "state-rm")?;
+    let state = existing_state(editing.state.as_mut()).or_report(sink)?;
+    let mut matched = Vec::new();
+    let mut unmatched = Vec::new();
+    for target in targets {
+        let instances = edit::matching(state, target);
+        if instances.is_empty() {
+            unmatched.push(target);
+        }
+        matched.extend(instances);
+    }
+    let severity = if matched.is_empty() && !dry_run { Severity::Error } else { Severity::Advice };
+    for target in unmatched {
+        sink.report(matches_nothing(severity, state, target));
+    }
+    sink.stop_if_errors()?;
+
+    let mut removed = Vec::new();
+    for address in matched {
+        // Two targets may name one instance.
+        if state.remove_instance(&address).is_some() {
+            removed.push(address);
+        }
+    }
+    if !dry_run {
+        editing.save(sink)?;
+    }
+    Ok(removed)
+}
+
+fn matches_nothing(severity: Severity, state: &State, target: &Target) -> Diagnostic {
+    let summary = if severity == Severity::Error { "Invalid target address" } else { "An address matches nothing" };
+    Diagnostic::new(severity, summary)
+        .detail(format!("No matching objects found for {target}."))
+        .hint(edit::no_match_hint(state, target))
+}
+
+pub enum Replaced {
+    NothingMatches,
+    Declined,
+    /// How many resources have the new provider.
+    Done(usize),
+}
+
+/// `confirm` is given the resources that would change, if there are any.
+pub fn replace_provider(
+    invocation: &Invocation,
+    from: &ProviderSource,
+    to: &ProviderSource,
+    files: EditFiles,
+    locking: Option<&Locking>,
+    confirm: impl FnOnce(&[ResourceAddress]) -> bool,
+) -> Result<Replaced, Reported> {
+    let mut editing = Editing::open(invocation, files, locking, "state-replace-provider")?;
+    let state = existing_state(editing.state.as_mut()).or_report(invocation.sink)?;
+    let changed = edit::replace_provider(state, from, to);
+    if changed.is_empty() {
+        return Ok(Replaced::NothingMatches);
+    }
+    if !confirm(&changed) {
+        return Ok(Replaced::Declined);
+    }
+    editing.save(invocation.sink)?;
+    Ok(Replaced::Done(changed.len()))
+}

@@ -1,0 +1,84 @@
+//! What `init` says and asks while it works.
+
+use terrane_diagnostic::Diagnostic;
+use terrane_operation::{InitOperator, InitStep};
+use terrane_render::{Paint, stream};
+use terrane_store::Questions;
+
+use crate::app::App;
+use crate::ui::Ui;
+
+pub struct InitView<'a> {
+    pub app: &'a App,
+    pub force_copy: bool,
+    pub may_ask: bool,
+}
+
+impl InitView<'_> {
+    fn ask(&self, question: &str, explanation: &str) -> Option<String> {
+        if self.may_ask { self.app.ui.ask(question, explanation) } else { None }
+    }
+}
+
+impl InitOperator for InitView<'_> {
+    fn announce(&self, step: InitStep<'_>) {
+        let ui = &self.app.ui;
+        let begin = |code, text| announce(ui, code, Paint::Bold, text);
+        match step {
+            InitStep::CopyingConfiguration => begin("copying_configuration_message", "Copying configuration..."),
+            InitStep::InstallingModules => begin("initializing_modules_message", "Initializing modules..."),
+            InitStep::UpgradingModules => begin("upgrading_modules_message", "Upgrading modules..."),
+            InitStep::SettingUpBackend => begin("initializing_backend_message", "Initializing the backend..."),
+            InitStep::BackendConfigured(name) => {
+                let text = format!("\nSuccessfully configured the backend {name:?}!");
+                announce(ui, "backend_configured_success", Paint::Good, &text);
+            }
+            InitStep::BackendUnset => {
+                announce(ui, "backend_configured_unset", Paint::Good, "\nThe state is now in local files.");
+            }
+            InitStep::InstallingProviders => {
+                begin("initializing_provider_plugin_from_config_message", "Initializing provider plugins...");
+            }
+        }
+    }
+
+    fn stage_ended(&self) {
+        self.app.ui.show_held();
+    }
+}
+
+impl Questions for InitView<'_> {
+    fn confirm_copy(&self, description: &str) -> Result<bool, Diagnostic> {
+        // Both states are locked now, so Ctrl-C must wind down and not end the process.
+        self.app.cancellation();
+        if self.force_copy {
+            return Ok(true);
+        }
+        let explanation =
+            format!("{description}\nEnter \"yes\" to copy it, or \"no\" to use the new backend as it is.");
+        match self.ask("Do you want to copy existing state to the new backend?", &explanation).as_deref() {
+            Some("yes") => Ok(true),
+            Some("no") => Ok(false),
+            _ => Err(Diagnostic::error("Copying the state needs a yes or a no")
+                .detail(description)
+                .hint("Run init again and answer, or add -force-copy.")),
+        }
+    }
+
+    fn argument(&self, name: &str) -> Option<String> {
+        self.ask(name, "The backend needs this argument.")
+    }
+
+    fn keep_waiting(&self) -> bool {
+        !self.app.cancellation().is_cancelled()
+    }
+}
+
+/// A line for people, or an event with the code that Terraform gives it.
+pub fn announce(ui: &Ui, code: &str, paint: Paint, text: &str) {
+    if ui.is_stream() {
+        ui.print(&stream::message("init_output", text.trim(), &serde_json::json!({"message_code": code})));
+    } else {
+        ui.line(ui.style().paint(paint, text));
+    }
+}
