@@ -9,7 +9,6 @@ use terrane_value::{Marks, Type, Value};
 use crate::apply::{ProvisionerSettings, provisioners_of};
 use crate::found::Diagnostics;
 use crate::graph::{Block, Graph, NodeId, ROOT, Selection};
-use crate::object::mark_sensitive;
 use crate::schedule::Outcome;
 use crate::walk::{Each, Instance, Phase, Sessions, Setting, Walk, located};
 use crate::{Context, add_new, tidy};
@@ -41,7 +40,7 @@ fn validate_block(walk: &Walk, node: NodeId) -> Outcome {
     let frames = if block.config.is_some() { walk.frames_of(node) } else { walk.frames(ROOT) };
     let Some(frame) = frames.first() else { return Ok(()) };
     let instance = walk.ok(walk.declared_instance(block, frame, InstanceKey::None, Each::default()))?;
-    let object = mark_sensitive(instance.schema(), &Value::unknown(instance.schema().ty().clone()));
+    let object = instance.schema().mark_sensitive(&Value::unknown(instance.schema().ty().clone()));
     let mut errors = Diagnostics::new();
     if let Some(config) = block.config {
         errors.ok(walk.scope(frame).instances(&config.repetition));

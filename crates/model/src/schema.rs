@@ -84,20 +84,30 @@ impl Block {
 
     /// Adds the marks that the schema asks for, on nulls too.
     pub fn mark_sensitive(&self, object: &Value) -> Value {
-        let is_plain =
-            self.blocks.is_empty() && self.attributes.values().all(|it| !it.sensitive && it.nested.is_none());
-        let Some(members) = object.entries().filter(|_| !is_plain) else { return object.clone() };
-        let mark_nested = |value: &Value, nesting, inner: &Block| match nesting {
-            Nesting::Single | Nesting::Group => inner.mark_sensitive(value),
-            _ => value.map_children(|element| inner.mark_sensitive(element)),
-        };
+        let Some(members) = object.entries() else { return object.clone() };
+        if !self.may_hold_sensitive() {
+            return object.clone();
+        }
         let marked = members.map(|name, value| match (self.attributes.get(name), self.blocks.get(name)) {
             (Some(attribute), _) if attribute.sensitive => value.clone().with_marks(Marks::SENSITIVE),
-            (Some(Attribute { nested: Some(nested), .. }), _) => mark_nested(value, nested.nesting, &nested.object),
-            (_, Some(nested)) => mark_nested(value, nested.nesting, &nested.block),
+            (Some(Attribute { nested: Some(nested), .. }), _) => nested.object.mark_each(value, nested.nesting),
+            (_, Some(nested)) => nested.block.mark_each(value, nested.nesting),
             _ => value.clone(),
         });
         Value::from(marked).with_marks(object.marks())
+    }
+
+    fn may_hold_sensitive(&self) -> bool {
+        let may_be_sensitive = |attribute: &Attribute| attribute.sensitive || attribute.nested.is_some();
+        !self.blocks.is_empty() || self.attributes.values().any(may_be_sensitive)
+    }
+
+    /// Marks the objects of this schema that a nested block or attribute holds.
+    fn mark_each(&self, nested: &Value, nesting: Nesting) -> Value {
+        match nesting {
+            Nesting::Single | Nesting::Group => self.mark_sensitive(nested),
+            Nesting::List | Nesting::Set | Nesting::Map => nested.map_children(|element| self.mark_sensitive(element)),
+        }
     }
 
     /// What an empty body decodes to.

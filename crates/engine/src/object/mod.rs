@@ -17,7 +17,7 @@ pub use fit::Fit;
 pub use generated::config_from_state;
 pub use ignored::ignore_changes;
 pub use proposed::{proposed_object, unread_object};
-pub use secrets::{mark_sensitive, same_sensitivity, set_write_only_path, without_write_only};
+pub use secrets::{same_sensitivity, set_write_only_path, without_write_only};
 pub use stored::{decode_stored, encode_stored, trim_to_schema, with_empty_blocks};
 
 /// The objects inside a nested block, or inside an attribute of nested type.

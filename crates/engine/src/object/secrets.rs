@@ -3,25 +3,8 @@
 use terrane_model::schema::Block;
 use terrane_value::{Marks, Path, PathStep, Value};
 
+use super::Nested;
 use super::proposed::without_attributes;
-use super::{Nested, map_members};
-
-/// Adds the marks that the schema asks for, on nulls too.
-pub fn mark_sensitive(schema: &Block, object: &Value) -> Value {
-    if !holds_sensitive(schema, object) {
-        return object.clone();
-    }
-    map_members(object, |name, value| match (schema.attributes.get(name), Nested::of(schema, name)) {
-        (Some(attribute), _) if attribute.sensitive => value.clone().with_marks(Marks::SENSITIVE),
-        (_, Some(nested)) => nested.map(value, |inner| mark_sensitive(nested.object, inner)),
-        _ => value.clone(),
-    })
-}
-
-fn holds_sensitive(schema: &Block, object: &Value) -> bool {
-    object.entries().is_some()
-        && (schema.attributes.values().any(|it| it.sensitive || it.nested.is_some()) || !schema.blocks.is_empty())
-}
 
 pub fn same_sensitivity(a: &Value, b: &Value) -> bool {
     a.paths_marked(Marks::SENSITIVE) == b.paths_marked(Marks::SENSITIVE)

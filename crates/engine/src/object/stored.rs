@@ -9,7 +9,7 @@ use terrane_model::state::{Attributes, Object};
 use terrane_provider::Remote;
 use terrane_value::{Marks, Type, Value, ValueError, json};
 
-use super::{map_members, mark_sensitive};
+use super::map_members;
 
 /// Stores what a provider said, with the rest taken from `base`.
 pub fn encode_stored(schema: &Schema, remote: &Remote, base: &Object) -> Result<Object, ValueError> {
@@ -31,7 +31,7 @@ pub fn encode_stored(schema: &Schema, remote: &Remote, base: &Object) -> Result<
 /// Reads an object without its provider, which works only at the schema's own version.
 pub fn decode_stored(schema: &Block, object: &Object) -> Option<Value> {
     let value = trim_to_schema(schema, &object.attributes).decode(schema.ty()).ok()?;
-    Some(mark_sensitive(schema, &value.with_mark_at(Marks::SENSITIVE, &object.sensitive_paths)))
+    Some(schema.mark_sensitive(&value.with_mark_at(Marks::SENSITIVE, &object.sensitive_paths)))
 }
 
 /// Drops attributes that the schema no longer has. Providers remove them without raising the version.

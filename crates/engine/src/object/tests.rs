@@ -92,7 +92,7 @@ fn a_result_may_only_fill_in_unknowns() {
 #[test]
 fn the_schema_marks_secrets_and_keeps_write_only_values_out() {
     let value = object(r#"{"token":"t","list":[{}],"set":[{}]}"#);
-    let marked = mark_sensitive(&schema(), &value).paths_marked(Marks::SENSITIVE);
+    let marked = schema().mark_sensitive(&value).paths_marked(Marks::SENSITIVE);
     assert_eq!(marked.iter().map(ToString::to_string).collect::<Vec<_>>(), [".list[0].key", ".set"]);
     assert_eq!(without_write_only(&schema(), &value), object(r#"{"list":[{}],"set":[{}]}"#));
 }

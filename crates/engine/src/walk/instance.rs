@@ -17,7 +17,7 @@ use terrane_value::{Marks, Value, ValueError};
 use super::{BlockScope, Each, Frame, OwnValue, Reader, Stage, Walk, gather, unstorable};
 use crate::found::Diagnostics;
 use crate::graph::Block;
-use crate::object::{mark_sensitive, without_write_only};
+use crate::object::without_write_only;
 
 pub struct Instance<'a> {
     pub walk: &'a Walk<'a>,
@@ -204,10 +204,10 @@ impl Instance<'_> {
     /// An answer of the provider's, with the marks of what it was made from and those of the schema.
     pub fn remarked(&self, answer: &Value, from: &Value) -> Value {
         if !from.has_marks() {
-            return mark_sensitive(self.schema(), answer);
+            return self.schema().mark_sensitive(answer);
         }
         let paths = without_write_only(self.schema(), from).paths_marked(Marks::SENSITIVE);
-        mark_sensitive(self.schema(), &answer.with_mark_at(Marks::SENSITIVE, &paths))
+        self.schema().mark_sensitive(&answer.with_mark_at(Marks::SENSITIVE, &paths))
     }
 
     pub fn preconditions(&self) -> Result<(), Diagnostics> {

@@ -11,9 +11,7 @@ use terrane_value::{Marks, Type, Value, ValueError, json};
 use super::{Frame, Instance, Walk, gather};
 use crate::found::Diagnostics;
 use crate::graph::NodeId;
-use crate::object::{
-    decode_stored, encode_stored, mark_sensitive, set_write_only_path, trim_to_schema, with_empty_blocks,
-};
+use crate::object::{decode_stored, encode_stored, set_write_only_path, trim_to_schema, with_empty_blocks};
 
 /// An object at its schema's present version. The value has its marks.
 #[derive(Clone)]
@@ -42,7 +40,7 @@ impl Instance<'_> {
         };
         let value = self.upgrade(stored.schema_version, &attributes)?;
         self.storable(&value)?;
-        let value = mark_sensitive(self.schema(), &value.with_mark_at(Marks::SENSITIVE, &stored.sensitive_paths));
+        let value = self.schema().mark_sensitive(&value.with_mark_at(Marks::SENSITIVE, &stored.sensitive_paths));
         Ok(Loaded {
             remote: Remote { value, private: stored.private.clone(), identity: self.identity(stored)? },
             stored: stored.clone(),
@@ -149,7 +147,7 @@ impl Instance<'_> {
         if !planned {
             self.walk.emit(Event::ImportPrepared { address });
         }
-        match self.refresh(&Remote { value: mark_sensitive(self.schema(), &found.value), ..found }, None)? {
+        match self.refresh(&Remote { value: self.schema().mark_sensitive(&found.value), ..found }, None)? {
             read if read.value.is_null() => refuse(
                 "Cannot import non-existent remote object",
                 format!("The object that {address} should adopt does not exist."),
