@@ -10,8 +10,8 @@ mod graph;
 mod inspect;
 mod moves;
 mod object;
-mod overrides;
 mod plan;
+mod policy;
 mod profile;
 mod rehearsal;
 mod schedule;
@@ -27,8 +27,8 @@ use terrane_provider::{Cancellation, Providers, Provisioners};
 use crate::found::Diagnostics;
 pub use apply::{apply, planned_inputs};
 pub use inspect::{dependency_graph, inspect};
-pub use overrides::{Overrides, ProviderOverride};
 pub use plan::{import, plan, plan_round};
+pub use policy::{Overrides, Policy, ProviderOverride};
 pub use profile::Profile;
 pub use rehearsal::{Configured, Rehearsal, Stage, Substitutes};
 pub use validate::validate;
@@ -46,18 +46,6 @@ pub struct Context<'a> {
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,
     pub policy: Policy<'a>,
-}
-
-/// The rules that differ between a real run, which is the default, and a run of a test file.
-#[derive(Clone, Copy, Default)]
-pub struct Policy<'a> {
-    overrides: Option<&'a dyn Overrides>,
-}
-
-impl<'a> Policy<'a> {
-    pub fn for_test(overrides: &'a dyn Overrides) -> Policy<'a> {
-        Policy { overrides: Some(overrides) }
-    }
 }
 
 /// Reports what was found. A result is absent only beside an error.

@@ -138,7 +138,7 @@ impl Deletes<'_> {
         let moved_from = self.moves.and_then(|moves| moves.earlier_address(&doomed.address)).cloned();
         let change = doomed.change.get_or_init(|| ResourceChange { deposed: doomed.deposed, moved_from, ..change });
         read_provisioners_files(&instance, change);
-        let is_exempt = doomed.deposed.is_some() || instance.walk.context.policy.overrides.is_some();
+        let is_exempt = doomed.deposed.is_some() || instance.walk.context.policy.destroy_ignores_prevent_destroy;
         if is_exempt { Ok(()) } else { Ok(instance.check_protection(change.action)?) }
     }
 

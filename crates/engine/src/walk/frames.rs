@@ -98,7 +98,7 @@ impl Walk<'_> {
 
     /// Nothing runs in a module instance whose outputs a test gives, though it is validated.
     pub(super) fn overridden_outputs(&self, frame: &Frame) -> Option<&Value> {
-        self.context.policy.overrides.filter(|_| self.phase != Phase::Validate)?.module_outputs(&frame.address)
+        if self.phase == Phase::Validate { None } else { self.context.policy.overridden_outputs(&frame.address) }
     }
 
     pub fn set_in_each_frame(&self, node: NodeId, value: impl Fn(&Frame) -> Result<Value, Diagnostics>) -> Outcome {

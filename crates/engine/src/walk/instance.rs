@@ -54,10 +54,7 @@ impl<'a> Walk<'a> {
         let about =
             |errors: Diagnostics| errors.into_iter().map(|error| error.about(&address)).collect::<Diagnostics>();
         let provider = self.session(&provider_address).map_err(about)?;
-        let provider = match self.context.policy.overrides {
-            Some(overrides) => overrides.instance(&address, &provider_address, provider),
-            None => provider,
-        };
+        let provider = self.context.policy.provider_of_instance(&address, &provider_address, provider);
         Ok(Instance {
             walk: self,
             block,

@@ -101,7 +101,7 @@ impl Walk<'_> {
                 .hint("Remove `deprecated`.")
         });
         // A test may look at the ephemeral outputs of a module that is meant to be called.
-        let ephemeral = (output.ephemeral && self.context.policy.overrides.is_none()).then(|| {
+        let ephemeral = (output.ephemeral && !self.context.policy.allows_ephemeral_root_outputs).then(|| {
             Diagnostic::error("Ephemeral output not allowed")
                 .at(&output.span)
                 .detail("The root module's outputs are kept in the state.")

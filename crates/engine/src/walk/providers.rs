@@ -35,13 +35,13 @@ impl Walk<'_> {
         let implied = Body::empty(Source::new("", "").span(0..0));
         let body = provider.config.map_or(&implied, |config| &config.body);
         // Settings may come from the environment, so an empty block says nothing that could be validated.
-        if self.phase == Phase::Validate && body.is_empty() || self.is_mocked(&provider.address) {
+        if self.phase == Phase::Validate && body.is_empty() || self.context.policy.is_mocked(&provider.address) {
             return Ok(());
         }
         for frame in self.frames(module) {
             for (key, each) in self.scope(frame).instances(&repetition)?.into_iter().flatten() {
-                let config = match self.provider_override(&provider.address) {
-                    Some(ProviderOverride::Settings(settings)) => settings.clone(),
+                let config = match self.context.policy.provider_override(&provider.address) {
+                    Some(ProviderOverride::Settings(settings)) => settings.clone().map_err(Diagnostics::from),
                     _ => self
                         .scope(frame)
                         .with_each(&each)
@@ -89,16 +89,8 @@ impl Walk<'_> {
         }
     }
 
-    fn provider_override(&self, address: &ProviderAddress) -> Option<&ProviderOverride> {
-        self.context.policy.overrides?.provider(address)
-    }
-
-    fn is_mocked(&self, address: &ProviderAddress) -> bool {
-        matches!(self.provider_override(address), Some(ProviderOverride::Mocked))
-    }
-
     pub fn session(&self, address: &ProviderAddress) -> Result<Arc<dyn Provider>, Diagnostics> {
-        if self.phase == Phase::Validate || self.is_mocked(address) {
+        if self.phase == Phase::Validate || self.context.policy.is_mocked(address) {
             return self.acquire(|| Ok(self.context.providers.for_validation(&address.source)?));
         }
         let missing = || {
