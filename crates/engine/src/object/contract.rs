@@ -3,7 +3,7 @@
 use terrane_model::schema::{Attribute, Block, Nesting};
 use terrane_value::{Kind, PathStep, Type, Value, ValueError};
 
-use super::{Nested, member, nulled};
+use super::members::{Nested, equal, member, nulled};
 
 fn fault(message: &str) -> Option<ValueError> {
     Some(ValueError::new(message))
@@ -11,28 +11,46 @@ fn fault(message: &str) -> Option<ValueError> {
 
 /// The first way in which a planned object departs from its configuration.
 pub fn plan_fault(schema: &Block, prior: &Value, config: &Value, planned: &Value) -> Option<ValueError> {
-    let Some(entries) = config.entries().filter(|_| planned.entries().is_some()) else {
+    let (Some(entries), Some(_)) = (config.entries(), planned.entries()) else {
         return shape_fault(config, planned);
     };
-    entries.iter().find_map(|(name, config)| {
-        let planned = planned.get(name).filter(|planned| !alike(config, planned))?;
-        let prior = member(prior, name);
-        let found = match Nested::of(schema, name) {
-            _ if schema.attributes.get(name).is_some_and(|it| is_free(it, &prior, config, planned)) => None,
-            Some(nested) => nested_fault(nested, &prior, config, planned),
-            None if config.is_null() => fault("it is planned to have a value, but is neither set nor computed"),
-            None => fault("the planned value is neither the configured one nor the prior one"),
-        };
-        found.map(|found| found.inside(PathStep::Attribute(name.clone())))
-    })
+    for (name, configured) in entries {
+        let Some(planned) = planned.get(name) else { continue };
+        if let Some(found) = member_fault(schema, name, prior, configured, planned) {
+            return Some(found.inside(PathStep::Attribute(name.clone())));
+        }
+    }
+    None
 }
 
-fn is_free(attribute: &Attribute, prior: &Value, config: &Value, planned: &Value) -> bool {
-    attribute.write_only
-        || attribute.computed && (config.is_null() || !attribute.optional)
-        || !prior.is_null() && !config.is_null() && prior == planned
+fn member_fault(
+    schema: &Block,
+    name: &str,
+    prior_object: &Value,
+    config: &Value,
+    planned: &Value,
+) -> Option<ValueError> {
+    if alike(config, planned) {
+        return None;
+    }
+    let prior = member(prior_object, name);
+    if schema.attributes.get(name).is_some_and(|attribute| may_depart(attribute, &prior, config, planned)) {
+        return None;
+    }
+    match Nested::of(schema, name) {
+        Some(nested) => nested_fault(nested, &prior, config, planned),
+        None if config.is_null() => fault("it is planned to have a value, but is neither set nor computed"),
+        None => fault("the planned value is neither the configured one nor the prior one"),
+    }
 }
 
+/// Whether a provider may plan this value in place of the configured one.
+fn may_depart(attribute: &Attribute, prior: &Value, config: &Value, planned: &Value) -> bool {
+    let is_left_to_provider = attribute.computed && (config.is_null() || !attribute.optional);
+    attribute.write_only || is_left_to_provider || (!prior.is_null() && !config.is_null() && prior == planned)
+}
+
+/// Compares only whether each side is null, unknown or there.
 fn shape_fault(config: &Value, planned: &Value) -> Option<ValueError> {
     match (config.kind(), planned.kind()) {
         (Kind::Null, Kind::Null) | (Kind::Unknown, Kind::Unknown) => None,
@@ -55,12 +73,17 @@ fn nested_fault(nested: Nested, prior: &Value, config: &Value, planned: &Value) 
     if config.element_count() != planned.element_count() {
         return fault("the plan has another number of elements than the configuration");
     }
-    config.steps().find_map(|(step, config)| {
-        let prior = prior.child(&step).cloned().unwrap_or_else(|| nulled(config));
-        let found =
-            planned.child(&step).map_or(fault("the plan lacks it"), |it| plan_fault(nested.object, &prior, config, it));
-        found.map(|found| found.inside(step))
-    })
+    for (step, configured) in config.steps() {
+        let prior = prior.child(&step).cloned().unwrap_or_else(|| nulled(configured));
+        let found = match planned.child(&step) {
+            Some(planned) => plan_fault(nested.object, &prior, configured, planned),
+            None => fault("the plan lacks it"),
+        };
+        if let Some(found) = found {
+            return Some(found.inside(step));
+        }
+    }
+    None
 }
 
 /// Equality, except that providers may forget what is known of an unknown.
@@ -81,7 +104,7 @@ fn alike(a: &Value, b: &Value) -> bool {
 pub fn misfit(promised: &Value, actual: &Value) -> Option<ValueError> {
     match (promised.kind(), actual.kind()) {
         (Kind::Null, Kind::Null) => None,
-        _ if promised.ty().is_dynamic() || !promised.has_unknown() && promised == actual => None,
+        _ if promised.ty().is_dynamic() || (!promised.has_unknown() && promised == actual) => None,
         (Kind::Unknown, _) if !fits_type(actual.ty(), promised.ty()) => fault("its type has changed"),
         (Kind::Unknown, _) if promised.refinements().admits(actual) => None,
         (Kind::Unknown, _) => fault("it is outside the range that was known for it"),
@@ -89,14 +112,24 @@ pub fn misfit(promised: &Value, actual: &Value) -> Option<ValueError> {
         (Kind::Null, _) => fault("it was null, and now has a value"),
         (_, Kind::Null) => fault("it had a value, and is now null"),
         (Kind::Set(promised), Kind::Set(actual)) => set_misfit(promised, actual),
-        _ if promised.ty().is_primitive() && super::equal(promised, actual) => None,
+        _ if promised.ty().is_primitive() && equal(promised, actual) => None,
         _ if promised.ty().is_primitive() => fault("its value has changed"),
         _ if promised.element_count() != actual.element_count() => fault("its number of elements has changed"),
-        _ => promised.steps().find_map(|(step, promised)| {
-            let found = actual.child(&step).map_or(fault("it has vanished"), |actual| misfit(promised, actual));
-            found.map(|found| found.inside(step))
-        }),
+        _ => element_misfit(promised, actual),
     }
+}
+
+fn element_misfit(promised: &Value, actual: &Value) -> Option<ValueError> {
+    for (step, promised) in promised.steps() {
+        let found = match actual.child(&step) {
+            Some(actual) => misfit(promised, actual),
+            None => fault("it has vanished"),
+        };
+        if let Some(found) = found {
+            return Some(found.inside(step));
+        }
+    }
+    None
 }
 
 fn fits_type(actual: &Type, promised: &Type) -> bool {

@@ -3,7 +3,7 @@
 use terrane_model::schema::{Block, Nesting};
 use terrane_value::{Kind, Value};
 
-use super::{Nested, equal, member};
+use super::members::{Nested, equal, member};
 
 /// All values are without marks.
 #[derive(Clone, Copy)]
@@ -15,22 +15,26 @@ pub struct Fit {
 impl Fit {
     /// `planned` is what the provider made of the configuration, and shows its defaults.
     pub fn holds(self, schema: &Block, config: &Value, planned: &Value, object: &Value) -> bool {
-        let member_holds = |(name, configured): (&terrane_model::Name, &Value)| {
-            let (planned, stored) = (&member(planned, name), &member(object, name));
-            match (schema.attributes.get(name), Nested::of(schema, name)) {
-                (Some(attribute), _) if attribute.write_only => true,
-                (Some(attribute), _) if configured.is_null() => {
-                    alike(planned, stored) || attribute.computed && (self.is_open(planned) || is_blank(planned))
-                }
-                // The old SDK has computed blocks, though no schema says so.
-                (None, _) if is_blank(configured) => {
-                    alike(planned, stored) || !is_blank(planned) && self.is_open(planned)
-                }
-                (_, Some(nested)) => self.holds_inside(nested, configured, planned, stored),
-                _ => alike(configured, stored),
+        let Some(entries) = config.entries() else { return false };
+        !object.is_null()
+            && entries.iter().all(|(name, configured)| {
+                self.holds_for_member(schema, name, configured, &member(planned, name), &member(object, name))
+            })
+    }
+
+    fn holds_for_member(self, schema: &Block, name: &str, configured: &Value, planned: &Value, stored: &Value) -> bool {
+        match (schema.attributes.get(name), Nested::of(schema, name)) {
+            (Some(attribute), _) if attribute.write_only => true,
+            (Some(attribute), _) if configured.is_null() => {
+                alike(planned, stored) || (attribute.computed && (self.is_open(planned) || is_blank(planned)))
             }
-        };
-        !object.is_null() && config.entries().is_some_and(|entries| entries.iter().all(member_holds))
+            // The old SDK has computed blocks, though no schema says so.
+            (None, _) if is_blank(configured) => {
+                alike(planned, stored) || (!is_blank(planned) && self.is_open(planned))
+            }
+            (_, Some(nested)) => self.holds_inside(nested, configured, planned, stored),
+            _ => alike(configured, stored),
+        }
     }
 
     /// Whether a value that the provider chose says nothing of what it would choose for another object.
@@ -42,18 +46,22 @@ impl Fit {
         if nested.is_single() {
             return self.holds(nested.object, config, planned, object);
         }
-        let nothing = &Value::null(nested.object.ty().clone());
-        let element_holds = |(step, element)| match nested.nesting {
-            Nesting::Set => {
-                let planned = planned.children().find(|it| self.holds(nested.object, element, it, it));
-                object.children().any(|stored| self.holds(nested.object, element, planned.unwrap_or(nothing), stored))
+        if config.element_count().is_none() || config.element_count() != object.element_count() {
+            return false;
+        }
+        let schema = nested.object;
+        let nothing = Value::null(schema.ty().clone());
+        config.steps().all(|(step, element)| {
+            if nested.nesting == Nesting::Set {
+                // The elements of a set have no place, so any that fits will do.
+                let planned = planned.children().find(|candidate| self.holds(schema, element, candidate, candidate));
+                return object
+                    .children()
+                    .any(|stored| self.holds(schema, element, planned.unwrap_or(&nothing), stored));
             }
-            _ => object.child(&step).is_some_and(|stored| {
-                self.holds(nested.object, element, planned.child(&step).unwrap_or(nothing), stored)
-            }),
-        };
-        config.element_count().is_some_and(|count| Some(count) == object.element_count())
-            && config.steps().all(element_holds)
+            let Some(stored) = object.child(&step) else { return false };
+            self.holds(schema, element, planned.child(&step).unwrap_or(&nothing), stored)
+        })
     }
 }
 
@@ -64,8 +72,8 @@ fn alike(wanted: &Value, stored: &Value) -> bool {
         Kind::Null => is_blank(stored),
         _ if wanted.element_count() == Some(0) => stored.is_null(),
         _ if wanted.element_count().is_none() || wanted.element_count() != stored.element_count() => false,
-        Kind::Set(elements) => elements.iter().all(|element| stored.children().any(|it| alike(element, it))),
-        _ => wanted.steps().all(|(step, element)| stored.child(&step).is_some_and(|it| alike(element, it))),
+        Kind::Set(elements) => elements.iter().all(|element| stored.children().any(|other| alike(element, other))),
+        _ => wanted.steps().all(|(step, element)| stored.child(&step).is_some_and(|other| alike(element, other))),
     }
 }
 

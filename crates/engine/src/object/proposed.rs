@@ -1,9 +1,9 @@
 //! The object that a provider is asked to plan: the configuration, with prior values for what it leaves computed.
 
 use terrane_model::schema::{Attribute, Block, Nesting};
-use terrane_value::Value;
+use terrane_value::{Type, Value};
 
-use super::{Nested, map_members, member, nulled};
+use super::members::{Nested, map_members, member};
 
 pub fn proposed_object(schema: &Block, prior: &Value, config: &Value) -> Value {
     if prior.is_null() { config.clone() } else { merge(schema, prior, config) }
@@ -17,7 +17,8 @@ pub fn unread_object(schema: &Block, config: &Value) -> Value {
 fn merge(schema: &Block, prior: &Value, config: &Value) -> Value {
     map_members(config, |name, configured| match (schema.attributes.get(name), Nested::of(schema, name)) {
         (Some(attribute), _) if attribute.computed && configured.is_null() => {
-            Some(member(prior, name)).filter(|prior| !was_configured(attribute, prior)).unwrap_or(configured.clone())
+            let prior = member(prior, name);
+            if was_configured(attribute, &prior) { configured.clone() } else { prior }
         }
         (_, Some(nested)) => merge_nested(nested, &member(prior, name), configured),
         _ => configured.clone(),
@@ -32,7 +33,10 @@ fn merge_nested(nested: Nested, prior: &Value, config: &Value) -> Value {
         let mut unused: Vec<_> = prior.children().collect();
         return config.map_children(|element| {
             let found = unused.iter().position(|prior| could_come_from(nested.object, prior, element));
-            found.map_or_else(|| element.clone(), |at| merge(nested.object, unused.remove(at), element))
+            match found {
+                Some(position) => merge(nested.object, unused.remove(position), element),
+                None => element.clone(),
+            }
         });
     }
     let mut steps = config.steps();
@@ -45,18 +49,17 @@ fn merge_nested(nested: Nested, prior: &Value, config: &Value) -> Value {
 
 /// A value that the provider cannot have computed shows that the attribute was set, and has been taken out since.
 fn was_configured(attribute: &Attribute, prior: &Value) -> bool {
-    fn holds_uncomputed(nested: Nested, value: &Value) -> bool {
-        nested.any(value, |object| {
-            nested.object.attributes.iter().any(|(name, attribute)| {
-                object.get(name).is_some_and(|value| {
-                    !value.is_null() && !attribute.computed
-                        || Nested::of(nested.object, name).is_some_and(|inner| holds_uncomputed(inner, value))
-                })
-            })
+    attribute.optional && Nested::of_attribute(attribute).is_some_and(|nested| holds_uncomputed(nested, prior))
+}
+
+fn holds_uncomputed(nested: Nested, value: &Value) -> bool {
+    nested.any(value, |object| {
+        nested.object.attributes.iter().any(|(name, attribute)| {
+            let Some(value) = object.get(name) else { return false };
+            let is_uncomputed = !value.is_null() && !attribute.computed;
+            is_uncomputed || Nested::of_attribute(attribute).is_some_and(|inner| holds_uncomputed(inner, value))
         })
-    }
-    let nested = attribute.nested.as_ref().filter(|_| attribute.optional);
-    nested.is_some_and(|it| holds_uncomputed(Nested { nesting: it.nesting, object: &it.object }, prior))
+    })
 }
 
 /// Whether an element of a set differs from a configured one only in computed attributes that are left null.
@@ -65,21 +68,12 @@ fn could_come_from(schema: &Block, prior: &Value, config: &Value) -> bool {
         let Some(configured) = config.get(name) else { return false };
         match Nested::of(schema, name) {
             _ if prior == configured => true,
-            _ if matches!(prior.ty(), terrane_value::Type::Set(_)) => false,
+            _ if matches!(prior.ty(), Type::Set(_)) => false,
             Some(nested) if nested.is_single() => could_come_from(nested.object, prior, configured),
             Some(nested) => prior.steps().all(|(step, element)| {
                 configured.child(&step).is_some_and(|configured| could_come_from(nested.object, element, configured))
             }),
             None => configured.is_null() && schema.attributes.get(name).is_some_and(|attribute| attribute.computed),
         }
-    })
-}
-
-/// The object with null for every attribute, at any depth, that `drop` picks.
-pub(super) fn without_attributes(schema: &Block, object: &Value, drop: &dyn Fn(&Attribute, &Value) -> bool) -> Value {
-    map_members(object, |name, value| match (schema.attributes.get(name), Nested::of(schema, name)) {
-        (Some(attribute), _) if drop(attribute, value) => nulled(value),
-        (_, Some(nested)) => nested.map(value, |inner| without_attributes(nested.object, inner, drop)),
-        _ => value.clone(),
     })
 }

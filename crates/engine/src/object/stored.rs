@@ -9,14 +9,15 @@ use terrane_model::state::{Attributes, Object};
 use terrane_provider::Remote;
 use terrane_value::{Marks, Type, Value, ValueError, json};
 
-use super::map_members;
+use super::members::map_members;
 
 /// Stores what a provider said, with the rest taken from `base`.
 pub fn encode_stored(schema: &Schema, remote: &Remote, base: &Object) -> Result<Object, ValueError> {
     let plain = remote.value.without_marks_deep(Marks::ALL).unknown_as_null();
-    let identity = remote.identity.as_ref().zip(schema.identity.as_ref());
-    let identity =
-        identity.map(|(value, schema)| json::encode(&value.unknown_as_null(), schema.block.ty())).transpose()?;
+    let identity = match (&remote.identity, &schema.identity) {
+        (Some(identity), Some(schema)) => Some(json::encode(&identity.unknown_as_null(), schema.block.ty())?),
+        _ => None,
+    };
     Ok(Object {
         schema_version: schema.version,
         attributes: Attributes::Json(json::encode(&plain, schema.block.ty())?.into()),
@@ -36,42 +37,55 @@ pub fn decode_stored(schema: &Block, object: &Object) -> Option<Value> {
 
 /// Drops attributes that the schema no longer has. Providers remove them without raising the version.
 pub fn trim_to_schema(schema: &Block, stored: &Attributes) -> Attributes {
-    match stored {
-        Attributes::Json(text) => {
-            trimmed(text, schema.ty()).map_or(stored.clone(), |text| Attributes::Json(text.into()))
-        }
-        Attributes::Flat(_) => stored.clone(),
+    if let Attributes::Json(text) = stored
+        && let Some(text) = trimmed(text, schema.ty())
+    {
+        return Attributes::Json(text.into());
     }
+    stored.clone()
 }
 
 /// Gives nothing if there is nothing to drop. Text of the wrong shape is left for the provider to refuse.
 fn trimmed(text: &str, ty: &Type) -> Option<String> {
+    if ty.element_type().is_some_and(Type::is_primitive) {
+        return None;
+    }
     match ty {
-        _ if ty.element_type().is_some_and(Type::is_primitive) => None,
-        Type::List(element) | Type::Set(element) => {
-            let mut elements: Vec<Cow<RawValue>> =
-                serde_json::from_str::<Vec<_>>(text).ok()?.into_iter().map(Cow::Borrowed).collect();
-            let changed = elements.iter_mut().filter_map(|raw| trim(raw, element)).count() > 0;
-            changed.then(|| serde_json::to_string(&elements).ok())?
-        }
-        Type::Object(_) | Type::Map(_) => {
-            let members: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-            let (mut kept, mut changed) = (BTreeMap::new(), false);
-            for (name, mut raw) in members.iter().map(|(name, raw)| (name, Cow::Borrowed(*raw))) {
-                if let Some(ty) = ty.element_type().or_else(|| ty.attribute(name)) {
-                    changed |= trim(&mut raw, ty).is_some();
-                    kept.insert(name, raw);
-                }
-            }
-            (changed || kept.len() < members.len()).then(|| serde_json::to_string(&kept).ok())?
-        }
+        Type::List(element) | Type::Set(element) => trimmed_array(text, element),
+        Type::Object(_) | Type::Map(_) => trimmed_object(text, ty),
         _ => None,
     }
 }
 
-fn trim(raw: &mut Cow<RawValue>, ty: &Type) -> Option<()> {
-    *raw = Cow::Owned(RawValue::from_string(trimmed(raw.get(), ty)?).ok()?);
-    Some(())
+fn trimmed_array(text: &str, element_type: &Type) -> Option<String> {
+    let elements: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    let kept: Vec<_> = elements.into_iter().map(|element| trim(element, element_type)).collect();
+    if !kept.iter().any(|element| matches!(element, Cow::Owned(_))) {
+        return None;
+    }
+    serde_json::to_string(&kept).ok()
+}
+
+fn trimmed_object(text: &str, ty: &Type) -> Option<String> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+    let mut kept = BTreeMap::new();
+    for (name, member) in &members {
+        if let Some(member_type) = ty.element_type().or_else(|| ty.attribute(name)) {
+            kept.insert(name, trim(member, member_type));
+        }
+    }
+    if kept.len() == members.len() && !kept.values().any(|member| matches!(member, Cow::Owned(_))) {
+        return None;
+    }
+    serde_json::to_string(&kept).ok()
+}
+
+/// The result is borrowed if nothing was dropped.
+fn trim<'j>(json: &'j RawValue, ty: &Type) -> Cow<'j, RawValue> {
+    match trimmed(json.get(), ty).map(RawValue::from_string) {
+        Some(Ok(shorter)) => Cow::Owned(shorter),
+        _ => Cow::Borrowed(json),
+    }
 }
 
 /// Lists and sets of blocks are never null, though the old SDK reads them back so.

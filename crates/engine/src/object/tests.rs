@@ -1,3 +1,5 @@
+//! The functions of objects, tried on one schema that has every kind of member.
+
 use terrane_config::IgnoreChanges;
 use terrane_diagnostic::{Source, Spanned};
 use terrane_model::schema::{Attribute, Block, NestedBlock, Nesting};
@@ -24,7 +26,7 @@ fn schema() -> Block {
 /// The string `?` stands for an unknown.
 fn object(text: &str) -> Value {
     let value = with_empty_blocks(&schema(), &json::decode(text, schema().ty()).unwrap());
-    value.transform(&mut |_, it| if it.as_str() == Some("?") { Value::unknown(Type::String) } else { it })
+    value.transform(&mut |_, part| if part.as_str() == Some("?") { Value::unknown(Type::String) } else { part })
 }
 
 #[test]
@@ -46,7 +48,8 @@ fn a_proposal_keeps_what_the_provider_computed() {
 
 #[test]
 fn an_ignored_key_keeps_its_prior_value_or_its_absence() {
-    let (tags, span) = (Path::new().attribute("tags"), Source::new("", "").span(0..0));
+    let tags = Path::new().attribute("tags");
+    let span = Source::new("", "").span(0..0);
     for (last, prior, config, expected) in [
         (PathStep::index("a"), r#"{"a":"1"}"#, r#"{"a":"2","b":"2"}"#, r#"{"a":"1","b":"2"}"#),
         (PathStep::index("a"), "null", r#"{"a":"2","b":"2"}"#, r#"{"b":"2"}"#),
