@@ -42,3 +42,43 @@ pub fn brief(value: &Value) -> String {
 fn shortened(text: &str) -> String {
     text.char_indices().nth(MOST_CHARACTERS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
+
+#[cfg(test)]
+mod tests {
+    use terrane_value::Type;
+
+    use super::*;
+
+    #[test]
+    fn a_list_counts_what_is_beyond_its_limit() {
+        assert_eq!(listed(&["a", "b"]), "  a\n  b");
+        for (count, last_line) in [(20, "  20"), (21, "  and 1 more"), (25, "  and 5 more")] {
+            let items: Vec<usize> = (1..=count).collect();
+            assert_eq!(listed(&items).lines().last(), Some(last_line));
+        }
+    }
+
+    #[test]
+    fn a_shell_word_survives_both_kinds_of_quote() {
+        for (text, expected) in [("a[0]", "'a[0]'"), (r#"a["b"]"#, r#"'a["b"]'"#), ("it's", r"'it'\''s'")] {
+            assert_eq!(shell_word(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_brief_value_is_short_and_keeps_secrets() {
+        for (value, expected) in [
+            (Value::null(Type::String), "null"),
+            (Value::from(true), "true"),
+            (Value::from(12_i64), "12"),
+            (Value::string("a\"b"), r#""a\"b""#),
+            (Value::string("ö".repeat(60)), &format!("\"{}\"", "ö".repeat(60))),
+            (Value::string("ö".repeat(61)), &format!("\"{}…\"", "ö".repeat(60))),
+            (Value::unknown(Type::String), "(known after apply)"),
+            (Value::string("secret").with_marks(Marks::SENSITIVE), "(sensitive value)"),
+            (Value::string("secret").with_marks(Marks::EPHEMERAL), "(sensitive value)"),
+        ] {
+            assert_eq!(brief(&value), expected);
+        }
+    }
+}

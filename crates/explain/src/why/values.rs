@@ -116,3 +116,64 @@ impl Values {
 pub fn is_set(value: &Value) -> bool {
     matches!(value.ty(), Type::Set(_))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value(source: &str) -> Value {
+        match source {
+            "unknown" => Value::unknown(Type::String),
+            _ => match source.strip_prefix("sensitive ") {
+                Some(plain) => value(plain).with_marks(Marks::SENSITIVE),
+                None => from_json(&serde_json::from_str(source).unwrap()),
+            },
+        }
+    }
+
+    fn from_json(json: &serde_json::Value) -> Value {
+        match json {
+            serde_json::Value::Null => Value::null(Type::Dynamic),
+            serde_json::Value::Bool(flag) => Value::from(*flag),
+            serde_json::Value::Number(number) => Value::from(number.as_i64().unwrap()),
+            serde_json::Value::String(text) => Value::string(text.as_str()),
+            serde_json::Value::Array(items) => Value::tuple(items.iter().map(from_json).collect::<Vec<_>>()),
+            serde_json::Value::Object(entries) => Value::object(
+                entries.iter().map(|(name, entry)| (terrane_model::Name::from(&**name), from_json(entry))),
+            ),
+        }
+    }
+
+    #[test]
+    fn a_statement_shows_both_values_unless_either_is_secret() {
+        for (earlier, planned, expected) in [
+            ("1", "1", "is 1"),
+            ("1", "2", "changes from 1 to 2"),
+            ("1", "unknown", "changes from 1 to (known after apply)"),
+            ("unknown", "unknown", "is known after apply"),
+            ("[1]", "[2]", "changes"),
+            ("sensitive 1", "1", "is hidden"),
+            ("sensitive 1", "2", "changes its hidden value"),
+            ("1", "sensitive 2", "changes its hidden value"),
+        ] {
+            let values = Values::new(&value(earlier), &value(planned));
+            assert_eq!(values.statement(false), expected, "{earlier} to {planned}");
+        }
+    }
+
+    #[test]
+    fn differences_are_as_deep_as_the_values_line_up_and_are_not_secret() {
+        for (earlier, planned, expected) in [
+            (r#"{"a": 1, "b": 1}"#, r#"{"a": 1, "b": 2}"#, &[".b"][..]),
+            (r#"{"a": 1}"#, r#"{"b": 1}"#, &[".b", ".a"]),
+            (r#"{"a": 1}"#, r#"{"a": 2, "b": null}"#, &[".a"]),
+            (r#"{"a": [1, 2]}"#, r#"{"a": [1, 3]}"#, &[".a[1]"]),
+            (r#"{"a": [1, 2]}"#, r#"{"a": [1, 2, 3]}"#, &[".a"]),
+            (r#"{"a": 1}"#, r#"sensitive {"a": 2}"#, &[""]),
+        ] {
+            let places = Values::new(&value(earlier), &value(planned)).differences_at(&Path::new());
+            let places: Vec<String> = places.iter().map(Path::to_string).collect();
+            assert_eq!(places, expected, "{earlier} to {planned}");
+        }
+    }
+}
