@@ -1,301 +1,287 @@
-//! Makes the nodes.
+//! Builds the graph: makes the nodes, has them linked, and puts them in order.
 
-use std::sync::OnceLock;
-
-use petgraph::algo::toposort;
-use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
-use terrane_config::{Import, ModuleNode, Removed, RemovedTarget, ResolvedProvider, Resource};
-use terrane_diagnostic::{Diagnostic, did_you_mean};
+use terrane_config::{Import, ModuleNode, ResolvedProvider, Resource};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, did_you_mean};
 use terrane_eval::decode_constant_body;
 use terrane_model::schema::ProviderSchema;
 use terrane_model::{Mode, ProviderAddress, ResourceBlock, ResourceName, State};
 use terrane_value::Value;
 
-use super::{Block, Graph, Kind, ModuleId, ModuleIndex, Node, NodeId, Provider, ROOT, cycle_error};
-use crate::Context;
-use crate::found::Diagnostics;
+use super::block::{Block, Declaration};
+use super::link::link;
+use super::node::{BlockId, Caller, ModuleId, ModuleIndex, Node, NodeId, NodeKind, ProviderNode, SlotId, Wait};
+use super::removed::attach_removed_blocks;
+use super::structure::Graph;
+use crate::context::Context;
+use crate::digraph::HasLoop;
+use crate::id::IdVec;
 
-impl<'a> Graph<'a> {
-    /// Gives a graph only if there is no error. `state` has had its moves.
-    pub fn build(context: &'a Context<'a>, state: &State, diagnostics: &mut Diagnostics) -> Option<Graph<'a>> {
-        Graph::build_despite_references(context, state, diagnostics).filter(|_| !diagnostics.has_errors())
-    }
-
-    /// A wrong reference only costs the graph an edge, so it can still be searched for further mistakes.
-    pub fn build_despite_references(
-        context: &'a Context<'a>,
-        state: &State,
-        diagnostics: &mut Diagnostics,
-    ) -> Option<Graph<'a>> {
-        let graph = Graph {
-            nodes: DiGraph::new(),
-            modules: Vec::new(),
-            order: Vec::new(),
-            providers: FxHashMap::default(),
-            unconfigured: FxHashMap::default(),
-            keys: FxHashMap::default(),
-            still_declared: Diagnostics::new(),
-            dependencies: OnceLock::new(),
-        };
-        let mut builder = Builder { context, graph, diagnostics };
-        context.config.nodes().for_each(|module| builder.add_module(module));
-        (0..builder.graph.modules.len()).for_each(|module| builder.add_blocks(module));
-        builder.add_unconfigured(state);
-        builder.add_imports();
-        builder.attach_removals();
-        let has_every_node = !builder.diagnostics.has_errors();
-        builder.link();
-        let mut graph = builder.graph;
-        match toposort(&graph.nodes, None) {
-            Ok(order) => graph.order = order,
-            Err(_) => {
-                diagnostics.push(cycle_error(&graph.nodes, |node| Some(graph.name(node).to_string()), Option::as_ref));
-                return None;
-            }
-        }
-        has_every_node.then_some(graph)
-    }
+/// Gives a graph only if `sink` has had no error. `state` has had its moves.
+pub fn build_graph<'a>(context: &'a Context<'a>, state: &State, sink: &Sink) -> Result<Graph<'a>, Reported> {
+    let graph = build_graph_despite_references(context, state, sink)?;
+    sink.stop_if_errors()?;
+    Ok(graph)
 }
 
-pub(super) struct Builder<'a, 'd> {
-    pub context: &'a Context<'a>,
-    pub graph: Graph<'a>,
-    pub diagnostics: &'d mut Diagnostics,
+/// A wrong reference only costs the graph an edge, so it can still be searched for further mistakes.
+pub fn build_graph_despite_references<'a>(
+    context: &'a Context<'a>,
+    state: &State,
+    sink: &Sink,
+) -> Result<Graph<'a>, Reported> {
+    let builder = Builder { context, sink, graph: Graph::default(), providers: FxHashMap::default() };
+    let mut graph = builder.add_nodes(state);
+    attach_removed_blocks(&mut graph, context.config);
+    // A graph that lacks a node is of no use, but its wrong references and its loops are still worth reporting.
+    let has_every_node = sink.stop_if_errors();
+    link(&mut graph, context.provisioners, sink);
+    match graph.nodes.order() {
+        Ok(order) => graph.order = order,
+        Err(HasLoop) => {
+            let error = graph.nodes.cycle_error(|node| Some(graph.name(node).to_string()), |wait| wait.place.as_ref());
+            return Err(sink.fail(error));
+        }
+    }
+    has_every_node?;
+    Ok(graph)
+}
+
+struct Builder<'a, 's> {
+    context: &'a Context<'a>,
+    sink: &'s Sink,
+    graph: Graph<'a>,
+    providers: FxHashMap<ProviderAddress, NodeId>,
 }
 
 impl<'a> Builder<'a, '_> {
-    /// Adds a node that lies between its module's start and end.
-    fn add(&mut self, module: ModuleId, kind: Kind<'a>) -> NodeId {
-        let index = &mut self.graph.modules[module];
+    /// A block with a mistake is reported and left out.
+    fn add_nodes(mut self, state: &State) -> Graph<'a> {
+        let config = self.context.config;
+        for module in config.nodes() {
+            self.add_module(module);
+        }
+        for module in self.graph.modules.ids() {
+            for resource in self.graph.modules[module].config.resources.values() {
+                _ = self.add_declared(module, resource);
+            }
+        }
+        for (address, resource) in &state.resources {
+            // Data sources that are gone need no provider, and so no node.
+            if address.resource.mode == Mode::Managed && config.resource(&address.block()).is_none() {
+                _ = self
+                    .add_orphan(address.block(), ResolvedProvider { address: resource.provider.clone(), key: None });
+            }
+        }
+        for import in &config.root().imports {
+            _ = self.add_import(import);
+        }
+        self.graph
+    }
+
+    /// Adds a node that has a slot in its module, and waits for the module's start.
+    fn add_inside(&mut self, module: ModuleId, kind: NodeKind<'a>) -> NodeId {
         // A provider runs only for the blocks that use it, and a check holds nothing back.
-        let stands_apart = match &kind {
-            Kind::Block(block) => block.config.is_some_and(|config| config.check.is_some()),
-            kind => matches!(kind, Kind::Provider(_) | Kind::Check(_)),
+        let stands_apart = match kind {
+            NodeKind::Block(block) => self.graph.blocks[block].enclosing_check().is_some(),
+            NodeKind::Provider(_) | NodeKind::Check(_) => true,
+            _ => false,
         };
-        let node = self.graph.nodes.add_node(Node { module, slot: index.slots, kind });
-        index.slots += 1;
-        self.graph.nodes.add_edge(index.start, node, None);
-        if module != ROOT && !stands_apart {
-            self.graph.nodes.add_edge(node, index.end, None);
+        let index = &mut self.graph.modules[module];
+        let slot = index.slots.push(self.graph.nodes.next_id());
+        let node = self.graph.nodes.add(Node { module, slot, kind });
+        self.graph.nodes.connect(index.start, node);
+        if module != ModuleId::ROOT && !stands_apart {
+            self.graph.nodes.connect(node, index.end);
         }
         node
     }
 
-    fn add_module(&mut self, node: &'a ModuleNode) {
-        let (id, config) = (self.graph.modules.len(), &*node.module);
-        let [start, end] = [Kind::ModuleStart, Kind::ModuleEnd]
-            .map(|kind| self.graph.nodes.add_node(Node { module: id, slot: 0, kind }));
-        self.graph.nodes.add_edge(start, end, None);
-        let parent = node.path.parent().and_then(|(parent, _)| self.graph.module_id(&parent));
-        let caller = parent.zip(self.context.config.call(&node.path));
-        if let Some((parent, call)) = caller {
-            let parent = &mut self.graph.modules[parent];
-            parent.children.insert(&call.name, id);
-            self.graph.nodes.add_edge(parent.start, start, None);
-            self.graph.nodes.add_edge(end, parent.end, None);
+    fn add_module(&mut self, module: &'a ModuleNode) {
+        let id = self.add_module_index(module);
+        let config = &*module.module;
+        for (name, variable) in &config.variables {
+            let node = self.add_inside(id, NodeKind::Variable(variable));
+            self.graph.modules[id].variables.insert(name, node);
+        }
+        for (name, local) in &config.locals {
+            let node = self.add_inside(id, NodeKind::Local(local));
+            self.graph.modules[id].locals.insert(name, node);
+        }
+        for (name, output) in &config.outputs {
+            let node = self.add_inside(id, NodeKind::Output(output));
+            self.graph.modules[id].outputs.insert(name, node);
+        }
+        for check in config.checks.values() {
+            self.add_inside(id, NodeKind::Check(check));
+        }
+    }
+
+    /// Adds a module's start and end, between those of its caller.
+    fn add_module_index(&mut self, module: &'a ModuleNode) -> ModuleId {
+        let id = self.graph.modules.next_id();
+        let start = self.graph.nodes.add(Node { module: id, slot: SlotId::UNUSED, kind: NodeKind::ModuleStart });
+        let end = self.graph.nodes.add(Node { module: id, slot: SlotId::UNUSED, kind: NodeKind::ModuleEnd });
+        self.graph.nodes.connect(start, end);
+        let caller = self.caller_of(module);
+        if let Some(caller) = caller {
+            let parent = &mut self.graph.modules[caller.module];
+            parent.children.insert(&caller.call.name, id);
+            self.graph.nodes.connect(parent.start, start);
+            self.graph.nodes.connect(end, parent.end);
         }
         self.graph.modules.push(ModuleIndex {
-            path: &node.path,
-            config,
+            path: &module.path,
+            config: &module.module,
             caller,
             start,
             end,
-            slots: 0,
+            slots: IdVec::default(),
             variables: FxHashMap::default(),
             locals: FxHashMap::default(),
             outputs: FxHashMap::default(),
             resources: FxHashMap::default(),
             children: FxHashMap::default(),
             waits_for: Vec::new(),
-        });
-        self.graph.modules[id].variables =
-            config.variables.iter().map(|(name, it)| (&**name, self.add(id, Kind::Variable(it)))).collect();
-        self.graph.modules[id].locals =
-            config.locals.iter().map(|(name, it)| (&**name, self.add(id, Kind::Local(it)))).collect();
-        self.graph.modules[id].outputs =
-            config.outputs.iter().map(|(name, it)| (&**name, self.add(id, Kind::Output(it)))).collect();
-        for check in config.checks.values() {
-            self.add(id, Kind::Check(check));
-        }
-    }
-
-    fn add_blocks(&mut self, module: ModuleId) {
-        for resource in self.graph.modules[module].config.resources.values() {
-            let block = self.configured(module, resource);
-            let Some(block) = self.diagnostics.ok(block) else { continue };
-            let provider = self.graph.provider_node(&block);
-            let node = self.add(module, Kind::Block(Box::new(block)));
-            self.graph.nodes.add_edge(provider, node, resource.provider.span.clone());
-            self.graph.modules[module].resources.insert(&resource.name, node);
-            if !resource.lifecycle().action_triggers.is_empty() {
-                let triggers = self.add(module, Kind::Triggers(node));
-                self.graph.nodes.add_edge(node, triggers, None);
-            }
-        }
-    }
-
-    fn configured(&mut self, module: ModuleId, resource: &'a Resource) -> Result<Block<'a>, Diagnostics> {
-        let path = self.graph.modules[module].path;
-        let provider =
-            self.context.config.resolve_provider(path, &resource.provider).map_err(|it| it.or_at(&resource.span))?;
-        let address = ResourceBlock { module: path.clone(), resource: resource.name.clone() };
-        let located = |errors: Diagnostics| {
-            errors.into_iter().map(|error| error.or_at(&resource.type_span)).collect::<Diagnostics>()
-        };
-        Ok(Block { config: Some(resource), ..self.block(address, provider).map_err(located)? })
-    }
-
-    fn block(&mut self, address: ResourceBlock, provider: ResolvedProvider) -> Result<Block<'a>, Diagnostics> {
-        let schemas = self.context.providers.schema(&provider.address.source)?;
-        let ResourceName { mode, type_name, .. } = &address.resource;
-        let schema =
-            schemas.resource(*mode, type_name).ok_or_else(|| unknown_type(&address, &provider.address, &*schemas))?;
-        self.add_provider(&provider.address, &*schemas).ok_or_else(|| provider_gone(&address, &provider.address))?;
-        Ok(Block {
-            meta: self.meta(&address, &provider.address, &*schemas)?,
-            address,
-            config: None,
-            schema,
-            capabilities: schemas.capabilities(),
-            provider: provider.address,
-            provider_key: provider.key,
-            imports: Vec::new(),
-            removed: None,
-            waits_for: Vec::new(),
-            siblings: Vec::new(),
         })
     }
 
-    fn meta(
+    fn caller_of(&self, module: &ModuleNode) -> Option<Caller<'a>> {
+        let (parent, _) = module.path.parent()?;
+        Some(Caller { module: self.graph.module_id(&parent)?, call: self.context.config.call(&module.path)? })
+    }
+
+    fn add_declared(&mut self, module: ModuleId, resource: &'a Resource) -> Result<(), Reported> {
+        let path = self.graph.modules[module].path;
+        let provider = self.context.config.resolve_provider(path, &resource.provider);
+        let provider = provider.map_err(|error| self.sink.fail(error.or_at(&resource.span)))?;
+        let address = ResourceBlock { module: path.clone(), resource: resource.name.clone() };
+        let block = self
+            .add_block(address, Declaration::Declared(resource), provider)
+            .map_err(|errors| self.sink.fail(errors.map(|error| error.or_at(&resource.type_span))))?;
+        let node = self.add_inside(module, NodeKind::Block(block));
+        let wait = Wait { place: resource.provider.span.clone(), ..Wait::default() };
+        self.graph.nodes.connect_with(self.graph.blocks[block].provider_node, node, wait);
+        self.graph.modules[module].resources.insert(&resource.name, block);
+        if !resource.lifecycle().action_triggers.is_empty() {
+            let triggers = self.add_inside(module, NodeKind::Triggers(block));
+            self.graph.nodes.connect(node, triggers);
+        }
+        Ok(())
+    }
+
+    /// Gives the block that is there already, if there is one.
+    fn add_orphan(&mut self, address: ResourceBlock, provider: ResolvedProvider) -> Result<BlockId, Reported> {
+        let key = (address.clone(), provider.address.clone());
+        if let Some(block) = self.graph.orphans.get(&key) {
+            return Ok(*block);
+        }
+        let block = self.add_block(address, Declaration::Orphan { removed: None }, provider).or_report(self.sink)?;
+        let node = Node { module: ModuleId::ROOT, slot: SlotId::UNUSED, kind: NodeKind::Block(block) };
+        let node = self.graph.nodes.add(node);
+        self.graph.nodes.connect(self.graph.blocks[block].provider_node, node);
+        self.graph.orphans.insert(key, block);
+        Ok(block)
+    }
+
+    fn add_import(&mut self, import: &'a Import) -> Result<(), Reported> {
+        let config = self.context.config;
+        let address = import.to.block();
+        let block = if config.resource(&address).is_some() {
+            // A declared block that the graph lacks has been reported already.
+            let Some(block) = self.graph.declared_block(&address) else { return Ok(()) };
+            block.id
+        } else {
+            let provider = config.resolve_provider(self.graph.root().path, &import.provider).or_report(self.sink)?;
+            self.add_orphan(address, provider)?
+        };
+        self.graph.blocks[block].imports.push(import);
+        Ok(())
+    }
+
+    /// Adds a block and its provider. The block's own node must be the next that the caller adds.
+    fn add_block(
+        &mut self,
+        address: ResourceBlock,
+        declaration: Declaration<'a>,
+        provider: ResolvedProvider,
+    ) -> Result<BlockId, Errors> {
+        let schemas = self.context.providers.schema(&provider.address.source)?;
+        let Some(schema) = schemas.resource(address.resource.mode, &address.resource.type_name) else {
+            return Err(unknown_type(&address, &provider.address, &*schemas).into());
+        };
+        let provider_node = self.add_provider(&address, &provider.address, &*schemas)?;
+        let provider_meta = self.provider_meta(&address, &provider.address, &*schemas)?;
+        Ok(self.graph.blocks.push(Block {
+            id: self.graph.blocks.next_id(),
+            node: self.graph.nodes.next_id(),
+            address,
+            declaration,
+            schema,
+            capabilities: schemas.capabilities(),
+            provider: provider.address,
+            provider_node,
+            provider_key: provider.key,
+            provider_meta,
+            imports: Vec::new(),
+            waits_for: Vec::new(),
+            siblings: Vec::new(),
+        }))
+    }
+
+    fn provider_meta(
         &self,
         block: &ResourceBlock,
         provider: &ProviderAddress,
         schemas: &dyn ProviderSchema,
-    ) -> Result<Option<Value>, Diagnostics> {
-        let module = self.context.config.module(&block.module);
-        let meta = module.and_then(|module| module.provider_meta.values().find(|meta| meta.source == provider.source));
-        let Some(meta) = meta else { return Ok(None) };
-        let schema = schemas.provider_meta().ok_or_else(|| {
-            Diagnostic::error(format!("Provider {} takes no provider_meta", provider.source.short()))
-                .at(&meta.span)
-                .hint("Remove this block.")
-        })?;
+    ) -> Result<Option<Value>, Errors> {
+        let Some(module) = self.context.config.module(&block.module) else { return Ok(None) };
+        let Some(meta) = module.provider_meta.values().find(|meta| meta.source == provider.source) else {
+            return Ok(None);
+        };
+        let Some(schema) = schemas.provider_meta() else {
+            let error = Diagnostic::error(format!("Provider {} takes no provider_meta", provider.source.short()));
+            return Err(error.at(&meta.span).hint("Remove this block.").into());
+        };
         Ok(Some(decode_constant_body(&meta.body, &schema.block)?))
     }
 
-    /// Only the root's default configurations exist without a block.
-    fn add_provider(&mut self, address: &ProviderAddress, schemas: &dyn ProviderSchema) -> Option<()> {
-        if !self.graph.providers.contains_key(address) {
-            let config = self.context.config.provider_config(address);
-            let is_implied = address.module.is_root() && address.alias.is_none();
-            let module = self.graph.module_id(&address.module).filter(|_| config.is_some() || is_implied)?;
-            let provider = Provider { address: address.clone(), config, schema: schemas.provider() };
-            let node = self.add(module, Kind::Provider(Box::new(provider)));
-            self.graph.providers.insert(address.clone(), node);
+    /// Gives the node that is there already, if there is one.
+    fn add_provider(
+        &mut self,
+        user: &ResourceBlock,
+        address: &ProviderAddress,
+        schemas: &dyn ProviderSchema,
+    ) -> Result<NodeId, Diagnostic> {
+        if let Some(node) = self.providers.get(address) {
+            return Ok(*node);
         }
-        Some(())
+        let config = self.context.config.provider_config(address);
+        // Only the root's default configurations exist without a block.
+        let is_implied = address.module.is_root() && address.alias.is_none();
+        let module = match self.graph.module_id(&address.module) {
+            Some(module) if config.is_some() || is_implied => module,
+            _ => return Err(provider_gone(user, address)),
+        };
+        let provider = ProviderNode { address: address.clone(), config, schema: schemas.provider() };
+        let node = self.add_inside(module, NodeKind::Provider(Box::new(provider)));
+        self.providers.insert(address.clone(), node);
+        Ok(node)
     }
-
-    /// Data sources that are gone need no provider, and so no node.
-    fn add_unconfigured(&mut self, state: &State) {
-        for (address, resource) in state.resources.iter().filter(|(address, _)| address.resource.mode == Mode::Managed)
-        {
-            let block = address.block();
-            if self.context.config.resource(&block).is_none() {
-                self.unconfigured(block, ResolvedProvider { address: resource.provider.clone(), key: None });
-            }
-        }
-    }
-
-    fn unconfigured(&mut self, address: ResourceBlock, provider: ResolvedProvider) -> Option<NodeId> {
-        let key = (address.clone(), provider.address.clone());
-        if let Some(node) = self.graph.unconfigured.get(&key) {
-            return Some(*node);
-        }
-        let block = self.block(address, provider);
-        let block = self.diagnostics.ok(block)?;
-        let provider = self.graph.provider_node(&block);
-        let node = self.graph.nodes.add_node(Node { module: ROOT, slot: 0, kind: Kind::Block(Box::new(block)) });
-        self.graph.nodes.add_edge(provider, node, None);
-        self.graph.unconfigured.insert(key, node);
-        Some(node)
-    }
-
-    fn add_imports(&mut self) {
-        for import in &self.context.config.root().imports {
-            if let Some(node) = self.import_target(import)
-                && let Kind::Block(block) = &mut self.graph.nodes[node].kind
-            {
-                block.imports.push(import);
-            }
-        }
-    }
-
-    fn import_target(&mut self, import: &Import) -> Option<NodeId> {
-        let (path, block) = (self.graph.modules[ROOT].path, import.to.block());
-        if self.context.config.resource(&block).is_some() {
-            return self.graph.configured_block(&block);
-        }
-        let provider = self.diagnostics.ok(self.context.config.resolve_provider(path, &import.provider))?;
-        self.unconfigured(block, provider)
-    }
-
-    /// A block for the resource itself comes before one for a module around it, and an inner module's before an outer's.
-    fn attach_removals(&mut self) {
-        let (mut resources, mut modules) = (FxHashMap::default(), FxHashMap::default());
-        for (module, removed) in self.graph.modules.iter().flat_map(|it| it.config.removed.iter().map(|r| (it.path, r)))
-        {
-            let declared = match &removed.from.value {
-                RemovedTarget::Resource(block) => {
-                    resources.insert(within(module, block), removed);
-                    self.context.config.resource(&within(module, block)).map(|resource| &resource.span)
-                }
-                RemovedTarget::Module(path) => {
-                    let path = module.names().iter().chain(path.names()).cloned().collect();
-                    let call = self.context.config.call(&path);
-                    modules.insert(path, removed);
-                    call.map(|call| &call.span)
-                }
-            };
-            self.graph.still_declared.extend(declared.map(|span| still_declared(removed, span)));
-        }
-        for ((address, _), node) in &self.graph.unconfigured {
-            let mut around = std::iter::successors(Some(address.module.clone()), |path| Some(path.parent()?.0));
-            if let Kind::Block(block) = &mut self.graph.nodes[*node].kind {
-                block.removed = resources.get(address).or_else(|| around.find_map(|path| modules.get(&path))).copied();
-            }
-        }
-    }
-}
-
-fn within(module: &terrane_model::ModulePath, block: &ResourceBlock) -> ResourceBlock {
-    let module = module.names().iter().chain(block.module.names()).cloned().collect();
-    ResourceBlock { module, resource: block.resource.clone() }
-}
-
-fn still_declared(removed: &Removed, declaration: &terrane_diagnostic::Span) -> Diagnostic {
-    Diagnostic::error("A removed object is still declared")
-        .at(declaration)
-        .detail(format!("The `removed` block at {} says that this block is gone.", removed.span))
-        .hint("Delete this block to remove the object, or the `removed` block to keep it.")
 }
 
 fn unknown_type(block: &ResourceBlock, provider: &ProviderAddress, schemas: &dyn ProviderSchema) -> Diagnostic {
     let ResourceName { mode, type_name, .. } = &block.resource;
-    let other =
-        [Mode::Managed, Mode::Data, Mode::Ephemeral].into_iter().find(|it| schemas.resource(*it, type_name).is_some());
-    let hint = match other {
-        Some(other) => Some(format!("It is a {} type: write `{} {type_name:?}`.", other.noun(), other.keyword())),
-        None => did_you_mean(type_name, schemas.type_names(*mode)),
+    let modes = [Mode::Managed, Mode::Data, Mode::Ephemeral];
+    let hint = match modes.into_iter().find(|other| schemas.resource(*other, type_name).is_some()) {
+        Some(other) => format!("It is a {} type: write `{} {type_name:?}`.", other.noun(), other.keyword()),
+        None => did_you_mean(type_name, schemas.type_names(*mode))
+            .unwrap_or_else(|| "Check the name, and that this version of the provider has it.".into()),
     };
-    Diagnostic::error(format!("Invalid {} type", mode.noun()))
-        .detail(format!(
-            "Provider {} has no {} type {type_name:?}, which {block} needs.",
-            provider.source.short(),
-            mode.noun()
-        ))
-        .hint(hint.unwrap_or_else(|| "Check the name, and that this version of the provider has it.".into()))
+    let noun = mode.noun();
+    Diagnostic::error(format!("Invalid {noun} type"))
+        .detail(format!("Provider {} has no {noun} type {type_name:?}, which {block} needs.", provider.source.short()))
+        .hint(hint)
 }
 
 fn provider_gone(block: &ResourceBlock, provider: &ProviderAddress) -> Diagnostic {

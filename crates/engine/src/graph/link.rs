@@ -1,163 +1,240 @@
 //! Makes the edges: which expressions each kind of node has, and what each may see.
 
-use terrane_config::{Condition, Import, ImportId, ModuleCall, Provisioner, Repetition, Resource, When};
+use terrane_config::{Condition, Import, ImportId, ProviderKey, Provisioner, Resource, Variable, When};
+use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_eval::{Names, Reference, References, Subject, body_references, references};
-use terrane_model::Mode;
+use terrane_model::{InstanceKey, Mode};
+use terrane_provider::Provisioners;
 use terrane_syntax::Expression;
 
-use super::build::Builder;
-use super::reference::{Own, Site};
-use super::{Block, Kind, ModuleId, NodeId, ROOT};
+use super::block::{Block, Declaration};
+use super::node::{ModuleId, NodeId, NodeKind, ProviderNode, Wait};
+use super::reference::{SelfReference, Site, resolve};
+use super::structure::Graph;
 
-/// The references of a node, in groups that see the same names.
-type Uses = Vec<(Site, References)>;
+/// References of one node that see the same names.
+struct Uses {
+    site: Site,
+    references: References,
+}
 
-impl<'a> Builder<'a, '_> {
-    pub(super) fn link(&mut self) {
-        for node in self.graph.nodes.node_indices() {
-            let mut waits_for = Vec::new();
-            for (site, found) in self.uses(node) {
-                self.diagnostics.extend(found.mistakes);
-                for reference in &found.named {
-                    let target = self.connect(node, &site, reference);
-                    waits_for.extend(target.filter(|_| site.is_depends_on || names_managed(reference)));
+pub fn link(graph: &mut Graph, provisioners: &dyn Provisioners, sink: &Sink) {
+    for node in graph.nodes.ids() {
+        connect_data_of_check(graph, node);
+        let mut named = Vec::new();
+        for Uses { site, references } in uses_of(graph, node, provisioners) {
+            sink.report_all(references.mistakes);
+            for reference in &references.named {
+                match connect(graph, node, &site, reference) {
+                    Ok(Some(target)) if site.is_depends_on || names_managed(reference) => named.push(target),
+                    Ok(_) => {}
+                    Err(error) => sink.report(error.or_at(&reference.span)),
                 }
-            }
-            let module = self.graph.nodes[node].module;
-            match &mut self.graph.nodes[node].kind {
-                Kind::Block(block) => block.waits_for = waits_for,
-                Kind::ModuleStart => {
-                    let listed = self.graph.modules[module].caller.map_or(0, |(_, call)| call.depends_on.len());
-                    waits_for.truncate(listed);
-                    self.graph.modules[module].waits_for = waits_for;
-                }
-                _ => {}
             }
         }
+        note_waits(graph, node, named);
     }
+}
 
-    fn uses(&mut self, node: NodeId) -> Uses {
-        let module = self.graph.nodes[node].module;
-        let (here, caller) = (Site::plain(module), self.graph.modules[module].caller);
-        match &self.graph.nodes[node].kind {
-            Kind::ModuleEnd => Vec::new(),
-            Kind::ModuleStart => caller.map(|(parent, call)| call_uses(parent, call)).unwrap_or_default(),
-            Kind::Variable(variable) => {
-                let argument = caller.and_then(|(parent, call)| {
-                    Some((
-                        Site::repeated(parent, &call.repetition),
-                        references(&call.arguments.get(&variable.name)?.value),
-                    ))
-                });
-                let validations = (Site { own: Own::Named, ..here }, of_all(conditions(&variable.validations)));
-                argument.into_iter().chain([validations]).collect()
-            }
-            Kind::Local(local) => vec![(here, references(&local.value))],
-            Kind::Output(output) => vec![
-                depends_on(module, &output.depends_on),
-                (here, of_all(conditions(&output.preconditions).chain([&output.value]))),
-            ],
-            Kind::Check(check) => {
-                let data = check.data.as_ref().and_then(|data| self.graph.modules[module].resources.get(data));
-                let uses = vec![(here, of_all(conditions(&check.assertions)))];
-                if let Some(data) = data.copied() {
-                    self.graph.nodes.add_edge(data, node, None);
-                }
-                uses
-            }
-            Kind::Provider(provider) => provider.config.map_or_else(Vec::new, |config| {
-                let inside = Site { each: config.for_each.is_some(), ..here };
-                vec![(here, of_all(&config.for_each)), (inside, body_references(&config.body, &provider.schema.block))]
-            }),
-            Kind::Block(block) => self.block_uses(module, block),
-            Kind::Triggers(resource) => {
-                let config = self.graph.block(*resource).and_then(|block| block.config);
-                config.into_iter().map(|config| trigger_uses(module, config)).collect()
-            }
-        }
+/// A check waits for its own data source, whether or not an assertion refers to that.
+fn connect_data_of_check(graph: &mut Graph, node: NodeId) {
+    if let NodeKind::Check(check) = graph.nodes[node].kind
+        && let Some(name) = &check.data
+        && let Some(data) = graph.block_named(graph.nodes[node].module, name)
+    {
+        let data = data.node;
+        graph.nodes.connect(data, node);
     }
+}
 
-    fn block_uses(&self, module: ModuleId, block: &Block) -> Uses {
-        let mut uses: Uses = block.imports.iter().flat_map(|import| import_uses(import)).collect();
-        if let Some(config) = block.config {
-            uses.extend(self.resource_uses(module, config, body_references(&config.body, &block.schema.block)));
-            uses.extend(block.provider_key.iter().filter_map(|key| {
-                let module = self.graph.module_id(&key.module)?;
-                let call = key.call.as_ref().and_then(|call| self.graph.modules[module].config.calls.get(call));
-                let repetition = call.map_or(&config.repetition, |call| &call.repetition);
-                Some((Site::repeated(module, repetition), references(&key.expression)))
-            }));
+/// Makes `node` wait for what the reference names. Gives that, if it is another node.
+fn connect(graph: &mut Graph, node: NodeId, site: &Site, reference: &Reference) -> Result<Option<NodeId>, Diagnostic> {
+    let Some(target) = resolve(graph, node, site, reference)? else { return Ok(None) };
+    let key = match &reference.subject {
+        Subject::Resource { key, .. } => key.clone(),
+        _ => InstanceKey::None,
+    };
+    if target != node {
+        graph.nodes.connect_with(target, node, Wait { place: Some(reference.span.clone()), key });
+        return Ok(Some(target));
+    }
+    if site.self_reference == SelfReference::Refused {
+        return Err(refers_to_itself(reference));
+    }
+    if let NodeKind::Block(block) = graph.nodes[node].kind {
+        graph.blocks[block].siblings.push(key);
+    }
+    Ok(None)
+}
+
+/// Keeps what the wait set of a data source is made from.
+fn note_waits(graph: &mut Graph, node: NodeId, mut named: Vec<NodeId>) {
+    match graph.nodes[node].kind {
+        NodeKind::Block(block) => graph.blocks[block].waits_for = named,
+        NodeKind::ModuleStart => {
+            let module = &mut graph.modules[graph.nodes[node].module];
+            if let Some(caller) = module.caller {
+                // Only `depends_on`, whose references come first, holds back the data sources inside.
+                named.truncate(caller.call.depends_on.len());
+                module.waits_for = named;
+            }
         }
+        _ => {}
+    }
+}
+
+fn uses_of(graph: &Graph, node: NodeId, provisioners: &dyn Provisioners) -> Vec<Uses> {
+    let module = graph.nodes[node].module;
+    let here = Site::plain(module);
+    match &graph.nodes[node].kind {
+        NodeKind::ModuleStart => call_uses(graph, module),
+        NodeKind::ModuleEnd => Vec::new(),
+        NodeKind::Variable(variable) => variable_uses(graph, module, variable),
+        NodeKind::Local(local) => vec![Uses::of(here, [&local.value])],
+        NodeKind::Output(output) => vec![
+            Uses::of_depends_on(module, &output.depends_on),
+            Uses::of(here, expressions_of(&output.preconditions).chain([&output.value])),
+        ],
+        NodeKind::Check(check) => vec![Uses::of(here, expressions_of(&check.assertions))],
+        NodeKind::Provider(provider) => provider_uses(module, provider),
+        NodeKind::Block(block) => block_uses(graph, &graph.blocks[*block], provisioners),
+        NodeKind::Triggers(block) => trigger_uses(module, &graph.blocks[*block]),
+    }
+}
+
+impl Uses {
+    fn of<'e>(site: Site, expressions: impl IntoIterator<Item = &'e Expression>) -> Uses {
+        let mut uses = Uses { site, references: References::default() };
+        uses.add(expressions);
         uses
     }
 
-    fn resource_uses(&self, module: ModuleId, config: &Resource, mut body: References) -> Uses {
-        let (inside, lifecycle) = (Site::repeated(module, &config.repetition), config.lifecycle());
-        let triggers = lifecycle.replace_triggered_by.iter().map(|trigger| &trigger.expression);
-        conditions(&lifecycle.preconditions).chain(triggers).for_each(|expression| body.add(expression, Names::Module));
-        let mut afterwards = of_all(conditions(&lifecycle.postconditions));
-        for provisioner in &config.provisioners {
-            self.add_provisioner(&mut afterwards, config, provisioner);
+    fn of_depends_on(module: ModuleId, listed: &[Reference]) -> Uses {
+        Uses {
+            site: Site { is_depends_on: true, ..Site::plain(module) },
+            references: References { named: listed.to_vec(), ..References::default() },
         }
-        vec![
-            depends_on(module, &config.depends_on),
-            (Site::plain(module), of_all(config.repetition.expression())),
-            (inside, body),
-            (Site { own: Own::AlsoAsSelf, ..inside }, afterwards),
-        ]
     }
 
-    /// An unknown provisioner is reported by validation. One for destroy can see nothing that has a node.
-    fn add_provisioner(&self, found: &mut References, resource: &Resource, provisioner: &Provisioner) {
-        if let Ok(known) = self.context.provisioners.get(&provisioner.kind.value) {
-            found.add_body(&provisioner.body, known.schema(), Names::Module);
-        }
-        let shared = resource.connection.iter().filter(|_| provisioner.when == When::Create);
-        for connection in shared.chain(&provisioner.connection) {
-            found.add_body(&connection.body, self.context.provisioners.connection_schema(), Names::Module);
+    fn add<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expression>) {
+        for expression in expressions {
+            self.references.add(expression, Names::Module);
         }
     }
+}
+
+fn call_uses(graph: &Graph, module: ModuleId) -> Vec<Uses> {
+    let Some(caller) = graph.modules[module].caller else { return Vec::new() };
+    vec![
+        Uses::of_depends_on(caller.module, &caller.call.depends_on),
+        Uses::of(Site::plain(caller.module), caller.call.repetition.expression()),
+    ]
+}
+
+fn variable_uses(graph: &Graph, module: ModuleId, variable: &Variable) -> Vec<Uses> {
+    let mut uses = Vec::new();
+    if let Some(caller) = graph.modules[module].caller
+        && let Some(argument) = caller.call.arguments.get(&variable.name)
+    {
+        uses.push(Uses::of(Site::repeated(caller.module, &caller.call.repetition), [&argument.value]));
+    }
+    let site = Site { self_reference: SelfReference::ByName, ..Site::plain(module) };
+    uses.push(Uses::of(site, expressions_of(&variable.validations)));
+    uses
+}
+
+fn provider_uses(module: ModuleId, provider: &ProviderNode) -> Vec<Uses> {
+    let Some(config) = provider.config else { return Vec::new() };
+    let inside = Site { sees_each: config.for_each.is_some(), ..Site::plain(module) };
+    vec![
+        Uses::of(Site::plain(module), &config.for_each),
+        Uses { site: inside, references: body_references(&config.body, &provider.schema.block) },
+    ]
+}
+
+fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> Vec<Uses> {
+    let mut uses: Vec<_> = block.imports.iter().flat_map(|import| import_uses(import)).collect();
+    let Declaration::Declared(config) = block.declaration else { return uses };
+    let module = graph.nodes[block.node].module;
+    let inside = Site::repeated(module, &config.repetition);
+
+    let mut body = Uses { site: inside, references: body_references(&config.body, &block.schema.block) };
+    body.add(expressions_of(block.preconditions()));
+    body.add(config.lifecycle().replace_triggered_by.iter().map(|trigger| &trigger.expression));
+
+    let with_self = Site { self_reference: SelfReference::ByNameOrSelf, ..inside };
+    let mut afterwards = Uses::of(with_self, expressions_of(block.postconditions()));
+    for provisioner in &config.provisioners {
+        add_provisioner(&mut afterwards.references, config, provisioner, provisioners);
+    }
+
+    uses.push(Uses::of_depends_on(module, &config.depends_on));
+    uses.push(Uses::of(Site::plain(module), config.repetition.expression()));
+    uses.push(body);
+    uses.push(afterwards);
+    if let Some(key) = &block.provider_key {
+        uses.extend(provider_key_uses(graph, config, key));
+    }
+    uses
+}
+
+/// An unknown provisioner is reported by validation. One for destroy can see nothing that has a node.
+fn add_provisioner(found: &mut References, resource: &Resource, provisioner: &Provisioner, known: &dyn Provisioners) {
+    if let Ok(runner) = known.get(&provisioner.kind.value) {
+        found.add_body(&provisioner.body, runner.schema(), Names::Module);
+    }
+    if provisioner.when == When::Create
+        && let Some(shared) = &resource.connection
+    {
+        found.add_body(&shared.body, known.connection_schema(), Names::Module);
+    }
+    if let Some(own) = &provisioner.connection {
+        found.add_body(&own.body, known.connection_schema(), Names::Module);
+    }
+}
+
+/// The key sees the `count` or `each` of what it is written in: the block itself, or a call above it.
+fn provider_key_uses(graph: &Graph, config: &Resource, key: &ProviderKey) -> Option<Uses> {
+    let module = graph.module_id(&key.module)?;
+    let call = key.call.as_ref().and_then(|call| graph.modules[module].config.calls.get(call));
+    let repetition = match call {
+        Some(call) => &call.repetition,
+        None => &config.repetition,
+    };
+    Some(Uses { site: Site::repeated(module, repetition), references: references(&key.expression) })
+}
+
+fn import_uses(import: &Import) -> [Uses; 2] {
+    let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
+    let root = Site::plain(ModuleId::ROOT);
+    let inside = Site { sees_each: import.for_each.is_some(), ..root };
+    [Uses::of(root, &import.for_each), Uses::of(inside, import.to.keys().chain([id]))]
+}
+
+fn trigger_uses(module: ModuleId, block: &Block) -> Vec<Uses> {
+    let Declaration::Declared(config) = block.declaration else { return Vec::new() };
+    let site = Site { sees_actions: true, ..Site::repeated(module, &config.repetition) };
+    let mut uses = Uses { site, references: References::default() };
+    for trigger in &config.lifecycle().action_triggers {
+        uses.add(&trigger.condition);
+        uses.add(trigger.actions.iter().map(|action| &action.expression));
+    }
+    vec![uses]
+}
+
+fn expressions_of(conditions: &[Condition]) -> impl Iterator<Item = &Expression> {
+    conditions.iter().flat_map(|condition| [&condition.condition, &condition.error_message])
 }
 
 fn names_managed(reference: &Reference) -> bool {
     matches!(&reference.subject, Subject::Resource { resource, .. } if resource.mode == Mode::Managed)
 }
 
-fn conditions(conditions: &[Condition]) -> impl Iterator<Item = &Expression> {
-    conditions.iter().flat_map(|condition| [&condition.condition, &condition.error_message])
-}
-
-fn of_all<'e>(expressions: impl IntoIterator<Item = &'e Expression>) -> References {
-    let mut found = References::default();
-    expressions.into_iter().for_each(|expression| found.add(expression, Names::Module));
-    found
-}
-
-fn depends_on(module: ModuleId, listed: &[Reference]) -> (Site, References) {
-    (
-        Site { is_depends_on: true, ..Site::plain(module) },
-        References { named: listed.to_vec(), ..References::default() },
-    )
-}
-
-/// `depends_on` comes first: only it holds back the data sources inside.
-fn call_uses(parent: ModuleId, call: &ModuleCall) -> Uses {
-    vec![depends_on(parent, &call.depends_on), (Site::plain(parent), of_all(call.repetition.expression()))]
-}
-
-fn import_uses(import: &Import) -> [(Site, References); 2] {
-    let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
-    let repetition = import.for_each.clone().map_or(Repetition::Single, Repetition::ForEach);
-    [
-        (Site::plain(ROOT), of_all(&import.for_each)),
-        (Site::repeated(ROOT, &repetition), of_all(import.to.keys().chain([id]))),
-    ]
-}
-
-fn trigger_uses(module: ModuleId, resource: &Resource) -> (Site, References) {
-    let expressions =
-        resource.lifecycle().action_triggers.iter().flat_map(|trigger| {
-            trigger.condition.iter().chain(trigger.actions.iter().map(|action| &action.expression))
-        });
-    (Site { sees_actions: true, ..Site::repeated(module, &resource.repetition) }, of_all(expressions))
+fn refers_to_itself(reference: &Reference) -> Diagnostic {
+    Diagnostic::error("Self-referential block")
+        .detail(format!(
+            "{} cannot be used in its own definition, even by another of its instances.",
+            reference.subject
+        ))
+        .hint("Split it in two, or move the shared value into a local.")
 }

@@ -1,135 +1,128 @@
 //! One reference: the node that it names, and whether it may stand where it does.
 
-use terrane_config::{Repetition, Resource};
+use rustc_hash::FxHashMap;
+use terrane_config::{Module, Repetition, Resource};
 use terrane_diagnostic::{Diagnostic, closest};
 use terrane_eval::{Reference, Subject};
 use terrane_model::{InstanceKey, Mode, Name, ResourceName};
 
-use super::build::Builder;
+use super::node::{ModuleId, ModuleIndex, NodeId, NodeKind};
+use super::structure::Graph;
 use super::traversal::check_attributes;
-use super::{Kind, ModuleId, NodeId};
 
-/// What an expression can see, apart from its module's names.
+/// Where an expression stands, which decides what it can see apart from its module's names.
 #[derive(Clone, Copy)]
 pub struct Site {
     pub module: ModuleId,
-    pub count: bool,
-    pub each: bool,
-    pub own: Own,
-    pub is_depends_on: bool,
+    pub sees_count: bool,
+    pub sees_each: bool,
     pub sees_actions: bool,
+    pub self_reference: SelfReference,
+    pub is_depends_on: bool,
 }
 
-/// Whether an expression may refer to the thing that it is part of.
+/// How an expression may refer to the thing that it is part of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Own {
-    Hidden,
-    Named,
-    AlsoAsSelf,
+pub enum SelfReference {
+    Refused,
+    ByName,
+    ByNameOrSelf,
 }
 
 impl Site {
     pub fn plain(module: ModuleId) -> Site {
-        Site { module, count: false, each: false, own: Own::Hidden, is_depends_on: false, sees_actions: false }
+        Site {
+            module,
+            sees_count: false,
+            sees_each: false,
+            sees_actions: false,
+            self_reference: SelfReference::Refused,
+            is_depends_on: false,
+        }
     }
 
     pub fn repeated(module: ModuleId, repetition: &Repetition) -> Site {
-        let (count, each) = (matches!(repetition, Repetition::Count(_)), matches!(repetition, Repetition::ForEach(_)));
-        Site { count, each, ..Site::plain(module) }
+        Site {
+            sees_count: matches!(repetition, Repetition::Count(_)),
+            sees_each: matches!(repetition, Repetition::ForEach(_)),
+            ..Site::plain(module)
+        }
     }
 }
 
-impl Builder<'_, '_> {
-    /// Makes `node` wait for what the reference names, and gives that.
-    pub(super) fn connect(&mut self, node: NodeId, site: &Site, reference: &Reference) -> Option<NodeId> {
-        let target = self.resolve(node, site, reference).map_err(|error| error.or_at(&reference.span));
-        let target = self.diagnostics.ok(target)??;
-        if target != node {
-            let edge = self.graph.nodes.add_edge(target, node, Some(reference.span.clone()));
-            if let Subject::Resource { key, .. } = &reference.subject
-                && !key.is_none()
-            {
-                self.graph.keys.insert(edge, key.clone());
-            }
-            return Some(target);
-        }
-        if site.own == Own::Hidden {
-            self.diagnostics.push(refers_to_itself(reference));
-        } else if let (Kind::Block(block), Subject::Resource { key, .. }) =
-            (&mut self.graph.nodes[node].kind, &reference.subject)
-        {
-            block.siblings.push(key.clone());
-        }
-        None
+/// The node that a reference of `user` names. Some things have none, such as `path.module`.
+pub fn resolve(graph: &Graph, user: NodeId, site: &Site, reference: &Reference) -> Result<Option<NodeId>, Diagnostic> {
+    if site.is_depends_on && !reference.rest().is_empty() {
+        return Err(Diagnostic::error("Invalid depends_on reference")
+            .detail("`depends_on` takes whole objects, not their attributes.")
+            .hint(format!("Write {}.", reference.subject)));
     }
-
-    fn resolve(&self, node: NodeId, site: &Site, reference: &Reference) -> Result<Option<NodeId>, Diagnostic> {
-        if site.is_depends_on && !reference.rest().is_empty() {
-            return Err(Diagnostic::error("Invalid depends_on reference")
-                .detail("`depends_on` takes whole objects, not their attributes.")
-                .hint(format!("Write {}.", reference.subject)));
+    let index = &graph.modules[site.module];
+    match &reference.subject {
+        Subject::Variable(name) => Ok(Some(look_up(&index.variables, "input variable", "var.", name)?)),
+        Subject::Local(name) => Ok(Some(look_up(&index.locals, "local value", "local.", name)?)),
+        Subject::Module { name, key, output } => {
+            let child = &graph.modules[look_up(&index.children, "module", "module.", name)?];
+            Ok(Some(node_in_call(child, child.named_output(key, output.as_ref()))))
         }
-        let index = &self.graph.modules[site.module];
-        let named = |nodes: &rustc_hash::FxHashMap<&str, NodeId>, prefix, noun, name: &Name| {
-            nodes.get(&**name).copied().map(Some).ok_or_else(|| undeclared(noun, prefix, name, nodes.keys()))
-        };
-        match &reference.subject {
-            Subject::Variable(name) => named(&index.variables, "var.", "input variable", name),
-            Subject::Local(name) => named(&index.locals, "local.", "local value", name),
-            Subject::Module { name, key, output } => self.call(site, name, !key.is_none(), output.as_ref()).map(Some),
-            Subject::Resource { resource, .. } if resource.mode == Mode::Action && !site.sees_actions => {
-                Err(misplaced(reference, "in the `actions` of an `action_trigger`"))
-            }
-            Subject::Resource { resource, key } => self.resource(node, site, reference, resource, key),
-            Subject::CountIndex if !site.count => Err(misplaced(reference, "in a block that sets `count`")),
-            Subject::EachKey | Subject::EachValue if !site.each => {
-                Err(misplaced(reference, "in a block that sets `for_each`"))
-            }
-            Subject::SelfObject => match self.graph.block(node).filter(|_| site.own == Own::AlsoAsSelf) {
-                Some(block) => check_attributes(block, reference).map(|()| None),
-                None => Err(misplaced(reference, "in a provisioner, a connection or a postcondition")),
-            },
-            _ => Ok(None),
+        Subject::Resource { resource, .. } if resource.mode == Mode::Action && !site.sees_actions => {
+            Err(misplaced(reference, "in the `actions` of an `action_trigger`"))
         }
+        Subject::Resource { resource, key } => {
+            let config =
+                index.config.resources.get(resource).ok_or_else(|| undeclared_resource(resource, index.config))?;
+            check_key(config, key, reference)?;
+            resolve_resource(graph, user, site.module, config, reference)
+        }
+        Subject::CountIndex if !site.sees_count => Err(misplaced(reference, "in a block that sets `count`")),
+        Subject::EachKey | Subject::EachValue if !site.sees_each => {
+            Err(misplaced(reference, "in a block that sets `for_each`"))
+        }
+        Subject::SelfObject => match graph.block_at(user) {
+            Some(block) if site.self_reference == SelfReference::ByNameOrSelf => {
+                check_attributes(block, reference)?;
+                Ok(None)
+            }
+            _ => Err(misplaced(reference, "in a provisioner, a connection or a postcondition")),
+        },
+        _ => Ok(None),
     }
+}
 
-    fn call(&self, site: &Site, name: &Name, keyed: bool, output: Option<&Name>) -> Result<NodeId, Diagnostic> {
-        let children = &self.graph.modules[site.module].children;
-        let child = children.get(&**name).ok_or_else(|| undeclared("module", "module.", name, children.keys()))?;
-        let child = &self.graph.modules[*child];
-        // In `module.a.b`, the `b` is an instance key if the call has `for_each`.
-        let is_key = !keyed && child.caller.is_some_and(|(_, call)| matches!(call.repetition, Repetition::ForEach(_)));
-        let output = output.filter(|_| !is_key);
-        let Some(output) = output else { return Ok(child.end) };
+fn look_up<T: Copy>(known: &FxHashMap<&str, T>, noun: &str, prefix: &str, name: &str) -> Result<T, Diagnostic> {
+    known.get(name).copied().ok_or_else(|| undeclared(noun, prefix, name, known.keys()))
+}
+
+/// A reference that names no output waits for the whole module.
+fn node_in_call(child: &ModuleIndex, output: Option<&Name>) -> NodeId {
+    match output {
         // An output that does not exist is an error only when it is evaluated, since `try` may catch that.
-        Ok(child.outputs.get(&**output).copied().unwrap_or(child.start))
+        Some(output) => child.outputs.get(&**output).copied().unwrap_or(child.start),
+        None => child.end,
     }
+}
 
-    fn resource(
-        &self,
-        node: NodeId,
-        site: &Site,
-        reference: &Reference,
-        name: &ResourceName,
-        key: &InstanceKey,
-    ) -> Result<Option<NodeId>, Diagnostic> {
-        let index = &self.graph.modules[site.module];
-        let config =
-            index.config.resources.get(name).ok_or_else(|| undeclared_resource(name, index.config.resources.keys()))?;
-        check_key(config, key, reference)?;
-        if let Some(check) = &config.check
-            && !matches!(&self.graph.nodes[node].kind, Kind::Check(own) if own.name == *check)
-            && index.resources.get(name) != Some(&node)
-        {
+fn resolve_resource(
+    graph: &Graph,
+    user: NodeId,
+    module: ModuleId,
+    config: &Resource,
+    reference: &Reference,
+) -> Result<Option<NodeId>, Diagnostic> {
+    let block = graph.block_named(module, &config.name);
+    if let Some(check) = &config.check {
+        let is_used_by_its_check = matches!(&graph.nodes[user].kind, NodeKind::Check(own) if own.name == *check);
+        let is_used_by_itself = block.is_some_and(|block| block.node == user);
+        if !is_used_by_its_check && !is_used_by_itself {
             return Err(Diagnostic::error("Reference to a data source inside a check")
-                .detail(format!("{name} belongs to check.{check}, and can be used only there."))
+                .detail(format!("{} belongs to check.{check}, and can be used only there.", config.name))
                 .hint("Move the data block out of the check."));
         }
-        // A block without a node has been reported already.
-        let target = index.resources.get(name).copied();
-        let block = target.and_then(|target| self.graph.block(target));
-        block.map_or(Ok(()), |block| check_attributes(block, reference)).map(|()| target)
     }
+    // A declared block that the graph lacks has been reported already.
+    let Some(block) = block else { return Ok(None) };
+    check_attributes(block, reference)?;
+    Ok(Some(block.node))
 }
 
 fn check_key(config: &Resource, key: &InstanceKey, reference: &Reference) -> Result<(), Diagnostic> {
@@ -160,24 +153,18 @@ fn undeclared<S: AsRef<str>>(noun: &str, prefix: &str, name: &str, known: impl I
         .hint(hint)
 }
 
-fn undeclared_resource<'r>(name: &ResourceName, known: impl Iterator<Item = &'r ResourceName> + Clone) -> Diagnostic {
-    let error = undeclared(name.mode.noun(), "", &name.to_string(), known.clone().map(ToString::to_string));
-    let twin = known.into_iter().find(|other| (&other.type_name, &other.name) == (&name.type_name, &name.name));
-    twin.into_iter().fold(error, |error, twin| error.hint(format!("Did you mean {twin}?")))
+fn undeclared_resource(name: &ResourceName, module: &Module) -> Diagnostic {
+    let error = undeclared(name.mode.noun(), "", &name.to_string(), module.resources.keys().map(ToString::to_string));
+    let in_another_mode =
+        module.resources.keys().find(|other| other.type_name == name.type_name && other.name == name.name);
+    match in_another_mode {
+        Some(other) => error.hint(format!("Did you mean {other}?")),
+        None => error,
+    }
 }
 
 fn misplaced(reference: &Reference, place: &str) -> Diagnostic {
     Diagnostic::error(format!("{} is not available here", reference.subject))
         .detail(format!("It has a value only {place}."))
         .hint("Refer to a variable, a local or a resource instead.")
-}
-
-fn refers_to_itself(reference: &Reference) -> Diagnostic {
-    Diagnostic::error("Self-referential block")
-        .at(&reference.span)
-        .detail(format!(
-            "{} cannot be used in its own definition, even by another of its instances.",
-            reference.subject
-        ))
-        .hint("Split it in two, or move the shared value into a local.")
 }

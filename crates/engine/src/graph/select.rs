@@ -1,76 +1,71 @@
 //! Which nodes and instances a run takes in. What it leaves out keeps its stored objects.
 
-use petgraph::{Incoming, Outgoing};
-use terrane_model::{InstanceAddress, PlanOptions, Target};
+use rustc_hash::FxHashMap;
+use terrane_model::{InstanceAddress, PlanOptions, State, Target};
 
-use super::{Block, Graph, Kind, NodeId, ROOT};
-use crate::digraph::reach;
+use super::block::Block;
+use super::node::{ModuleId, NodeId, NodeKind};
+use super::structure::Graph;
+use crate::digraph::Digraph;
+use crate::id::IdSet;
 
 pub struct Selection<'a> {
-    pub nodes: Vec<bool>,
+    pub nodes: IdSet<NodeId>,
     targets: &'a [Target],
     excludes: &'a [Target],
 }
 
 impl<'a> Selection<'a> {
-    /// The given nodes with all that they wait for, and every instance of those.
-    pub fn needing(graph: &Graph, wanted: impl IntoIterator<Item = NodeId>) -> Selection<'a> {
-        Selection { nodes: reach(&graph.nodes, wanted, Incoming), targets: &[], excludes: &[] }
-    }
-
     /// Everything but the providers that nothing uses.
     pub fn everything(graph: &Graph) -> Selection<'a> {
-        Selection::needing(graph, graph.nodes.node_indices().filter(|node| !is_provider(graph, *node)))
+        let wanted = graph.nodes.ids().filter(|node| !graph.is_provider(*node));
+        Selection { nodes: graph.nodes.with_all_before(wanted), targets: &[], excludes: &[] }
     }
 
     pub fn for_plan(graph: &Graph, options: &'a PlanOptions) -> Selection<'a> {
-        let targets = if options.invoke.is_empty() { &options.targets } else { &options.invoke };
-        let wanted = match &options.targets[..] {
-            _ if !options.invoke.is_empty() => touched(graph, targets).collect(),
-            [] => all_but(graph, &options.excludes),
-            _ => targeted(graph, targets),
+        let (targets, wanted) = if !options.invoke.is_empty() {
+            (&options.invoke, touched(graph, &options.invoke).collect())
+        } else if !options.targets.is_empty() {
+            (&options.targets, targeted(graph, &options.targets))
+        } else {
+            (&options.targets, all_but(graph, &options.excludes))
         };
-        Selection { targets, excludes: &options.excludes, ..Selection::needing(graph, wanted) }
+        Selection { nodes: graph.nodes.with_all_before(wanted), targets, excludes: &options.excludes }
     }
 
     /// The blocks to destroy. Targets take what depends on them, and exclusions spare what they depend on.
-    /// `stored` says which blocks depend on which by the state, each pair with the dependency first.
-    pub fn for_destroy(graph: &Graph, options: &'a PlanOptions, stored: &[(NodeId, NodeId)]) -> Selection<'a> {
-        let (targets, excludes) = (&options.targets[..], &options.excludes[..]);
-        let mut nodes = vec![true; graph.nodes.node_count()];
-        if !targets.is_empty() || !excludes.is_empty() {
-            let mut both = graph.nodes.map(|_, _| (), |_, _| ());
-            both.extend_with_edges(stored);
-            nodes = match targets {
-                [] => {
-                    let behind = touched(graph, excludes).flat_map(|node| both.neighbors_directed(node, Incoming));
-                    reach(&both, behind, Incoming).into_iter().map(|spared| !spared).collect()
-                }
-                _ => reach(&both, touched(graph, targets), Outgoing),
-            };
-        }
+    pub fn for_destroy(graph: &Graph, options: &'a PlanOptions, state: &State) -> Selection<'a> {
+        let PlanOptions { targets, excludes, .. } = options;
+        let nodes = if !targets.is_empty() {
+            with_stored_dependencies(graph, state).with_all_after(touched(graph, targets))
+        } else if !excludes.is_empty() {
+            let dependencies = with_stored_dependencies(graph, state);
+            let needed = touched(graph, excludes).flat_map(|node| dependencies.predecessors(node));
+            let spared = dependencies.with_all_before(needed);
+            graph.nodes.ids().filter(|node| !spared.contains(*node)).collect()
+        } else {
+            graph.nodes.ids().collect()
+        };
         Selection { nodes, targets, excludes }
     }
 
-    pub fn without(mut self, dropped: &[bool]) -> Selection<'a> {
-        self.nodes.iter_mut().zip(dropped).for_each(|(kept, dropped)| *kept &= !dropped);
-        self
-    }
-
     pub fn has(&self, node: NodeId) -> bool {
-        self.nodes[node.index()]
+        self.nodes.contains(node)
     }
 
     /// A block that is in only because another needs it is in as a whole.
     pub fn has_instance(&self, block: &Block, address: &InstanceAddress) -> bool {
-        !self.targets.iter().any(|target| target.touches(&block.address)) && !self.excludes_instance(address)
-            || self.names_instance(address)
+        if self.targets.iter().any(|target| target.touches(&block.address)) {
+            self.names_instance(address)
+        } else {
+            !self.excludes_instance(address)
+        }
     }
 
     /// Whether the options take in an instance for its own sake.
     pub fn names_instance(&self, address: &InstanceAddress) -> bool {
-        (self.targets.is_empty() || self.targets.iter().any(|target| target.contains(address)))
-            && !self.excludes_instance(address)
+        let is_targeted = self.targets.is_empty() || self.targets.iter().any(|target| target.contains(address));
+        is_targeted && !self.excludes_instance(address)
     }
 
     fn excludes_instance(&self, address: &InstanceAddress) -> bool {
@@ -80,59 +75,74 @@ impl<'a> Selection<'a> {
     pub fn is_partial(&self) -> bool {
         !self.targets.is_empty() || !self.excludes.is_empty()
     }
-}
 
-impl Graph<'_> {
-    /// By node, whether it is one of these blocks or calls, or waits for one.
-    pub fn held_back_by(&self, postponed: &[Target]) -> Vec<bool> {
-        let node = |target: &Target| match target {
-            Target::Module(call) => Some(self.modules[self.module_id(&call.path())?].start),
-            Target::Resource(resource) => self.configured_block(&resource.block()),
-            Target::Instance(instance) => self.configured_block(&instance.block()),
-        };
-        reach(&self.nodes, postponed.iter().filter_map(node), Outgoing)
+    /// The nodes whose replacements are made first. The setting spreads to all that a selected block depends on,
+    /// since otherwise the old object would have to go both before and after its dependent's.
+    pub fn creating_first(&self, graph: &Graph) -> IdSet<NodeId> {
+        let asking = graph.blocks.iter().filter(|block| block.asks_to_create_first() && self.has(block.node));
+        graph.nodes.with_all_before(asking.map(|block| block.node))
     }
 }
 
-fn is_provider(graph: &Graph, node: NodeId) -> bool {
-    matches!(graph.nodes[node].kind, Kind::Provider(_))
-}
-
+/// The blocks of which a target names some instance, or all.
 fn touched(graph: &Graph, targets: &[Target]) -> impl Iterator<Item = NodeId> {
-    graph
-        .blocks()
-        .filter(|(_, block)| targets.iter().any(|target| target.touches(&block.address)))
-        .map(|(node, _)| node)
+    let is_touched = |block: &&Block| targets.iter().any(|target| target.touches(&block.address));
+    graph.blocks.iter().filter(is_touched).map(|block| block.node)
 }
 
 /// The targeted blocks, the triggers of what they need, the checks of each module that they need as a whole, and each
 /// root output that uses such resources alone.
 fn targeted(graph: &Graph, targets: &[Target]) -> Vec<NodeId> {
     let mut wanted: Vec<_> = touched(graph, targets).collect();
-    let kept = reach(&graph.nodes, wanted.iter().copied(), Incoming);
-    wanted.extend(graph.nodes.node_indices().filter(|node| match graph.nodes[*node].kind {
-        Kind::Triggers(resource) => kept[resource.index()],
-        Kind::Check(_) => kept[graph.modules[graph.nodes[*node].module].end.index()],
-        Kind::Output(_) if graph.nodes[*node].module == ROOT => {
-            let mut used = graph.resources_behind(*node).peekable();
-            used.peek().is_some() && used.all(|resource| kept[resource.index()])
+    let needed = graph.nodes.with_all_before(wanted.iter().copied());
+    for node in graph.nodes.ids() {
+        let comes_along = match graph.nodes[node].kind {
+            NodeKind::Triggers(block) => needed.contains(graph.blocks[block].node),
+            NodeKind::Check(_) => needed.contains(graph.module_of(node).end),
+            NodeKind::Output(_) if graph.nodes[node].module == ModuleId::ROOT => {
+                let mut used = graph.resources_behind(node).peekable();
+                used.peek().is_some() && used.all(|resource| needed.contains(resource.node))
+            }
+            _ => false,
+        };
+        if comes_along {
+            wanted.push(node);
         }
-        _ => false,
-    }));
+    }
     wanted
 }
 
 /// An excluded block stays in, for its other instances; what waits for it does not.
 fn all_but(graph: &Graph, excludes: &[Target]) -> Vec<NodeId> {
-    let dropped = reach(&graph.nodes, touched(graph, excludes).flat_map(|node| graph.nodes.neighbors(node)), Outgoing);
-    let is_whole = |block: &Block| {
-        let keyless = |target: &&Target| {
-            !matches!(target, Target::Instance(_)) && target.module().steps().iter().all(|step| step.key.is_none())
-        };
-        excludes.iter().filter(keyless).any(|target| target.touches(&block.address))
+    let dropped = graph.nodes.with_all_after(touched(graph, excludes).flat_map(|node| graph.nodes.successors(node)));
+    let is_wholly_excluded =
+        |block: &Block| excludes.iter().any(|exclude| has_no_key(exclude) && exclude.touches(&block.address));
+    let is_kept = |node: &NodeId| {
+        !dropped.contains(*node) && !graph.is_provider(*node) && !graph.block_at(*node).is_some_and(is_wholly_excluded)
     };
-    let kept = |node: &NodeId| {
-        !dropped[node.index()] && !is_provider(graph, *node) && !graph.block(*node).is_some_and(is_whole)
-    };
-    graph.nodes.node_indices().filter(kept).collect()
+    graph.nodes.ids().filter(is_kept).collect()
+}
+
+fn has_no_key(target: &Target) -> bool {
+    !matches!(target, Target::Instance(_)) && target.module().steps().iter().all(|step| step.key.is_none())
+}
+
+/// The edges of the graph, and one more for each dependency that an object of the state has.
+fn with_stored_dependencies(graph: &Graph, state: &State) -> Digraph<NodeId, (), ()> {
+    let mut owners = FxHashMap::default();
+    for (address, resource) in &state.resources {
+        if let Some(owner) = graph.owner(&address.block(), &resource.provider) {
+            owners.insert(address.block(), owner.node);
+        }
+    }
+    let mut dependencies = graph.nodes.shape();
+    for (address, _, instance) in state.instances() {
+        let Some(&user) = owners.get(&address.block()) else { continue };
+        for (_, object) in instance.objects() {
+            for &used in object.dependencies.iter().filter_map(|dependency| owners.get(dependency)) {
+                dependencies.connect(used, user);
+            }
+        }
+    }
+    dependencies
 }

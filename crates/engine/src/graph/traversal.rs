@@ -3,20 +3,24 @@
 use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_eval::Reference;
 use terrane_syntax::Step;
-use terrane_value::Type;
+use terrane_value::{Type, Value};
 
-use super::Block;
+use super::block::Block;
 
 pub fn check_attributes(block: &Block, reference: &Reference) -> Result<(), Diagnostic> {
-    reference
-        .rest()
-        .iter()
-        .try_fold(block.schema.block.ty(), |ty, step| follow(ty, step).map_err(|error| error.at(step.span())))
-        .map(drop)
+    let mut ty = block.schema.block.ty();
+    for step in reference.rest() {
+        ty = follow(ty, step).map_err(|error| error.at(step.span()))?;
+    }
+    Ok(())
 }
 
+/// The type that one step leads to.
 fn follow<'t>(ty: &'t Type, step: &Step) -> Result<&'t Type, Diagnostic> {
-    let name = step.attribute().map(|name| &**name).or_else(|| step.key()?.as_str());
+    let name = match step.attribute() {
+        Some(name) => Some(&**name),
+        None => step.key().and_then(Value::as_str),
+    };
     let unsupported = |detail: String, hint: &str| Diagnostic::error("Unsupported attribute").detail(detail).hint(hint);
     match (ty, name) {
         (Type::Object(attributes), Some(name)) => attributes.get(name).ok_or_else(|| {

@@ -10,7 +10,9 @@ pub enum Part {
     Resource(ResourceName),
 }
 
-/// Without a key, it matches any. That sorts first, so a pattern's start bounds a range of addresses.
+/// One step of a pattern. Without a key it is a wildcard, and matches any.
+///
+/// A wildcard sorts first, so a pattern's start bounds a range of addresses.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Segment {
     pub part: Part,
@@ -39,19 +41,35 @@ pub fn of_instance(address: &InstanceAddress) -> Vec<Segment> {
 
 /// Both ends of a block in `module`. A key on either end makes both of them single instances.
 pub fn of_ends(module: &ModulePath, from: &Target, to: &Target) -> [Vec<Segment>; 2] {
-    let mut ends = [from, to].map(|target| {
-        let every_instance = module.names().iter().map(|name| Segment { part: Part::Call(name.clone()), key: None });
-        let relative = match target {
-            Target::Module(module) => of_module(module),
-            Target::Resource(address) => of_instance(&address.instance(InstanceKey::None)),
-            Target::Instance(address) => of_instance(address),
-        };
-        every_instance.chain(relative).collect::<Vec<_>>()
-    });
-    if ends.iter().all(|end| end.last().is_some_and(|last| last.key == Some(InstanceKey::None))) {
-        ends.iter_mut().filter_map(|end| end.last_mut()).for_each(|last| last.key = None);
+    let mut ends = [of_target_in(module, from), of_target_in(module, to)];
+    let has_no_key = |end: &Vec<Segment>| end.last().is_some_and(|last| last.key == Some(InstanceKey::None));
+    if ends.iter().all(has_no_key) {
+        for last in ends.iter_mut().filter_map(|end| end.last_mut()) {
+            last.key = None;
+        }
     }
     ends
+}
+
+/// A target that is relative to a module, in every instance of that module.
+fn of_target_in(module: &ModulePath, target: &Target) -> Vec<Segment> {
+    let every_instance = module.names().iter().map(|name| Segment { part: Part::Call(name.clone()), key: None });
+    let relative = match target {
+        Target::Module(module) => of_module(module),
+        Target::Resource(address) => of_instance(&address.instance(InstanceKey::None)),
+        Target::Instance(address) => of_instance(address),
+    };
+    every_instance.chain(relative).collect()
+}
+
+/// The names of a pattern, without its keys.
+pub fn parts_of(pattern: &[Segment]) -> Vec<Part> {
+    pattern.iter().map(|segment| segment.part.clone()).collect()
+}
+
+/// Whether a pattern ends in all the instances of a block or a call.
+pub fn is_whole(pattern: &[Segment]) -> bool {
+    pattern.last().is_some_and(|last| last.key.is_none())
 }
 
 /// Whether something that `inner` matches could lie at or below what `outer` matches.
@@ -61,8 +79,7 @@ pub fn covers(outer: &[Segment], inner: &[Segment]) -> bool {
 
 /// Whether `inner` names a proper part of `outer`.
 pub fn encloses(outer: &[Segment], inner: &[Segment]) -> bool {
-    let is_whole = |pattern: &[Segment]| pattern.last().is_some_and(|last| last.key.is_none());
-    covers(outer, inner) && (outer.len() < inner.len() || is_whole(outer) && !is_whole(inner))
+    covers(outer, inner) && (outer.len() < inner.len() || (is_whole(outer) && !is_whole(inner)))
 }
 
 /// Reads a wildcard as no key.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use terrane_model::{ModulePath, ResourceBlock};
 
-use super::pattern::{Part, of_ends};
+use super::pattern::{Part, of_ends, parts_of};
 use crate::graph::Graph;
 
 /// From each old name, of a block or a call, to its new ones. Names that are still in use are not here.
@@ -14,16 +14,16 @@ pub struct Renames(FxHashMap<Vec<Part>, Vec<Vec<Part>>>);
 impl Renames {
     pub fn new(graph: &Graph) -> Renames {
         let mut renames: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (module, moved) in graph.modules.iter().flat_map(|it| it.config.moved.iter().map(|moved| (it.path, moved)))
-        {
-            let ends = of_ends(module, &moved.from.value, &moved.to.value);
-            let [from, to] = ends.map(|end| end.into_iter().map(|segment| segment.part).collect::<Vec<_>>());
-            let is_in_use = match block_of(&from) {
-                Some(block) => graph.configured_block(&block).is_some(),
-                None => graph.module_id(&module_of(&from)).is_some(),
-            };
-            if from != to && !is_in_use {
-                renames.entry(from).or_default().push(to);
+        for module in graph.modules.iter() {
+            for moved in &module.config.moved {
+                let [from, to] = of_ends(module.path, &moved.from.value, &moved.to.value).map(|end| parts_of(&end));
+                let is_in_use = match block_of(&from) {
+                    Some(block) => graph.declared_block(&block).is_some(),
+                    None => graph.module_id(&module_of(&from)).is_some(),
+                };
+                if from != to && !is_in_use {
+                    renames.entry(from).or_default().push(to);
+                }
             }
         }
         Renames(renames)
@@ -34,25 +34,46 @@ impl Renames {
     /// Terraform leaves this out, and so deletes a renamed object without waiting for an orphan that uses it.
     pub fn follow<'d>(&self, dependencies: &'d [ResourceBlock]) -> Cow<'d, [ResourceBlock]> {
         let mut all = Cow::Borrowed(dependencies);
+        if self.0.is_empty() {
+            return all;
+        }
+        // The list grows as it is read, since a new name may have been changed again.
         let mut next = 0;
-        while let Some(block) = all.get(next).filter(|_| !self.0.is_empty()) {
-            let calls = block.module.names().iter().cloned().map(Part::Call);
-            let parts: Vec<_> = calls.chain([Part::Resource(block.resource.clone())]).collect();
-            for (old, rest) in (1..=parts.len()).map(|length| parts.split_at(length)) {
-                // A call that moves into itself would go on for ever.
-                for new in self.0.get(old).into_iter().flatten().filter(|new| !new.starts_with(old)) {
-                    let renamed = block_of(&[new, rest].concat()).filter(|renamed| !all.contains(renamed));
-                    all.to_mut().extend(renamed);
+        while let Some(block) = all.get(next) {
+            for renamed in self.new_names_of(block) {
+                if !all.contains(&renamed) {
+                    all.to_mut().push(renamed);
                 }
             }
             next += 1;
         }
         all
     }
+
+    /// What one move, of the block or of a call around it, makes of its name.
+    fn new_names_of(&self, block: &ResourceBlock) -> Vec<ResourceBlock> {
+        let calls = block.module.names().iter().cloned().map(Part::Call);
+        let parts: Vec<_> = calls.chain([Part::Resource(block.resource.clone())]).collect();
+        let mut names = Vec::new();
+        for length in 1..=parts.len() {
+            let (old, rest) = parts.split_at(length);
+            for new in self.0.get(old).into_iter().flatten() {
+                // A call that moves into itself would go on for ever.
+                if !new.starts_with(old) {
+                    names.extend(block_of(&[new, rest].concat()));
+                }
+            }
+        }
+        names
+    }
 }
 
 fn module_of(parts: &[Part]) -> ModulePath {
-    parts.iter().filter_map(|part| if let Part::Call(name) = part { Some(name.clone()) } else { None }).collect()
+    let name_of_call = |part: &Part| match part {
+        Part::Call(name) => Some(name.clone()),
+        Part::Resource(_) => None,
+    };
+    parts.iter().filter_map(name_of_call).collect()
 }
 
 fn block_of(parts: &[Part]) -> Option<ResourceBlock> {

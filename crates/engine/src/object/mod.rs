@@ -18,4 +18,4 @@ pub use ignored::ignore_changes;
 pub use members::equal;
 pub use proposed::{proposed_object, unread_object};
 pub use secrets::{same_sensitivity, set_write_only_path, without_write_only};
-pub use stored::{decode_stored, encode_stored, trim_to_schema, with_empty_blocks};
+pub use stored::{decode_stored, encode_stored, trim_to_schema, unmarked, unstorable, with_empty_blocks};

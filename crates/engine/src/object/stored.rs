@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use serde_json::value::RawValue;
+use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::{Block, Nesting, Schema};
 use terrane_model::state::{Attributes, Object};
 use terrane_provider::Remote;
+use terrane_value::limits::LimitError;
 use terrane_value::{Marks, Type, Value, ValueError, json};
 
 use super::members::map_members;
@@ -102,4 +105,21 @@ pub fn with_empty_blocks(schema: &Block, object: &Value) -> Value {
         Some(nested) => value.map_children(|element| with_empty_blocks(&nested.block, element)),
         None => value.clone(),
     })
+}
+
+/// The object as a provider is to see it.
+pub fn unmarked(remote: &Remote) -> Remote {
+    Remote {
+        value: remote.value.without_marks_deep(Marks::ALL),
+        private: remote.private.clone(),
+        identity: remote.identity.clone(),
+    }
+}
+
+pub fn unstorable(subject: &dyn Display, cause: LimitError) -> Diagnostic {
+    let hint = match cause {
+        LimitError::Infinity => "Look for a division by zero.",
+        _ => "Look for a value that is doubled or wrapped again at each step.",
+    };
+    Diagnostic::error("The state cannot hold this value").detail(format!("For {subject}: {cause}.")).hint(hint)
 }

@@ -1,78 +1,96 @@
 //! Reads a data source now, or plans to read it during the apply.
 
+use terrane_config::Resource;
+use terrane_diagnostic::Reported;
 use terrane_model::state::Object;
 use terrane_model::{Action, Reason, ResourceChange};
 use terrane_provider::Remote;
 use terrane_value::Value;
 
-use super::jobs::Finding;
+use super::jobs::{Finding, PriorObject};
 use super::planner::Planner;
-use crate::found::Diagnostics;
-use crate::graph::NodeId;
+use crate::graph::Block;
+use crate::instance::{Instance, read_data, store, validated_config};
 use crate::object::{decode_stored, equal, unread_object};
-use crate::walk::Instance;
 
-impl Planner<'_> {
-    pub(super) fn plan_data(
-        &self,
-        instance: &Instance,
-        wait_set: &[NodeId],
-        finding: &mut Finding,
-    ) -> Result<(), Diagnostics> {
-        instance.preconditions()?;
-        let config = instance.validated_config()?;
-        let unread = || instance.remarked(&unread_object(instance.schema(), &config.unmark_deep().0), &config);
-        let (value, reason) = match self.reason_to_wait(instance, wait_set, &config) {
-            // Without an apply to wait for, the last value is the best there is.
-            Some(_) if !self.plans_changes() => {
-                let stored = self.state.object(&instance.address, None);
-                finding.value = stored.and_then(|stored| decode_stored(instance.schema(), stored));
-                return Ok(());
-            }
-            Some(reason) => (unread(), Some(reason)),
-            None => {
-                let is_scoped = instance.block.config.is_some_and(|config| config.check.is_some());
-                let value = instance.excused_by_check(instance.read_data(&config))?.unwrap_or_else(unread);
-                (value, (is_scoped && self.plans_changes()).then_some(Reason::ReadBecauseCheckNested))
-            }
-        };
-        let is_read = matches!(reason, None | Some(Reason::ReadBecauseCheckNested)) && !value.has_unknown();
-        let stored = is_read.then(|| instance.store(&Remote::new(value.clone()), &Object::default())).transpose()?;
-        finding.drift = self.reread(instance, stored.as_deref(), &value).map(Box::new);
-        finding.stored = Some((instance.provider_address.clone(), stored));
-        let change = |_| {
-            let moved_from = self.moves.earlier_address(&instance.address).cloned();
-            ResourceChange {
-                action: Action::Read,
-                reason,
-                moved_from,
-                after: value.clone(),
-                ..instance.no_change(None)
-            }
-        };
-        finding.change = reason.map(change).map(Box::new);
-        instance.postconditions(finding.value.insert(value))
-    }
-
-    fn reread(&self, instance: &Instance, new: Option<&Object>, value: &Value) -> Option<ResourceChange> {
-        let old = self.state.object(&instance.address, None);
-        let before = decode_stored(instance.schema(), old.filter(|old| new != Some(old))?)?;
-        let change = ResourceChange { action: Action::Read, before, after: value.clone(), ..instance.no_change(None) };
-        (!equal(&change.after, &change.before)).then_some(change)
-    }
-
-    fn reason_to_wait(&self, instance: &Instance, wait_set: &[NodeId], config: &Value) -> Option<Reason> {
-        let graph = self.walk.graph;
-        // Other instances of its own module are none of its business.
-        let is_pending = |node: &NodeId| match self.jobs(*node).zip(graph.block(*node)) {
-            Some((jobs, block)) if block.address.module == instance.block.address.module => {
-                jobs.pending().contains_key(&instance.address.module)
-            }
-            other => other.is_some_and(|(jobs, _)| !jobs.pending().is_empty()),
-        };
-        match config.has_unknown() {
-            true => Some(Reason::ReadBecauseConfigUnknown),
-            false => wait_set.iter().any(is_pending).then_some(Reason::ReadBecauseDependencyPending),
+pub fn plan_data(
+    planner: &Planner,
+    instance: &Instance,
+    declared: &Resource,
+    wait_set: &[&Block],
+    finding: &mut Finding,
+) -> Result<(), Reported> {
+    instance.check_preconditions()?;
+    let config = validated_config(instance, declared)?;
+    let plans_changes = planner.request.plans_changes();
+    let reason_to_wait = reason_to_wait(planner, instance, wait_set, &config);
+    if reason_to_wait.is_some() && !plans_changes {
+        // Without an apply to wait for, the last value is the best there is.
+        if let Some(stored) = planner.state.object(&instance.address, None) {
+            finding.value = decode_stored(instance.schema(), stored);
         }
+        return Ok(());
     }
+
+    let unread = || instance.remarked(&unread_object(instance.schema(), &config.unmark_deep().0), &config);
+    let value = if reason_to_wait.is_some() { unread() } else { read_data(instance, &config, unread)? };
+    let mut object = None;
+    if reason_to_wait.is_none() && !value.has_unknown() {
+        object = Some(store(instance, &Remote::new(value.clone()), &Object::default())?);
+    }
+    finding.drift = difference_from_state(planner, instance, object.as_deref(), &value).map(Box::new);
+    finding.prior = Some(PriorObject { provider: instance.provider_address.clone(), object });
+
+    let reason_to_read_at_apply = match reason_to_wait {
+        None if declared.check.is_some() && plans_changes => Some(Reason::ReadBecauseCheckNested),
+        reason => reason,
+    };
+    if reason_to_read_at_apply.is_some() {
+        finding.change = Some(Box::new(ResourceChange {
+            action: Action::Read,
+            reason: reason_to_read_at_apply,
+            moved_from: planner.moved_from(&instance.address),
+            after: value.clone(),
+            ..instance.no_change(None)
+        }));
+    }
+    instance.check_postconditions(finding.value.insert(value))
+}
+
+fn reason_to_wait(planner: &Planner, instance: &Instance, wait_set: &[&Block], config: &Value) -> Option<Reason> {
+    if config.has_unknown() {
+        Some(Reason::ReadBecauseConfigUnknown)
+    } else if wait_set.iter().any(|awaited| is_pending(planner, instance, awaited)) {
+        Some(Reason::ReadBecauseDependencyPending)
+    } else {
+        None
+    }
+}
+
+/// Changes in the other instances of the data source's own module do not count.
+fn is_pending(planner: &Planner, instance: &Instance, awaited: &Block) -> bool {
+    let Some(jobs) = planner.jobs_of(awaited) else { return false };
+    if awaited.address.module == instance.block.address.module {
+        jobs.pending().contains_key(&instance.address.module)
+    } else {
+        !jobs.pending().is_empty()
+    }
+}
+
+/// `new` is the object for `value`, if that has been read. Comparing it first spares decoding the old one.
+fn difference_from_state(
+    planner: &Planner,
+    instance: &Instance,
+    new: Option<&Object>,
+    value: &Value,
+) -> Option<ResourceChange> {
+    let old = planner.state.object(&instance.address, None)?;
+    if new == Some(old) {
+        return None;
+    }
+    let before = decode_stored(instance.schema(), old)?;
+    if equal(value, &before) {
+        return None;
+    }
+    Some(ResourceChange { action: Action::Read, before, after: value.clone(), ..instance.no_change(None) })
 }

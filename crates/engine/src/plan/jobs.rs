@@ -3,30 +3,29 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use terrane_model::state::{Object, Resource};
+use terrane_config::Resource;
+use terrane_model::state::Object;
 use terrane_model::{
-    Action, DeposedKey, InstanceAddress, ModuleInstance, ProviderAddress, Reason, ResourceAddress, ResourceBlock,
-    ResourceChange, Target,
+    Action, DeposedKey, InstanceAddress, ModuleInstance, ProviderAddress, Reason, ResourceBlock, ResourceChange,
 };
 use terrane_value::Value;
 
-use super::decide::undeclared_reason;
-use super::planner::Planner;
-use crate::found::Diagnostics;
-use crate::graph::{Block, NodeId};
-use crate::walk::{Each, Frame, check_total};
+use crate::evaluation::{Each, Frame};
+use crate::graph::Block;
 
 pub struct BlockJobs<'a> {
-    /// In address order, current before deposed.
+    /// They are in address order, with a current object before the deposed ones.
     pub jobs: Vec<Job<'a>>,
-    /// The instances that the configuration declares, whether or not the run takes them in.
+    /// The instances that the configuration declares, whether or not the run takes them in. They are sorted.
     pub declared: Vec<InstanceAddress>,
+    /// What the configuration has each of its objects depend on.
     pub dependencies: Arc<[ResourceBlock]>,
     /// For a data source, the resources whose changes put off its read.
-    pub wait_set: Vec<NodeId>,
-    pending: OnceLock<FxHashMap<ModuleInstance, Pending>>,
+    pub wait_set: Vec<&'a Block<'a>>,
+    pub pending: OnceLock<FxHashMap<ModuleInstance, Pending>>,
 }
 
+/// The strongest kind of change that a block has in one module instance.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pending {
     CreateOrDelete,
@@ -36,44 +35,66 @@ pub enum Pending {
 pub struct Job<'a> {
     pub address: InstanceAddress,
     pub deposed: Option<DeposedKey>,
-    pub role: Role<'a>,
+    pub standing: Standing<'a>,
     /// The id or identity to import.
     pub import: Option<Value>,
     pub finding: OnceLock<Finding>,
 }
 
-pub enum Role<'a> {
-    Declared(&'a Frame, Each),
+/// What the configuration says of the object of a job.
+pub enum Standing<'a> {
+    Declared {
+        config: &'a Resource,
+        frame: &'a Frame,
+        each: Each,
+    },
     /// Only an `import` block names it, and its configuration is to be generated.
     Generated,
     /// Only the state has it. A deposed object needs no reason to go.
     Undeclared(Option<Reason>),
 }
 
+/// A job fills this in as it goes, so that one that fails still shows how far it got.
 #[derive(Default)]
 pub struct Finding {
-    /// What the prior state is to hold, if that has been found out.
-    pub stored: Option<(ProviderAddress, Option<Arc<Object>>)>,
+    pub prior: Option<PriorObject>,
     pub change: Option<Box<ResourceChange>>,
-    /// For a data source, what the state had for it, if that is not what it has now.
+    /// How the object, or the result of a data source, differs from what the state had.
     pub drift: Option<Box<ResourceChange>>,
     /// What references see.
     pub value: Option<Value>,
     pub unrefreshed: bool,
 }
 
-impl Job<'_> {
+/// What the prior state is to hold at the address of a job.
+pub struct PriorObject {
+    pub provider: ProviderAddress,
+    pub object: Option<Arc<Object>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(address: InstanceAddress, standing: Standing<'a>) -> Job<'a> {
+        Job { address, deposed: None, standing, import: None, finding: OnceLock::new() }
+    }
+
     pub fn change(&self) -> Option<&ResourceChange> {
         self.finding.get()?.change.as_deref()
+    }
+
+    pub fn value(&self) -> Option<Value> {
+        self.finding.get()?.value.clone()
     }
 }
 
 impl<'a> BlockJobs<'a> {
+    pub fn declares(&self, address: &InstanceAddress) -> bool {
+        self.declared.binary_search(address).is_ok()
+    }
+
+    /// The job for the current object at an address.
     pub fn current(&self, address: &InstanceAddress) -> Option<&Job<'a>> {
-        self.jobs
-            .binary_search_by(|job| (&job.address, job.deposed).cmp(&(address, None)))
-            .ok()
-            .map(|at| &self.jobs[at])
+        let position = self.jobs.binary_search_by(|job| (&job.address, job.deposed).cmp(&(address, None))).ok()?;
+        Some(&self.jobs[position])
     }
 
     pub fn in_module(&self, module: &ModuleInstance) -> impl Iterator<Item = &Job<'a>> {
@@ -85,73 +106,16 @@ impl<'a> BlockJobs<'a> {
     pub fn pending(&self) -> &FxHashMap<ModuleInstance, Pending> {
         self.pending.get_or_init(|| {
             let mut found = FxHashMap::default();
-            for change in self.jobs.iter().filter_map(Job::change).filter(|change| change.action != Action::NoOp) {
-                let modifies = matches!(change.action, Action::Update | Action::Replace(_));
-                let kind = if modifies { Pending::UpdateOrReplace } else { Pending::CreateOrDelete };
-                let entry = found.entry(change.address.module.clone()).or_insert(kind);
-                *entry = kind.max(*entry);
+            for change in self.jobs.iter().filter_map(Job::change) {
+                let kind = match change.action {
+                    Action::NoOp => continue,
+                    Action::Update | Action::Replace(_) => Pending::UpdateOrReplace,
+                    _ => Pending::CreateOrDelete,
+                };
+                let strongest = found.entry(change.address.module.clone()).or_insert(kind);
+                *strongest = kind.max(*strongest);
             }
             found
         })
     }
-}
-
-impl<'a> Planner<'a> {
-    pub(super) fn expand(&self, node: NodeId, block: &Block) -> Result<BlockJobs<'a>, Diagnostics> {
-        let job = |address, deposed, role| Job { address, deposed, role, import: None, finding: OnceLock::new() };
-        let mut jobs = Vec::new();
-        for (config, frame) in
-            block.config.iter().flat_map(|config| self.walk.frames_of(node).iter().map(move |frame| (config, frame)))
-        {
-            let resource = ResourceAddress { module: frame.address.clone(), resource: config.name.clone() };
-            let whole = || Target::Resource(resource.clone());
-            let instances = self.walk.scope(frame).instances_of(&config.repetition, whole)?.into_iter().flatten();
-            jobs.extend(instances.map(|(key, each)| job(resource.instance(key), None, Role::Declared(frame, each))));
-            check_total(jobs.len(), &config.span)?;
-        }
-        let declared: Vec<_> = jobs.iter().map(|job| job.address.clone()).collect();
-        for (address, requested) in self.imports(block, &declared)? {
-            match declared.binary_search(&address) {
-                Ok(at) => jobs[at].import = Some(requested),
-                Err(_) => jobs.push(Job { import: Some(requested), ..job(address, None, Role::Generated) }),
-            }
-        }
-        for (address, deposed) in stored_objects(self.stored(node)) {
-            if deposed.is_some() || declared.binary_search(&address).is_err() {
-                let reason = deposed.is_none().then(|| self.why_undeclared(block, &address));
-                jobs.push(job(address, deposed, Role::Undeclared(reason)));
-            }
-        }
-        jobs.retain(|job| self.selection.has_instance(block, &job.address));
-        jobs.sort_by(|a, b| (&a.address, a.deposed).cmp(&(&b.address, b.deposed)));
-        let graph = self.walk.graph;
-        let wait_set =
-            if block.address.resource.mode == terrane_model::Mode::Data { graph.wait_set(node) } else { Vec::new() };
-        Ok(BlockJobs {
-            jobs,
-            declared,
-            dependencies: graph.stored_dependencies(node),
-            wait_set,
-            pending: OnceLock::new(),
-        })
-    }
-
-    fn why_undeclared(&self, block: &Block, address: &InstanceAddress) -> Reason {
-        match block.config {
-            None if self.moves.earlier_address(address).is_some() => Reason::DeleteBecauseNoMoveTarget,
-            None => Reason::DeleteBecauseNoResourceConfig,
-            Some(_) if self.walk.frame_at(&address.module).is_none() => Reason::DeleteBecauseNoModule,
-            Some(config) => undeclared_reason(&config.repetition, &address.key),
-        }
-    }
-}
-
-fn stored_objects<'s>(
-    resources: &'s [(&'s ResourceAddress, &'s Resource)],
-) -> impl Iterator<Item = (InstanceAddress, Option<DeposedKey>)> {
-    resources.iter().flat_map(|(address, resource)| {
-        let objects =
-            resource.instances.iter().flat_map(|(key, it)| it.objects().map(move |(deposed, _)| (key, deposed)));
-        objects.map(|(key, deposed)| (address.instance(key.clone()), deposed))
-    })
 }

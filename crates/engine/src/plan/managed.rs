@@ -1,254 +1,194 @@
-//! Plans a declared instance of a managed resource.
+//! Plans an instance of a managed resource that is to exist: one that is declared, or one that is only imported.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_config::{KeyedReference, Piece};
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{OrReport, Reported};
 use terrane_model::state::Object;
-use terrane_model::{Action, Importing, Reason, Refresh, ReplaceOrder, ResourceBlock, ResourceChange, change_at};
-use terrane_value::{Marks, Path, PathStep, Type, Value};
+use terrane_model::{Action, Importing, Reason, Refresh, ReplaceOrder, ResourceBlock, ResourceChange};
+use terrane_value::{Marks, Type, Value};
 
-use super::change::{Prior, plan_change};
-use super::jobs::{Finding, Job, Pending, Role};
+use super::jobs::{Finding, Job, PriorObject, Standing};
 use super::planner::Planner;
-use crate::apply::{check_connections, memory_of, read_provisioners_files};
-use crate::found::Diagnostics;
-use crate::graph::NodeId;
+use super::prior::{load_prior, refresh_prior};
+use super::replace_triggers::is_triggered;
+use crate::instance::{
+    Instance, Loaded, Prior, check_connections, import, memory_of, plan_change, read_provisioners_files, store,
+    validated_config,
+};
 use crate::object::config_from_state;
-use crate::walk::{Instance, Loaded};
 
-impl Planner<'_> {
-    pub(super) fn plan_managed(
-        &self,
-        instance: &Instance,
-        node: NodeId,
-        job: &Job,
-        finding: &mut Finding,
-    ) -> Result<(), Diagnostics> {
-        let trusts_state = self.trusts_state(instance, job);
-        let mut current = self.current(instance, job, trusts_state, finding)?;
-        instance.preconditions()?;
-        if !self.plans_changes() {
-            self.keep(instance, node, job, current.as_ref(), finding)?;
-            finding.value = current.map(|current| current.remote.value);
-            return instance.postconditions(finding.value.as_ref().unwrap_or(&Value::unknown(Type::Dynamic)));
+pub struct ManagedJob<'j, 'a> {
+    pub planner: &'j Planner<'a>,
+    pub instance: &'j Instance<'j>,
+    pub job: &'j Job<'a>,
+    /// What the configuration has the object depend on.
+    pub dependencies: &'j Arc<[ResourceBlock]>,
+    pub finding: &'j mut Finding,
+}
+
+impl ManagedJob<'_, '_> {
+    pub fn plan(mut self) -> Result<(), Reported> {
+        let ManagedJob { planner, instance, job, .. } = self;
+        let trusts_state = self.trusts_state();
+        let mut current = self.current_object(trusts_state)?;
+        instance.check_preconditions()?;
+        if !planner.request.plans_changes() {
+            self.note_prior(current.as_ref())?;
+            self.finding.value = current.map(|current| current.remote.value);
+            return instance
+                .check_postconditions(self.finding.value.as_ref().unwrap_or(&Value::unknown(Type::Dynamic)));
         }
-        let mut change = self.change(instance, node, job, current.as_ref(), finding)?;
-        finding.unrefreshed = trusts_state && change.action == Action::NoOp;
-        if trusts_state && !finding.unrefreshed {
-            current = self.refresh(instance, job, current, finding)?;
-            change = self.change(instance, node, job, current.as_ref(), finding)?;
+
+        let mut change = self.change(current.as_ref())?;
+        if trusts_state && change.action == Action::NoOp {
+            self.finding.unrefreshed = true;
+        } else if trusts_state {
+            current = refresh_prior(planner, instance, job, current, self.finding)?;
+            change = self.change(current.as_ref())?;
         }
         read_provisioners_files(instance, &change);
-        let (action, after) = (change.action, change.after.clone());
-        (finding.value, finding.change) = (Some(after.clone()), Some(Box::new(change)));
-        self.keep(instance, node, job, current.as_ref(), finding)?;
-        self.check_protection(instance, action)?;
+        let action = change.action;
+        let after = change.after.clone();
+        self.finding.value = Some(after.clone());
+        self.finding.change = Some(Box::new(change));
+        self.note_prior(current.as_ref())?;
+
+        planner.check_protection(instance, action)?;
         if matches!(action, Action::Create | Action::Replace(_)) {
             check_connections(instance, &after)?;
         }
-        instance.postconditions(&after)
+        instance.check_postconditions(&after)
     }
 
     /// Whether the object is refreshed only if it would change by its stored state.
-    fn trusts_state(&self, instance: &Instance, job: &Job) -> bool {
-        let is_up_to_date = |stored: &Arc<Object>| stored.schema_version == instance.block.schema.version;
-        self.request.options.refresh == Refresh::Minimal
-            && self.plans_changes()
-            && self.state.object(&job.address, None).is_some_and(is_up_to_date)
+    fn trusts_state(&self) -> bool {
+        let Planner { request, state, .. } = self.planner;
+        let is_up_to_date = |stored: &Arc<Object>| stored.schema_version == self.instance.block.schema.version;
+        request.options.refresh == Refresh::Minimal
+            && request.plans_changes()
+            && state.object(&self.job.address, None).is_some_and(is_up_to_date)
     }
 
-    fn current(
-        &self,
-        instance: &Instance,
-        job: &Job,
-        trusts_state: bool,
-        finding: &mut Finding,
-    ) -> Result<Option<Loaded>, Diagnostics> {
-        if let Some(requested) = &job.import {
-            let remote = instance.import(requested, self.request.adoption.is_none())?;
+    fn current_object(&mut self, trusts_state: bool) -> Result<Option<Loaded>, Reported> {
+        let request = self.planner.request;
+        if let Some(requested) = &self.job.import {
+            let remote = import(self.instance, requested, request.adoption.is_none())?;
             return Ok(Some(Loaded { remote, stored: Arc::default() }));
         }
-        let loaded = self.load(instance, job)?;
-        if trusts_state || self.request.options.refresh == Refresh::Skip {
-            Ok(loaded)
-        } else {
-            self.refresh(instance, job, loaded, finding)
+        let loaded = load_prior(self.planner, self.instance, self.job)?;
+        if trusts_state || request.options.refresh == Refresh::Skip {
+            return Ok(loaded);
         }
+        refresh_prior(self.planner, self.instance, self.job, loaded, self.finding)
     }
 
     /// Notes the object for the prior state, with what the configuration now says about it.
-    fn keep(
-        &self,
-        instance: &Instance,
-        node: NodeId,
-        job: &Job,
-        current: Option<&Loaded>,
-        finding: &mut Finding,
-    ) -> Result<(), Diagnostics> {
-        let configured = self.jobs(node).map(|jobs| jobs.dependencies.clone()).unwrap_or_default();
-        let store = |Loaded { remote, stored }: &Loaded| {
-            let dependencies = match &finding.change {
-                // An apply has nothing to do for a no-op, so the plan brings its dependencies up to date.
-                Some(change) if change.action == Action::NoOp => configured,
-                _ if self.request.options.refresh == Refresh::Skip || job.import.is_some() => {
-                    stored.dependencies.clone()
-                }
-                _ => merged(&stored.dependencies, &configured),
+    fn note_prior(&mut self, current: Option<&Loaded>) -> Result<(), Reported> {
+        let mut object = None;
+        if let Some(Loaded { remote, stored }) = current {
+            let base = Object {
+                dependencies: self.dependencies_to_store(stored),
+                create_before_destroy: self.creates_first(),
+                provisioners: memory_of(self.instance.block, Some(stored)),
+                ..(**stored).clone()
             };
-            let (create_before_destroy, provisioners) =
-                (self.creates_first[node.index()], memory_of(instance.block, Some(stored)));
-            instance.store(remote, &Object { dependencies, create_before_destroy, provisioners, ..(**stored).clone() })
-        };
-        finding.stored = Some((instance.provider_address.clone(), current.map(store).transpose()?));
+            object = Some(store(self.instance, remote, &base)?);
+        }
+        self.finding.prior = Some(PriorObject { provider: self.instance.provider_address.clone(), object });
         Ok(())
     }
 
-    /// The stored object of a job, upgraded.
-    pub(super) fn load(&self, instance: &Instance, job: &Job) -> Result<Option<Loaded>, Diagnostics> {
-        let Some(stored) = self.state.object(&job.address, job.deposed) else { return Ok(None) };
-        let loaded = match self.moves.origin(&job.address, &instance.provider_address) {
-            Some(origin) => instance.load(&instance.adopt(stored, &origin)?),
-            None => instance.load(stored),
-        }?;
-        Ok(Some(loaded).filter(|loaded| !loaded.remote.value.is_null()))
-    }
-
-    /// Reads an object again, and notes any drift.
-    pub(super) fn refresh(
-        &self,
-        instance: &Instance,
-        job: &Job,
-        loaded: Option<Loaded>,
-        finding: &mut Finding,
-    ) -> Result<Option<Loaded>, Diagnostics> {
-        let Some(Loaded { remote: before, stored }) = loaded else { return Ok(None) };
-        let remote = instance.refresh(&before, job.deposed)?;
-        let moved_from = self.moves.earlier_address(&job.address).cloned();
-        let action = match () {
-            () if remote.value.is_null() => Action::Delete,
-            () if remote.value != before.value => Action::Update,
-            () => Action::NoOp,
-        };
-        if job.deposed.is_none() && (action != Action::NoOp || moved_from.is_some() && !self.plans_changes()) {
-            let (after, no_change) = (remote.value.clone(), instance.no_change(Some(&before)));
-            finding.drift = Some(Box::new(ResourceChange {
-                action,
-                moved_from,
-                after,
-                before_identity: None,
-                after_identity: None,
-                ..no_change
-            }));
+    fn dependencies_to_store(&self, stored: &Object) -> Arc<[ResourceBlock]> {
+        if self.finding.change.as_ref().is_some_and(|change| change.action == Action::NoOp) {
+            // An apply has nothing to do for a no-op, so the plan brings its dependencies up to date.
+            self.dependencies.clone()
+        } else if self.planner.request.options.refresh == Refresh::Skip || self.job.import.is_some() {
+            stored.dependencies.clone()
+        } else {
+            merged(&stored.dependencies, self.dependencies)
         }
-        Ok((action != Action::Delete).then_some(Loaded { remote, stored }))
     }
 
-    fn change(
-        &self,
-        instance: &Instance,
-        node: NodeId,
-        job: &Job,
-        current: Option<&Loaded>,
-        finding: &mut Finding,
-    ) -> Result<ResourceChange, Diagnostics> {
+    fn creates_first(&self) -> bool {
+        self.planner.creating_first.contains(self.instance.block.node)
+    }
+
+    fn change(&mut self, current: Option<&Loaded>) -> Result<ResourceChange, Reported> {
         let object = current.map(|current| &current.remote);
-        let mut change = instance.no_change(object);
-        change.moved_from = self.moves.earlier_address(&job.address).cloned();
-        // The provider completes an identity of which the block gave only a part.
-        let in_full = |given: &Value| {
-            change.before_identity.as_ref().filter(|_| given.as_str().is_none()).unwrap_or(given).clone()
+        let mut change = self.instance.no_change(object);
+        change.moved_from = self.planner.moved_from(&self.job.address);
+        change.importing = self.importing(change.before_identity.as_ref());
+        let config = match self.job.standing {
+            Standing::Declared { config, .. } => validated_config(self.instance, config)?,
+            _ => self.generated_config(&mut change)?,
         };
-        change.importing =
-            job.import.as_ref().map(|given| Importing { requested: in_full(given), generated_config: None });
-        let config = match (&job.role, &mut change.importing) {
-            (Role::Generated, Some(importing)) => {
-                let config = importing.generated_config.insert(generate_config(instance, &change.before)?).clone();
-                // What was generated is written out even if the provider refuses it, for the user to correct.
-                finding.change = Some(Box::new(change.clone()));
-                instance.accept(instance.provider.validate(instance.ty(), &config.without_marks_deep(Marks::ALL)))?;
-                config
-            }
-            _ => instance.validated_config()?,
-        };
-        let order =
-            if self.creates_first[node.index()] { ReplaceOrder::CreateFirst } else { ReplaceOrder::DeleteFirst };
+        let order = if self.creates_first() { ReplaceOrder::CreateFirst } else { ReplaceOrder::DeleteFirst };
         let tainted = current.is_some_and(|current| current.stored.tainted);
-        let decision =
-            plan_change(instance, &config, Prior { object, tainted, forced: self.forced(instance, node)?, order })?;
-        let (action, reason, replace_paths, after) =
-            (decision.action, decision.reason, decision.replace_paths, decision.after);
+        let decision = plan_change(self.instance, &config, Prior { object, tainted, forced: self.forced()?, order })?;
+        // Terraform shows a replacement with the identity of the object that it replaces.
+        let after_identity = match decision.action {
+            Action::Replace(_) if !tainted => change.before_identity.clone(),
+            _ => decision.after.identity,
+        };
         Ok(ResourceChange {
-            action,
-            reason,
-            replace_paths,
-            after: after.value,
-            // Terraform shows a replacement with the identity of the object that it replaces.
-            after_identity: match action {
-                Action::Replace(_) if !tainted => change.before_identity.clone(),
-                _ => after.identity,
-            },
-            private: after.private,
+            action: decision.action,
+            reason: decision.reason,
+            replace_paths: decision.replace_paths,
+            after: decision.after.value,
+            after_identity,
+            private: decision.after.private,
             ..change
         })
     }
 
-    fn forced(&self, instance: &Instance, node: NodeId) -> Result<Option<Reason>, Diagnostics> {
-        for trigger in instance.block.config.iter().flat_map(|config| &config.lifecycle().replace_triggered_by) {
-            if self.fires(instance, node, trigger)? {
-                return Ok(Some(Reason::ReplaceByTriggers));
+    /// The provider completes an identity of which the `import` block gave only a part.
+    fn importing(&self, found_identity: Option<&Value>) -> Option<Importing> {
+        let given = self.job.import.as_ref()?;
+        let requested = match found_identity {
+            Some(identity) if given.as_str().is_none() => identity,
+            _ => given,
+        };
+        Some(Importing { requested: requested.clone(), generated_config: None })
+    }
+
+    /// Makes a configuration from the imported object, and notes it in the change.
+    fn generated_config(&mut self, change: &mut ResourceChange) -> Result<Value, Reported> {
+        let instance = self.instance;
+        let config = generate_config(instance, &change.before)?;
+        if let Some(importing) = &mut change.importing {
+            importing.generated_config = Some(config.clone());
+        }
+        // What was generated is written out even if the provider refuses it, for the user to correct.
+        self.finding.change = Some(Box::new(change.clone()));
+        instance.accept(instance.provider.validate(instance.ty(), &config.without_marks_deep(Marks::ALL)))?;
+        Ok(config)
+    }
+
+    /// Why the object must be replaced whatever its provider says, if it must.
+    fn forced(&self) -> Result<Option<Reason>, Reported> {
+        if let Standing::Declared { config, frame, .. } = self.job.standing {
+            for trigger in &config.lifecycle().replace_triggered_by {
+                if is_triggered(self.planner, self.instance, frame, trigger)? {
+                    return Ok(Some(Reason::ReplaceByTriggers));
+                }
             }
         }
-        Ok(self.request.options.replace.contains(&instance.address).then_some(Reason::ReplaceByRequest))
-    }
-
-    fn fires(&self, instance: &Instance, node: NodeId, trigger: &KeyedReference) -> Result<bool, Diagnostics> {
-        let graph = self.walk.graph;
-        let target = graph.modules[graph.nodes[node].module].resources.get(&trigger.resource);
-        let (jobs, module) = (target.and_then(|target| self.jobs(*target)), &instance.address.module);
-        let modifies = |change: &&ResourceChange| matches!(change.action, Action::Update | Action::Replace(_));
-        // What an earlier round has applied has no jobs, but still sets off its triggers.
-        let applied = self.rounds.applied(module, &trigger.resource);
-        if trigger.key.is_none() && trigger.rest.is_empty() {
-            let pending = jobs.and_then(|jobs| jobs.pending().get(module));
-            return Ok(pending == Some(&Pending::UpdateOrReplace) || applied.iter().any(|it| modifies(&it)));
+        if self.planner.request.options.replace.contains(&self.job.address) {
+            return Ok(Some(Reason::ReplaceByRequest));
         }
-        let address = instance.referred(trigger)?;
-        if jobs.is_some_and(|jobs| jobs.declared.binary_search(&address).is_err() && jobs.current(&address).is_none()) {
-            let error = Diagnostic::error("Invalid replace_triggered_by expression").at(trigger.expression.span());
-            return Err(error
-                .detail(format!("There is no instance {address}."))
-                .hint("Use a key that the block has.")
-                .into());
-        }
-        let planned = jobs.and_then(|jobs| jobs.current(&address)?.change());
-        let change = planned.or_else(|| change_at(applied, &address)).filter(modifies);
-        let step = |piece: &Piece| match piece {
-            Piece::Name(name) => Ok(PathStep::Attribute(name.clone())),
-            Piece::Key(key) => instance.scope().evaluate(key).map(PathStep::Index),
-        };
-        let path = trigger.rest.iter().map(step).collect::<Result<Path, _>>()?;
-        Ok(change
-            .is_some_and(|change| path.is_empty() || change.before.get_path(&path) != change.after.get_path(&path)))
-    }
-
-    /// The walk before a destroy only refreshes, so what it would replace does not matter.
-    pub(super) fn check_protection(&self, instance: &Instance, action: Action) -> Result<(), Diagnostic> {
-        if self.request.options.mode == terrane_model::PlanMode::Normal {
-            instance.check_protection(action)
-        } else {
-            Ok(())
-        }
+        Ok(None)
     }
 }
 
-fn generate_config(instance: &Instance, object: &Value) -> Result<Value, Diagnostics> {
+fn generate_config(instance: &Instance, object: &Value) -> Result<Value, Reported> {
     if !instance.block.capabilities.generates_config {
         return Ok(config_from_state(instance.schema(), object));
     }
-    let config =
-        instance.accept(instance.provider.generate_config(instance.ty(), &object.without_marks_deep(Marks::ALL)))?;
-    instance.conforming(&config).map(|()| instance.remarked(&config, object))
+    let answer = instance.provider.generate_config(instance.ty(), &object.without_marks_deep(Marks::ALL));
+    let config = instance.accept(answer)?;
+    instance.check_conforms(&config).or_report(instance.walk.sink)?;
+    Ok(instance.remarked(&config, object))
 }
 
 /// Until an apply has acted on the configured dependencies, the stored ones still hold too.
@@ -256,7 +196,7 @@ fn merged(stored: &Arc<[ResourceBlock]>, configured: &Arc<[ResourceBlock]>) -> A
     if stored.is_empty() || stored == configured {
         return configured.clone();
     }
-    let by_text: std::collections::BTreeMap<_, _> =
-        stored.iter().chain(configured.iter()).map(|it| (it.to_string(), it)).collect();
+    let both = stored.iter().chain(configured.iter());
+    let by_text: BTreeMap<_, _> = both.map(|block| (block.to_string(), block)).collect();
     by_text.into_values().cloned().collect()
 }

@@ -1,38 +1,47 @@
 //! From a configuration and a state to a plan.
 
 mod actions;
-mod change;
+mod assemble;
 mod data;
-mod decide;
 mod destroy;
+mod expand;
 mod imports;
 mod jobs;
 mod managed;
+mod options;
 mod outputs;
 mod planner;
+mod prior;
 mod relevant;
+mod replace_triggers;
+mod request;
 mod rounds;
-mod skip_destroy;
+mod run;
 mod undeclared;
 
+use std::sync::Arc;
+
 use terrane_config::Inputs;
-use terrane_diagnostic::Diagnostic;
 use terrane_diagnostic::{OrReport, Reported, Sink};
-use terrane_model::{Action, InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, State};
+use terrane_model::{Action, InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, ResourceChange, State};
 use terrane_value::Value;
 
-pub use actions::ActionCall;
-pub use change::{Prior, plan_change, plan_delete};
-pub use destroy::destroy_selection;
-pub use skip_destroy::loses_its_mark;
-
-use crate::found::Diagnostics;
-use crate::graph::{Graph, Selection};
+use self::destroy::plan_destroy;
+use self::options::check_options;
+use self::request::{Adoption, Request};
+use self::run::walk_and_plan;
+use self::undeclared::warn_of_forgetting;
+use crate::context::Context;
+use crate::evaluation::{FileLog, Files};
+use crate::graph::Graph;
+use crate::messages::report_tidily;
 use crate::moves::Moves;
-use crate::validate::validate_graph;
-use crate::walk::{Files, Phase, Sessions, Setting, Walk, unset};
-use crate::{Context, add_new, apply, concluded, tidy};
-use planner::Planner;
+use crate::nodes::unset;
+use crate::providers::Sessions;
+use crate::skip_destroy::advise_of_marks;
+use crate::steps::check_order;
+use crate::validation::validated_graph;
+use crate::walk::Setting;
 
 /// Validates first. A plan that comes with errors is `errored`, and shows how far planning got.
 pub fn plan(
@@ -42,7 +51,8 @@ pub fn plan(
     inputs: &Inputs,
     sink: &Sink,
 ) -> Result<Plan, Reported> {
-    Request { context, options, inputs, adoption: None, earlier: None }.plan(state, sink)
+    let request = Request { options, adoption: None, earlier_rounds: None };
+    report_tidily(sink, |sink| check_and_plan(context, state, inputs, request, sink))
 }
 
 /// Plans what the `earlier` rounds, now applied, have postponed, and postpones what still cannot be expanded.
@@ -54,7 +64,8 @@ pub fn plan_round(
     earlier: &[Plan],
     sink: &Sink,
 ) -> Result<Plan, Reported> {
-    Request { context, options, inputs, adoption: None, earlier: Some(earlier) }.plan(state, sink)
+    let request = Request { options, adoption: None, earlier_rounds: Some(earlier) };
+    report_tidily(sink, |sink| check_and_plan(context, state, inputs, request, sink))
 }
 
 /// The `import` command. It gives the state to write.
@@ -66,114 +77,83 @@ pub fn import(
     id: &str,
     sink: &Sink,
 ) -> Result<State, Reported> {
-    let requested = &Value::string(id);
-    imports::check_adoptable(context, state, address, requested).or_report(sink)?;
+    let adoption = Adoption { address, id: &Value::string(id) };
+    imports::check_adoptable(context, state, adoption).or_report(sink)?;
     let options = &PlanOptions { mode: PlanMode::RefreshOnly, refresh: Refresh::Skip, ..PlanOptions::default() };
-    let request = Request { context, options, inputs, adoption: Some((address, requested)), earlier: None };
-    let plan = request.plan(state, sink)?;
+    let request = Request { options, adoption: Some(adoption), earlier_rounds: None };
+    let plan = report_tidily(sink, |sink| check_and_plan(context, state, inputs, request, sink))?;
     sink.stop_if_errors()?;
     Ok(State { checks: state.checks.clone(), ..plan.prior_state })
 }
 
-#[derive(Clone, Copy)]
-struct Request<'a> {
-    context: &'a Context<'a>,
-    options: &'a PlanOptions,
-    inputs: &'a Inputs,
-    /// The address and the id of an `import` command.
-    adoption: Option<(&'a InstanceAddress, &'a Value)>,
-    /// Present if the plan is a round, and may postpone.
-    earlier: Option<&'a [Plan]>,
+/// Fails if planning could not begin. `sink` has had no error so far.
+fn check_and_plan(
+    context: &Context,
+    state: &State,
+    inputs: &Inputs,
+    request: Request,
+    sink: &Sink,
+) -> Result<Plan, Reported> {
+    sink.report_all(inputs.missing(context.config.root()).into_iter().map(unset));
+    sink.stop_if_errors()?;
+    let mut state = state.clone();
+    // A journal that is replayed to its very end may leave resources without instances.
+    state.resources.retain(|_, resource| !resource.instances.is_empty());
+    // The `import` command writes the state without showing a plan, so it must not carry out moves.
+    let moves =
+        if request.adoption.is_some() { Moves::default() } else { Moves::apply(context.config, &mut state, sink) };
+    let graph = &validated_graph(context, &state, sink)?;
+    check_options(graph, request.options, &moves, sink);
+    sink.stop_if_errors()?;
+
+    let timestamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let file_log = Arc::new(FileLog::default());
+    let files = &Files::Logged(file_log.clone());
+    let sessions = &Sessions::new(context);
+    let setting = Setting { context, graph, inputs, sessions, plan_timestamp: Some(&timestamp), files, sink };
+    let mut plan = match request.options.mode {
+        PlanMode::Destroy => plan_destroy(setting, request, &state, &moves),
+        PlanMode::Normal | PlanMode::RefreshOnly => walk_and_plan(setting, request, &state, &moves),
+    };
+    note_variables(context, inputs, &mut plan);
+    conclude(graph, &mut plan, sink);
+    Ok(Plan { timestamp, files: file_log.take(), ..plan })
 }
 
-impl Request<'_> {
-    fn plan(self, state: &State, sink: &Sink) -> Result<Plan, Reported> {
-        let mut diagnostics = Diagnostics::new();
-        let plan = self.attempt(state.clone(), &mut diagnostics);
-        concluded(plan, tidy(diagnostics), sink)
-    }
-
-    fn attempt(self, mut state: State, diagnostics: &mut Diagnostics) -> Option<Plan> {
-        let Request { context, options, inputs, adoption, .. } = self;
-        diagnostics.extend(inputs.missing(context.config.root()).into_iter().map(unset));
-        if diagnostics.has_errors() {
-            return None;
-        }
-        // A journal that is replayed to its very end may leave resources without instances.
-        state.resources.retain(|_, resource| !resource.instances.is_empty());
-        // The command writes the state without showing a plan, so it must not carry out moves.
-        let moves =
-            if adoption.is_some() { Moves::default() } else { Moves::apply(context.config, &mut state, diagnostics) };
-        let graph = &Graph::build_despite_references(context, &state, diagnostics)?;
-        add_new(diagnostics, validate_graph(context, graph));
-        diagnostics.extend(self.check_options(graph, &moves));
-        if diagnostics.has_errors() {
-            return None;
-        }
-        let timestamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        let (sessions, files) = (&Sessions::default(), Files::for_plan());
-        let setting = Setting { context, graph, inputs, sessions, timestamp: Some(&timestamp), files: Some(&files) };
-        let mut plan = match options.mode {
-            PlanMode::Destroy => destroy::plan(self, setting, &state, &moves, diagnostics),
-            _ => self.walk(setting, &state, &moves, diagnostics),
-        };
-        diagnostics.extend(undeclared::forgetting_warning(&plan.changes));
-        diagnostics.extend(skip_destroy::advice(&plan));
-        if !diagnostics.has_errors() {
-            diagnostics.ok(apply::check_order(graph, &plan));
-        }
-        self.note_variables(&mut plan);
-        plan.prior_state.checks.clear();
-        plan.errored = diagnostics.has_errors();
-        plan.applyable = !plan.errored && has_effect(&plan);
-        Some(Plan { timestamp, files: files.take_reads(), ..plan })
-    }
-
-    /// One pass over the configuration, in which every selected instance is refreshed and planned.
-    fn walk(self, setting: Setting, state: &State, moves: &Moves, diagnostics: &mut Diagnostics) -> Plan {
-        let phase = if self.options.mode == PlanMode::Normal { Phase::Plan } else { Phase::Refresh };
-        let walk = Walk::new(setting, phase);
-        let plan = Planner::new(&walk, self, state, moves).run();
-        diagnostics.extend(walk.take_diagnostics());
-        plan
-    }
-
-    fn check_options(self, graph: &Graph, moves: &Moves) -> Diagnostics {
-        let mut found = graph.still_declared.clone();
-        let selection = Selection::for_plan(graph, self.options);
-        if self.options.invoke.is_empty() && selection.is_partial() {
-            found.ok(moves.check_covered(|address| selection.names_instance(address)));
-            found.push(
-                Diagnostic::warning("Resource targeting is in effect")
-                    .detail("This plan leaves out part of the configuration, so other changes may be pending.")
-                    .hint("Run a plan without -target and -exclude afterwards."),
-            );
-        }
-        found.extend(actions::check_invoked(graph, &self.options.invoke));
-        if self.options.mode == PlanMode::Normal && !self.options.generate_config {
-            found.extend(imports::check_configured(graph));
-        }
-        found
-    }
-
-    fn note_variables(self, plan: &mut Plan) {
-        for (name, variable) in &self.context.config.root().variables {
-            let given = self.inputs.values.get(name).map(|input| &input.value);
-            if variable.ephemeral {
-                plan.ephemeral_variables.extend(given.filter(|value| !value.is_null()).map(|_| name.clone()));
-            } else {
-                plan.variables.extend(given.or(variable.default.as_ref()).map(|value| (name.clone(), value.clone())));
+/// A plan holds the value of each variable, but only the name of an ephemeral one.
+fn note_variables(context: &Context, inputs: &Inputs, plan: &mut Plan) {
+    for (name, variable) in &context.config.root().variables {
+        let given = inputs.values.get(name).map(|input| &input.value);
+        if variable.ephemeral {
+            if given.is_some_and(|value| !value.is_null()) {
+                plan.ephemeral_variables.push(name.clone());
             }
+        } else if let Some(value) = given.or(variable.default.as_ref()) {
+            plan.variables.insert(name.clone(), value.clone());
         }
     }
+}
+
+/// Looks at the plan as a whole, and says whether it can be applied.
+fn conclude(graph: &Graph, plan: &mut Plan, sink: &Sink) {
+    warn_of_forgetting(&plan.changes, sink);
+    advise_of_marks(plan, sink);
+    if !sink.has_errors()
+        && let Err(error) = check_order(graph, plan)
+    {
+        sink.report(error);
+    }
+    plan.prior_state.checks.clear();
+    plan.errored = sink.has_errors();
+    plan.applyable = !plan.errored && has_effect(plan);
 }
 
 fn has_effect(plan: &Plan) -> bool {
-    let changes = |it: &terrane_model::ResourceChange| {
-        it.action != Action::NoOp || it.moved_from.is_some() || it.importing.is_some()
+    let does_something = |change: &ResourceChange| {
+        change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
     };
-    plan.changes.iter().any(changes)
+    plan.changes.iter().any(does_something)
         || plan.outputs.iter().any(|output| output.action != Action::NoOp)
         || !plan.invocations.is_empty()
-        || plan.options.mode == PlanMode::RefreshOnly && !plan.drift.is_empty()
+        || (plan.options.mode == PlanMode::RefreshOnly && !plan.drift.is_empty())
 }

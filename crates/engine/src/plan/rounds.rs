@@ -7,93 +7,109 @@ use rustc_hash::FxHashSet;
 use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, ModuleInstance, Plan, ResourceChange, ResourceName, changes_of};
 
-use crate::graph::{Graph, Kind, NodeId};
+use crate::graph::{Block, Graph, NodeId, NodeKind};
+use crate::halt::Postponement;
+use crate::id::IdSet;
 use crate::moves::Moves;
 use crate::walk::Walk;
 
-#[derive(Clone)]
 pub struct Rounds<'a> {
-    /// Absent if there is to be only one.
+    /// Absent if there is to be only one round.
     earlier: Option<&'a [Plan]>,
-    /// By node, what the last round has left. Absent in the first.
-    left: Option<Vec<bool>>,
+    /// The nodes that the last round has left for this one. Absent in the first.
+    left: Option<IdSet<NodeId>>,
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(graph: &Graph, earlier: Option<&'a [Plan]>) -> Rounds<'a> {
-        Rounds { earlier, left: earlier.and_then(<[_]>::last).map(|last| graph.held_back_by(&last.postponed)) }
+        let last = earlier.unwrap_or_default().last();
+        Rounds { earlier, left: last.map(|last| graph.held_back_by(&last.postponed)) }
     }
 
-    pub fn is_done(&self, graph: &Graph, node: NodeId) -> bool {
-        let is_configured = graph.block(node).is_some_and(|block| block.config.is_some());
-        is_configured && self.left.as_ref().is_some_and(|left| !left[node.index()])
+    /// Whether an earlier round has seen to the block. An orphan is looked at in every round, until it is gone.
+    pub fn has_applied(&self, block: &Block) -> bool {
+        block.is_declared() && self.left.as_ref().is_some_and(|left| !left.contains(block.node))
     }
 
     /// What an earlier round did to a resource.
     pub fn applied(&self, module: &ModuleInstance, resource: &ResourceName) -> &'a [ResourceChange] {
-        let mut all = self.earlier.unwrap_or_default().iter().map(|plan| changes_of(&plan.changes, module, resource));
-        all.find(|changes| !changes.is_empty()).unwrap_or_default()
+        for plan in self.earlier.unwrap_or_default() {
+            let changes = changes_of(&plan.changes, module, resource);
+            if !changes.is_empty() {
+                return changes;
+            }
+        }
+        &[]
     }
 
     /// Notes in the plan what could not be expanded, and reports it unless a later round can see to it.
     pub fn postpone(&self, walk: &Walk, moves: &Moves, plan: &mut Plan) {
-        let (postponed, errors): (Vec<_>, Vec<_>) = std::mem::take(&mut *walk.unexpanded.lock()).into_iter().unzip();
-        plan.postponed = postponed;
+        let mut errors = Vec::new();
+        for Postponement { target, error } in walk.postponements.take() {
+            plan.postponed.push(target);
+            errors.push(error);
+        }
         plan.postponed.sort();
         if self.earlier.is_none() {
-            return errors.into_iter().for_each(|error| walk.report(with_offer(error)));
+            walk.sink.report_all(errors.into_iter().map(with_offer_of_rounds));
+            return;
         }
-        if errors.is_empty() || walk.has_errors() {
+        if errors.is_empty() || walk.sink.has_errors() {
             return;
         }
         let held_back = walk.graph.held_back_by(&plan.postponed);
         spare_what_is_needed(walk.graph, &held_back, plan);
-        let obstacle = match plan.changes.iter().any(|change| change.action != Action::NoOp) {
-            true => obstacle(walk.graph, moves, &held_back, plan),
-            false => Some("Nothing is left to apply first, so another round would make no progress.".into()),
-        };
-        for (mut error, obstacle) in errors.into_iter().zip(obstacle.iter().cycle()) {
-            error.detail = format!("{} {obstacle}", error.detail);
-            walk.report(error);
+        if let Some(obstacle) = obstacle(walk.graph, moves, &held_back, plan) {
+            for mut error in errors {
+                error.detail = format!("{} {obstacle}", error.detail);
+                walk.sink.report(error);
+            }
         }
     }
 }
 
-fn with_offer(mut error: Diagnostic) -> Diagnostic {
-    let offer = " `terrane apply -converge` does that by itself, in rounds.";
-    error.hint.iter_mut().for_each(|hint| hint.push_str(offer));
+fn with_offer_of_rounds(mut error: Diagnostic) -> Diagnostic {
+    if let Some(hint) = &mut error.hint {
+        hint.push_str(" `terrane apply -converge` does that by itself, in rounds.");
+    }
     error
 }
 
 /// An object whose block is gone outlasts the postponed objects that depend on it, as it would in one apply.
-fn spare_what_is_needed(graph: &Graph, held_back: &[bool], plan: &mut Plan) {
+fn spare_what_is_needed(graph: &Graph, held_back: &IdSet<NodeId>, plan: &mut Plan) {
     let mut needed = FxHashSet::default();
     for (address, resource) in &plan.prior_state.resources {
-        if graph.owner(&address.block(), &resource.provider).is_some_and(|node| held_back[node.index()]) {
+        if graph.owner(&address.block(), &resource.provider).is_some_and(|owner| held_back.contains(owner.node)) {
             let objects = resource.instances.values().flat_map(|instance| instance.objects());
             needed.extend(objects.flat_map(|(_, object)| object.dependencies.iter()));
         }
     }
     plan.changes.retain(|change| {
         let block = change.address.block();
-        change.action != Action::Delete || graph.configured_block(&block).is_some() || !needed.contains(&block)
+        change.action != Action::Delete || graph.declared_block(&block).is_some() || !needed.contains(&block)
     });
 }
 
-/// Why the rest cannot be applied without what is held back.
-fn obstacle(graph: &Graph, moves: &Moves, held_back: &[bool], plan: &Plan) -> Option<String> {
-    let without_actions = graph.nodes.node_indices().find_map(|node| match graph.nodes[node].kind {
-        Kind::Triggers(resource) if held_back[node.index()] && !held_back[resource.index()] => {
-            Some(graph.name(resource))
-        }
-        _ => None,
-    });
-    if let Some(resource) = without_actions {
-        return Some(format!("It cannot wait for a later round, since the actions of {resource} need it."));
+/// Says in a sentence why a later round cannot see to what is held back, if it cannot.
+fn obstacle(graph: &Graph, moves: &Moves, held_back: &IdSet<NodeId>, plan: &Plan) -> Option<String> {
+    if plan.changes.iter().all(|change| change.action == Action::NoOp) {
+        return Some("Nothing is left to apply first, so another round would make no progress.".into());
     }
-    let (unconverted, ..) = plan.prior_state.instances().find(|(address, provider, _)| {
-        let node = graph.configured_block(&address.block());
-        node.is_some_and(|node| held_back[node.index()]) && moves.origin(address, provider).is_some()
-    })?;
-    Some(format!("It cannot wait for a later round, since {unconverted} needs it for its move from another type."))
+    for node in graph.nodes.ids().filter(|node| held_back.contains(*node)) {
+        if let NodeKind::Triggers(block) = graph.nodes[node].kind
+            && !held_back.contains(graph.blocks[block].node)
+        {
+            let resource = &graph.blocks[block].address;
+            return Some(format!("It cannot wait for a later round, since the actions of {resource} need it."));
+        }
+    }
+    for (address, provider, _) in plan.prior_state.instances() {
+        let is_held_back = graph.declared_block(&address.block()).is_some_and(|block| held_back.contains(block.node));
+        if is_held_back && moves.origin(&address, provider).is_some() {
+            return Some(format!(
+                "It cannot wait for a later round, since {address} needs it for its move from another type."
+            ));
+        }
+    }
+    None
 }

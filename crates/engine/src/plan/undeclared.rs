@@ -1,66 +1,69 @@
 //! Plans an object that only the state has: an orphan, or a deposed object.
 
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::{Action, Mode, Reason, Refresh, ResourceChange};
 use terrane_provider::Remote;
 
-use super::change::plan_delete;
-use super::jobs::{Finding, Job};
+use super::jobs::{Finding, Job, PriorObject};
 use super::planner::Planner;
-use super::skip_destroy::is_spared;
-use crate::apply::read_provisioners_files;
-use crate::found::Diagnostics;
+use super::prior::{load_prior, refresh_prior};
 use crate::graph::Block;
-use crate::walk::Instance;
+use crate::instance::{Instance, plan_delete, read_provisioners_files, store};
+use crate::skip_destroy::is_spared;
 
-impl Planner<'_> {
-    pub(super) fn plan_undeclared(
-        &self,
-        block: &Block,
-        job: &Job,
-        reason: Option<Reason>,
-        finding: &mut Finding,
-    ) -> Result<(), Diagnostics> {
-        let stored = self.state.object(&job.address, job.deposed);
-        let provider = block.provider.with_key(stored.map(|stored| stored.provider_key.clone()).unwrap_or_default());
-        if job.address.resource.mode == Mode::Data {
-            finding.stored = Some((provider, None));
-            return Ok(());
-        }
-        let instance = self.walk.stored_instance(block, job.address.clone(), provider.clone())?;
-        let mut current = self.load(&instance, job)?;
-        let is_spared = !block.is_forgotten() && stored.is_some_and(|stored| is_spared(block, stored));
-        let reason = if is_spared { Some(Reason::ForgotBecauseLifecycleDestroyInState) } else { reason };
-        let is_forgotten = (block.is_forgotten() || is_spared) && self.plans_changes();
-        if self.request.options.refresh != Refresh::Skip && !is_forgotten {
-            current = self.refresh(&instance, job, current, finding)?;
-        }
-        finding.stored =
-            Some((provider, current.as_ref().map(|it| instance.store(&it.remote, &it.stored)).transpose()?));
-        let Some(current) = current else { return Ok(()) };
-        if !self.plans_changes() {
-            finding.value = Some(current.remote.value);
-            return Ok(());
-        }
-        let moved_from = self.moves.earlier_address(&job.address).cloned();
-        let change =
-            if is_forgotten { departure(&instance, &current.remote) } else { deletion(&instance, &current.remote)? };
-        let change = ResourceChange { deposed: job.deposed, reason, moved_from, ..change };
-        read_provisioners_files(&instance, &change);
-        let action = finding.change.insert(Box::new(change)).action;
-        job.deposed.map_or_else(|| Ok(self.check_protection(&instance, action)?), |_| Ok(()))
+pub fn plan_undeclared(
+    planner: &Planner,
+    block: &Block,
+    job: &Job,
+    reason: Option<Reason>,
+    finding: &mut Finding,
+) -> Result<(), Reported> {
+    let Planner { walk, request, state, .. } = planner;
+    let stored = state.object(&job.address, job.deposed);
+    let provider = block.provider.with_key(stored.map(|stored| stored.provider_key.clone()).unwrap_or_default());
+    if block.mode() == Mode::Data {
+        finding.prior = Some(PriorObject { provider, object: None });
+        return Ok(());
     }
+    let instance = &Instance::at(walk, block, job.address.clone(), provider.clone()).or_report(walk.sink)?;
+    let is_spared = !block.is_forgotten() && stored.is_some_and(|stored| is_spared(block, stored));
+    let is_forgotten = (block.is_forgotten() || is_spared) && request.plans_changes();
+
+    let mut current = load_prior(planner, instance, job)?;
+    if request.options.refresh != Refresh::Skip && !is_forgotten {
+        current = refresh_prior(planner, instance, job, current, finding)?;
+    }
+    let Some(current) = current else {
+        finding.prior = Some(PriorObject { provider, object: None });
+        return Ok(());
+    };
+    finding.prior = Some(PriorObject { provider, object: Some(store(instance, &current.remote, &current.stored)?) });
+    if !request.plans_changes() {
+        finding.value = Some(current.remote.value);
+        return Ok(());
+    }
+
+    let change =
+        if is_forgotten { forgetting(instance, &current.remote) } else { deletion(instance, &current.remote)? };
+    let reason = if is_spared { Some(Reason::ForgotBecauseLifecycleDestroyInState) } else { reason };
+    let change =
+        ResourceChange { deposed: job.deposed, reason, moved_from: planner.moved_from(&job.address), ..change };
+    read_provisioners_files(instance, &change);
+    let action = change.action;
+    finding.change = Some(Box::new(change));
+    if job.deposed.is_none() {
+        planner.check_protection(instance, action)?;
+    }
+    Ok(())
 }
 
-pub fn deletion(instance: &Instance, object: &Remote) -> Result<ResourceChange, Diagnostics> {
-    Ok(ResourceChange {
-        action: Action::Delete,
-        private: plan_delete(instance, object)?,
-        ..departure(instance, object)
-    })
+pub fn deletion(instance: &Instance, object: &Remote) -> Result<ResourceChange, Reported> {
+    let private = plan_delete(instance, object)?;
+    Ok(ResourceChange { action: Action::Delete, private, ..forgetting(instance, object) })
 }
 
-pub fn departure(instance: &Instance, object: &Remote) -> ResourceChange {
+/// The change that drops an object from the state, and leaves it in place.
+pub fn forgetting(instance: &Instance, object: &Remote) -> ResourceChange {
     ResourceChange {
         action: Action::Forget,
         after: instance.null(),
@@ -69,17 +72,18 @@ pub fn departure(instance: &Instance, object: &Remote) -> ResourceChange {
     }
 }
 
-/// One warning for all of them.
-pub fn forgetting_warning(changes: &[ResourceChange]) -> Option<Diagnostic> {
-    let mut forgotten: Vec<_> =
-        changes.iter().filter(|it| it.action == Action::Forget).map(|it| format!("\n  {}", it.address)).collect();
-    forgotten.dedup();
-    (!forgotten.is_empty()).then(|| {
+/// Gives one warning for all the objects that a plan forgets.
+pub fn warn_of_forgetting(changes: &[ResourceChange], sink: &Sink) {
+    let forgotten = changes.iter().filter(|change| change.action == Action::Forget);
+    let mut lines: Vec<_> = forgotten.map(|change| format!("\n  {}", change.address)).collect();
+    if lines.is_empty() {
+        return;
+    }
+    lines.dedup();
+    let list = lines.concat();
+    sink.report(
         Diagnostic::warning("Some objects will no longer be managed by Terraform")
-            .detail(format!(
-                "Applying this plan drops these from the state, and does not delete them:\n{}",
-                forgotten.concat()
-            ))
-            .hint("To manage one again, import it.")
-    })
+            .detail(format!("Applying this plan drops these from the state, and does not delete them:\n{list}"))
+            .hint("To manage one again, import it."),
+    );
 }

@@ -1,5 +1,8 @@
+//! Times the calls to providers.
+
 use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use terrane_model::schema::FunctionSchema;
 use terrane_model::state::Attributes;
 use terrane_provider::{
@@ -8,24 +11,45 @@ use terrane_provider::{
 };
 use terrane_value::Value;
 
-use super::Profile;
+use super::clock::{Clock, Slice};
 
-impl Profile {
+#[derive(Clone)]
+pub struct CallTimer {
+    clock: Clock,
+    slices: Arc<Mutex<Vec<Slice>>>,
+}
+
+impl CallTimer {
+    pub fn new(clock: Clock) -> CallTimer {
+        CallTimer { clock, slices: Arc::default() }
+    }
+
+    pub fn time<T>(&self, name: &str, call: impl FnOnce() -> T) -> T {
+        let (result, slice) = self.clock.time(|| name.to_owned(), call);
+        self.slices.lock().push(slice);
+        result
+    }
+
     /// The same provider, with each of its calls timed.
-    pub(crate) fn watch(&self, provider: Arc<dyn Provider>) -> Arc<dyn Provider> {
-        Arc::new(Watched { provider, profile: self.clone() })
+    pub fn watch(&self, provider: Arc<dyn Provider>) -> Arc<dyn Provider> {
+        Arc::new(Watched { provider, timer: self.clone() })
+    }
+
+    pub fn slices(&self) -> MutexGuard<'_, Vec<Slice>> {
+        self.slices.lock()
     }
 }
 
 struct Watched {
     provider: Arc<dyn Provider>,
-    profile: Profile,
+    timer: CallTimer,
 }
 
+/// Writes methods that hand each call on, and time it under the method's name.
 macro_rules! timed {
     ($($method:ident($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(
         fn $method(&self, $($argument: $ty),*) -> $result {
-            self.profile.call(|| stringify!($method).into(), || self.provider.$method($($argument),*))
+            self.timer.time(stringify!($method), || self.provider.$method($($argument),*))
         }
     )*};
 }

@@ -1,41 +1,80 @@
-//! The recording in the Trace Event Format, which Perfetto opens.
+//! Writes a recording in the Trace Event Format.
 
 use std::io::{self, Write};
+use std::thread::ThreadId;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::{Profile, Slice};
+use super::clock::Slice;
+use super::timed_walk::{TimedJob, TimedWalk};
 
 /// Shorter waits for a slot are only the hand-over between two jobs.
 const NOTABLE_WAIT: Duration = Duration::from_micros(500);
 
-impl Profile {
-    pub fn write_trace(&self, out: &mut impl Write) -> io::Result<()> {
-        let (passes, calls) = (self.0.passes.lock(), self.0.calls.lock());
-        let mut threads = FxHashMap::default();
-        let mut complete = |category: &str, slice: &Slice| {
-            let next = threads.len() + 1;
-            let (start, length) = (micros(slice.start), micros(slice.length()));
-            let thread = *threads.entry(slice.thread).or_insert(next);
-            json!({ "name": slice.name, "cat": category, "ph": "X", "ts": start, "dur": length, "pid": 1, "tid": thread })
-        };
-        let jobs = || passes.iter().flat_map(|pass| &pass.jobs);
-        let work = (passes.iter().map(|pass| ("pass", &pass.whole)))
-            .chain(jobs().map(|job| ("job", &job.slice)))
-            .chain(calls.iter().map(|call| ("provider", call)));
-        let waits = jobs().filter(|job| job.slice.start - job.ready >= NOTABLE_WAIT).enumerate().flat_map(|(id, job)| {
-            [("b", job.ready), ("e", job.slice.start)].map(|(edge, time)| {
-                let (name, about) = ("waiting for a slot", json!({ "job": job.slice.name }));
-                json!({ "name": name, "cat": "wait", "ph": edge, "id": id, "ts": micros(time), "pid": 1, "tid": 1, "args": about })
-            })
-        });
-        write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
-        for (position, event) in work.map(|(category, slice)| complete(category, slice)).chain(waits).enumerate() {
-            write!(out, "{}\n{event}", if position == 0 { "" } else { "," })?;
+pub fn write_trace(walks: &[TimedWalk], calls: &[Slice], out: &mut impl Write) -> io::Result<()> {
+    write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
+    let mut events = EventWriter { out, separator: "", threads: FxHashMap::default() };
+    let jobs = walks.iter().flat_map(|walk| walk.jobs.iter());
+    for walk in walks {
+        events.write_slice("pass", &walk.whole)?;
+    }
+    for job in jobs.clone() {
+        events.write_slice("job", &job.slice)?;
+    }
+    for call in calls {
+        events.write_slice("provider", call)?;
+    }
+    for (id, job) in jobs.filter(|job| job.slice.start - job.ready >= NOTABLE_WAIT).enumerate() {
+        events.write_wait(id, job)?;
+    }
+    writeln!(out, "\n]}}")
+}
+
+struct EventWriter<'o, W> {
+    out: &'o mut W,
+    separator: &'static str,
+    /// Threads are numbered from 1, as they turn up.
+    threads: FxHashMap<ThreadId, usize>,
+}
+
+impl<W: Write> EventWriter<'_, W> {
+    fn write_slice(&mut self, category: &str, slice: &Slice) -> io::Result<()> {
+        let unused = self.threads.len() + 1;
+        let thread = *self.threads.entry(slice.thread).or_insert(unused);
+        self.write(json!({
+            "name": slice.name,
+            "cat": category,
+            "ph": "X",
+            "ts": micros(slice.start),
+            "dur": micros(slice.length()),
+            "pid": 1,
+            "tid": thread,
+        }))
+    }
+
+    /// Waits overlap, so each is a pair of events with one id: its beginning and its end.
+    fn write_wait(&mut self, id: usize, job: &TimedJob) -> io::Result<()> {
+        for (edge, time) in [("b", job.ready), ("e", job.slice.start)] {
+            self.write(json!({
+                "name": "waiting for a slot",
+                "cat": "wait",
+                "ph": edge,
+                "id": id,
+                "ts": micros(time),
+                "pid": 1,
+                "tid": 1,
+                "args": { "job": job.slice.name },
+            }))?;
         }
-        writeln!(out, "\n]}}")
+        Ok(())
+    }
+
+    fn write(&mut self, event: serde_json::Value) -> io::Result<()> {
+        write!(self.out, "{}\n{event}", self.separator)?;
+        self.separator = ",";
+        Ok(())
     }
 }
 

@@ -42,6 +42,7 @@ pub struct World {
     pub mishaps: Vec<Option<Mishap>>,
     /// Things that the running apply deletes, and whose order is to be checked.
     pub doomed: BTreeSet<String>,
+    /// Says of each call that came out of order how it did.
     pub disorder: Vec<String>,
     pub legacy: bool,
     pub calls: Vec<&'static str>,
@@ -77,17 +78,22 @@ impl World {
     }
 
     fn change(&mut self, prior: &Value, planned: &Value) -> Value {
-        let missing: Vec<_> = uses(planned).filter(|id| !self.things.contains_key(*id)).collect();
-        self.disorder.extend(missing.iter().map(|id| format!("written while {id}, which it uses, does not exist")));
+        for id in uses(planned) {
+            if !self.things.contains_key(id) {
+                self.disorder.push(format!("written while {id}, which it uses, does not exist"));
+            }
+        }
         if prior.is_null() {
             return self.create(planned);
         }
         let id = id_of(prior);
         if planned.is_null() {
             self.things.remove(&id);
-            let users =
-                self.things.iter().filter(|(user, it)| self.doomed.contains(*user) && uses(it).any(|it| it == id));
-            self.disorder.extend(users.map(|(user, _)| format!("{id} deleted before {user}, which uses it")));
+            for (user, thing) in &self.things {
+                if self.doomed.contains(user) && uses(thing).any(|used| used == id) {
+                    self.disorder.push(format!("{id} deleted before {user}, which uses it"));
+                }
+            }
         } else {
             self.things.insert(id, planned.clone());
         }
@@ -140,15 +146,19 @@ impl Provider for Cloud {
         if self.0.lock().mishaps.last() == Some(&Some(Mishap::PlansAnotherSize)) {
             value = with(&value, "size", Value::from(99_i64));
         }
-        let (requires_replace, legacy) = (vec![Path::new().attribute("zone")], self.0.lock().legacy);
+        let requires_replace = vec![Path::new().attribute("zone")];
+        let legacy = self.0.lock().legacy;
         self.note("plan", Planned { object: Remote::new(value), requires_replace, legacy })
     }
 
     fn apply(&self, _: ResourceType, request: ApplyRequest) -> Answer<Written> {
         let mut world = self.0.lock();
         world.calls.push("apply");
-        let mishap =
-            world.mishaps.pop().flatten().filter(|it| *it != Mishap::LateError || !request.planned.value.is_null());
+        let mishap = match world.mishaps.pop().flatten() {
+            // The engine keeps an object whose delete has failed, so the state would rightly differ from the world.
+            Some(Mishap::LateError) if request.planned.value.is_null() => None,
+            mishap => mishap,
+        };
         let value = match mishap {
             Some(Mishap::NoAnswer) => return Answer::failed(Diagnostic::error("Hung up")),
             Some(Mishap::Refusal) => request.prior.clone(),
@@ -159,12 +169,11 @@ impl Provider for Cloud {
             Some(Mishap::LeavesUnknown) => with(&value, "size", Value::unknown(Type::Number)),
             _ => value,
         };
-        let problems =
-            matches!(mishap, Some(Mishap::Refusal | Mishap::LateError)).then(|| Diagnostic::error("Injected").into());
-        Answer {
-            result: Some(Written { object: Remote::new(value), legacy: world.legacy }),
-            problems: problems.into_iter().collect(),
+        let mut answer = Answer::ok(Written { object: Remote::new(value), legacy: world.legacy });
+        if matches!(mishap, Some(Mishap::Refusal | Mishap::LateError)) {
+            answer.problems.push(Diagnostic::error("Injected").into());
         }
+        answer
     }
 
     fn read_data(&self, _: ResourceType, _: &Value) -> Answer<Value> {
@@ -192,7 +201,7 @@ impl ProviderSchema for Cloud {
     }
 
     fn resource(&self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
-        (mode == Mode::Managed && type_name == "sim_thing").then(|| THING.clone())
+        if mode == Mode::Managed && type_name == "sim_thing" { Some(THING.clone()) } else { None }
     }
 
     fn type_names(&self, _: Mode) -> Vec<Name> {

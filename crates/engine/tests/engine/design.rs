@@ -20,7 +20,7 @@ enum Shape {
 #[derive(Clone, Default)]
 struct Block {
     shape: Shape,
-    /// Part of its name. Each earlier one has a `moved` block.
+    /// The generation is part of its name. Each earlier one has a `moved` block.
     generation: usize,
     size: usize,
     zone: usize,
@@ -42,11 +42,12 @@ pub struct Design {
 
 impl Design {
     pub fn random(random: &mut StdRng) -> Design {
-        let mut design = Design { copies: random.random_bool(0.3).then_some(2), ..Design::default() };
+        let copies = if random.random_bool(0.3) { Some(2) } else { None };
+        let mut design = Design { copies, ..Design::default() };
         for (index, block) in design.blocks.iter_mut().enumerate() {
             block.shape = random_shape(random);
             block.creates_first = random.random_bool(0.2);
-            block.uses = (0..index).filter(|_| random.random_bool(0.4)).collect();
+            block.uses = random_uses(index, random);
         }
         design
     }
@@ -59,8 +60,12 @@ impl Design {
             2..=4 => block.zone += 1,
             5..=7 => block.shape = random_shape(random),
             8 => block.creates_first ^= true,
-            9 => block.uses = (0..index).filter(|_| random.random_bool(0.4)).collect(),
-            10 => self.copies = self.copies.map(|_| random.random_range(0..3)),
+            9 => block.uses = random_uses(index, random),
+            10 => {
+                if let Some(copies) = &mut self.copies {
+                    *copies = random.random_range(0..3);
+                }
+            }
             _ => block.generation += 1,
         }
     }
@@ -71,8 +76,10 @@ impl Design {
         self.importing = id;
     }
 
+    /// Takes back the import of this run, if there is one, and gives its id.
     pub fn abandon_import(&mut self) -> Option<String> {
-        self.importing.take().and_then(|_| self.adopted.pop())
+        self.importing.take()?;
+        self.adopted.pop()
     }
 
     /// The root module, and the one that it calls.
@@ -112,9 +119,20 @@ impl Design {
             Shape::Single => format!("{name}.id,"),
             Shape::Count(1..) if self.names_instances => format!("{name}[0].id,"),
             Shape::Keys(1..) if self.names_instances => format!("{name}[\"x\"].id,"),
-            Shape::Count(_) | Shape::Keys(_) => format!("[for it in {name} : it.id],"),
+            Shape::Count(_) | Shape::Keys(_) => format!("[for thing in {name} : thing.id],"),
         }
     }
+}
+
+/// Some of the blocks that come before the one at `index`.
+fn random_uses(index: usize, random: &mut StdRng) -> BTreeSet<usize> {
+    let mut uses = BTreeSet::new();
+    for earlier in 0..index {
+        if random.random_bool(0.4) {
+            uses.insert(earlier);
+        }
+    }
+    uses
 }
 
 fn random_shape(random: &mut StdRng) -> Shape {

@@ -64,7 +64,8 @@ fn modules(size: usize) -> Project {
 #[test]
 fn five_times_the_size_costs_about_five_times_the_work() {
     for (name, shape) in [("chain", chain as fn(usize) -> Project), ("blocks", blocks), ("modules", modules)] {
-        let (small, large) = (work(shape(200)), work(shape(1000)));
+        let small = work(shape(200));
+        let large = work(shape(1000));
         assert!(large < small * 6, "{name}: {small} bytes, then {large}");
     }
 }

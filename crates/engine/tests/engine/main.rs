@@ -5,5 +5,6 @@ mod contract;
 mod design;
 mod disk;
 mod growth;
+mod layers;
 mod project;
 mod simulation;

@@ -45,6 +45,7 @@ impl Journal for Counter {
     }
 }
 
+/// Observes nothing, and knows no provisioner.
 #[derive(Default)]
 struct Nothing(Block);
 
@@ -132,10 +133,10 @@ pub fn stored_id(object: &Object) -> String {
     id_of(&json::decode_implied(text).unwrap())
 }
 
-/// With repeats, if an object is at two addresses.
+/// The ids are sorted, and one comes twice if its object is at two addresses.
 pub fn stored_ids(state: &State) -> Vec<String> {
-    let mut ids: Vec<_> =
-        state.instances().flat_map(|(_, _, it)| it.objects().map(|(_, object)| stored_id(object))).collect();
+    let objects = state.instances().flat_map(|(_, _, instance)| instance.objects());
+    let mut ids: Vec<_> = objects.map(|(_, object)| stored_id(object)).collect();
     ids.sort();
     ids
 }

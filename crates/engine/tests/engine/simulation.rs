@@ -13,12 +13,27 @@ use crate::disk::{Disk, Moment};
 use crate::project::{Project, stored_ids};
 
 const ROUNDS: usize = 5;
+const MOST_FAILURES_SHOWN: usize = 5;
+
+#[allow(clippy::disallowed_methods, reason = "whoever runs the tests says how many seeds to try")]
+fn seed_count() -> u64 {
+    match std::env::var("SEEDS") {
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => 60,
+    }
+}
 
 #[test]
 fn no_history_loses_an_object_or_breaks_the_order() {
-    let seeds = std::env::var("SEEDS").map_or(60, |seeds| seeds.parse().unwrap());
-    let failed: Vec<_> =
-        (0..seeds).filter(|seed| std::panic::catch_unwind(|| simulate(*seed)).is_err()).take(5).collect();
+    let mut failed = Vec::new();
+    for seed in 0..seed_count() {
+        if std::panic::catch_unwind(|| simulate(seed)).is_err() {
+            failed.push(seed);
+        }
+        if failed.len() == MOST_FAILURES_SHOWN {
+            break;
+        }
+    }
     assert!(failed.is_empty(), "seeds {failed:?} fail");
 }
 
@@ -29,12 +44,16 @@ fn deletes_keep_their_order_when_a_dependency_has_moved() {
 
 #[test]
 fn deletes_that_cannot_be_ordered_are_refused_at_the_plan() {
-    [585, 834].into_iter().for_each(simulate);
+    for seed in [585, 834] {
+        simulate(seed);
+    }
 }
 
 #[test]
 fn a_failed_update_keeps_the_dependencies_that_it_had() {
-    [142, 431, 600, 1066, 1204].into_iter().for_each(simulate);
+    for seed in [142, 431, 600, 1066, 1204] {
+        simulate(seed);
+    }
 }
 
 struct History {
@@ -65,33 +84,37 @@ impl History {
             self.design.edit(&mut self.random);
         }
         let mut world = self.project.cloud.0.lock();
-        let vanished = world.things.keys().nth(self.random.random_range(0..60)).cloned();
-        vanished.into_iter().for_each(|id| drop(world.things.remove(&id)));
+        // Now and then a thing vanishes behind the engine's back.
+        if let Some(id) = world.things.keys().nth(self.random.random_range(0..60)).cloned() {
+            world.things.remove(&id);
+        }
     }
 
     fn run(&mut self, mode: PlanMode, fails: bool) {
         let imports = mode == PlanMode::Normal && self.random.random_bool(0.2);
-        self.design.import(imports.then(|| self.project.cloud.0.lock().stray()));
+        self.design.import(if imports { Some(self.project.cloud.0.lock().stray()) } else { None });
         (self.project.root, self.project.module) = self.design.text();
         let options = PlanOptions { mode, ..PlanOptions::default() };
         let (plan, diagnostics) = self.project.plan(&options);
         let plan = plan.unwrap();
         if plan.errored {
-            assert!(diagnostics.iter().all(|it| !it.is_error() || it.summary.starts_with("Cycle")), "{diagnostics:?}");
+            assert!(errors(&diagnostics).all(|error| error.summary.starts_with("Cycle")), "{diagnostics:?}");
             assert!(has_contrary_deletes(&plan), "{diagnostics:?}");
-            self.design.abandon_import().inspect(|id| drop(self.project.cloud.0.lock().things.remove(id)));
+            if let Some(id) = self.design.abandon_import() {
+                self.project.cloud.0.lock().things.remove(&id);
+            }
             return;
         }
         self.prepare_cloud(&plan, fails);
 
         let diagnostics = self.apply_and_replay(&plan);
-        assert!(diagnostics.iter().all(|it| !it.is_error() || fails && it.summary == "Injected"), "{diagnostics:?}");
+        assert!(errors(&diagnostics).all(|error| fails && error.summary == "Injected"), "{diagnostics:?}");
         {
             let world = self.project.cloud.0.lock();
             assert_eq!(stored_ids(&self.project.state), world.things.keys().cloned().collect::<Vec<_>>());
             assert!(world.disorder.is_empty(), "{:?}\n{:?}", world.disorder, self.design.text());
         }
-        if !diagnostics.iter().any(|found| found.is_error()) {
+        if errors(&diagnostics).count() == 0 {
             assert!(!self.project.sound_plan(&options).applyable);
         }
     }
@@ -116,8 +139,10 @@ impl History {
 
     fn prepare_cloud(&mut self, plan: &Plan, fails: bool) {
         let mut world = self.project.cloud.0.lock();
-        let mishap = |_| {
-            [Some(Mishap::Refusal), Some(Mishap::LateError)].get(self.random.random_range(0..10)).copied().flatten()
+        let mishap = |_| match self.random.random_range(0..10_usize) {
+            0 => Some(Mishap::Refusal),
+            1 => Some(Mishap::LateError),
+            _ => None,
         };
         world.mishaps = (0..if fails { 40 } else { 0 }).map(mishap).collect();
         let deletes = plan.changes.iter().filter(|change| matches!(change.action, Action::Delete | Action::Replace(_)));
@@ -125,15 +150,19 @@ impl History {
     }
 }
 
+fn errors(diagnostics: &[Diagnostic]) -> impl Iterator<Item = &Diagnostic> {
+    diagnostics.iter().filter(|diagnostic| diagnostic.is_error())
+}
+
 /// An object that must outlast the writes uses one that must go before them. Terraform refuses that too.
 fn has_contrary_deletes(plan: &Plan) -> bool {
-    let early: Vec<_> =
-        plan.changes.iter().filter(|it| it.action == Action::Replace(ReplaceOrder::DeleteFirst)).collect();
+    let is_early = |change: &ResourceChange| change.action == Action::Replace(ReplaceOrder::DeleteFirst);
     let is_late = |change: &ResourceChange| {
         let stored = plan.prior_state.object(&change.address, change.deposed);
-        change.deposed.is_some() || stored.is_some_and(|it| it.create_before_destroy && change.action != Action::NoOp)
+        change.deposed.is_some()
+            || stored.is_some_and(|object| object.create_before_destroy && change.action != Action::NoOp)
     };
-    !early.is_empty() && plan.changes.iter().any(is_late)
+    plan.changes.iter().any(is_early) && plan.changes.iter().any(is_late)
 }
 
 /// Whichever record is the last to survive, the state has every thing once, or a call on it is known to be open.

@@ -1,0 +1,69 @@
+//! What an apply changes in the state without a provider: before its steps, and after them.
+
+use std::sync::Arc;
+
+use terrane_model::{Action, Event, InstanceKey, Mode, Plan, Record, Results, State};
+
+use super::ledger::Ledger;
+use crate::context::Context;
+use crate::graph::{Graph, Selection};
+use crate::skip_destroy::loses_its_mark;
+use crate::walk::Walk;
+
+/// The state that the steps begin with. The plan has moved and imported, and forgetting is left.
+pub fn baseline(context: &Context, plan: &Plan) -> State {
+    let mut state = plan.prior_state.clone();
+    for change in &plan.changes {
+        let address = &change.address;
+        if let Some(importing) = &change.importing {
+            // By now the provider has filled in the optional parts of an identity.
+            let requested = match &change.before_identity {
+                Some(identity) if importing.requested.as_str().is_none() => identity,
+                _ => &importing.requested,
+            };
+            context.emit(Event::Imported { address, requested });
+        }
+        if change.action == Action::Forget {
+            state.set_object(address, change.deposed, &change.provider.with_key(InstanceKey::None), None);
+            context.emit(Event::Forgotten { address });
+        }
+        if loses_its_mark(plan, change)
+            && let Some(instance) = state.instance_mut(address)
+            && let Some(object) = &mut instance.current
+        {
+            Arc::make_mut(object).skip_destroy = false;
+        }
+    }
+    state
+}
+
+/// A destroy drops the data sources too, though its plan does not list them.
+pub fn drop_data_sources(graph: &Graph, plan: &Plan, ledger: &Ledger) {
+    let selection = Selection::for_destroy(graph, &plan.options, &plan.prior_state);
+    for (address, provider, _) in plan.prior_state.instances() {
+        if address.resource.mode != Mode::Data {
+            continue;
+        }
+        let is_selected = match graph.declared_block(&address.block()) {
+            Some(block) => selection.has(block.node),
+            None => !selection.is_partial(),
+        };
+        if is_selected {
+            _ = ledger.record(Record::Object { address, deposed: None, provider: provider.clone(), object: None });
+        }
+    }
+}
+
+/// An output that the apply has not come to keeps its prior value.
+pub fn results(walk: &Walk, plan: &Plan) -> Results {
+    let mut outputs = plan.prior_state.outputs.clone();
+    for deleted in plan.outputs.iter().filter(|output| output.action == Action::Delete) {
+        outputs.remove(&deleted.name);
+    }
+    outputs.extend(walk.values().root_outputs());
+    outputs.retain(|_, output| !output.value.is_null());
+    for output in outputs.values_mut() {
+        output.value = output.value.unknown_as_null();
+    }
+    Results { outputs, checks: walk.conditions.tally.take_results(), empty_resources: Vec::new() }
+}

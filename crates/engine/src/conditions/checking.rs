@@ -1,0 +1,133 @@
+//! Checks the conditions of an object, and decides what a failure costs.
+
+use terrane_config::Condition;
+use terrane_diagnostic::{Diagnostic, Errors, Reported, Severity, Sink, Span};
+use terrane_eval::{Scope, with_involved};
+use terrane_model::CheckStatus;
+
+use super::tally::{Owner, Tally};
+use super::verdict::{Verdict, judge};
+use crate::graph::Graph;
+use crate::halt::try_all;
+use crate::rules::Rules;
+
+pub struct Conditions<'a> {
+    rules: &'a Rules,
+    sink: &'a Sink,
+    pub tally: Tally<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ConditionRole<'a> {
+    /// Holds the place where the variable got its value.
+    Validation(&'a Span),
+    Precondition,
+    Postcondition,
+    OutputPrecondition,
+    Assertion,
+}
+
+impl<'a> Conditions<'a> {
+    pub fn new(graph: &'a Graph<'a>, rules: &'a Rules, sink: &'a Sink) -> Conditions<'a> {
+        Conditions { rules, sink, tally: Tally::new(graph) }
+    }
+
+    /// Checks every condition, and notes the results. One that is not known yet passes for now.
+    pub fn require(
+        &self,
+        conditions: &[Condition],
+        role: ConditionRole,
+        owner: Owner,
+        scope: &dyn Scope,
+    ) -> Result<(), Reported> {
+        if !self.rules.checks_conditions {
+            return Ok(());
+        }
+        try_all(conditions, |condition| self.require_one(condition, role, owner, scope))
+    }
+
+    fn require_one(
+        &self,
+        condition: &Condition,
+        role: ConditionRole,
+        owner: Owner,
+        scope: &dyn Scope,
+    ) -> Result<(), Reported> {
+        match judge(condition, scope, self.sink) {
+            Ok(Verdict::Holds) => {
+                self.tally.note(owner, CheckStatus::Pass, None);
+                Ok(())
+            }
+            Ok(Verdict::NotKnownYet) => {
+                self.tally.note(owner, CheckStatus::Unknown, None);
+                if matches!(role, ConditionRole::Assertion) && self.rules.warns_of_unknown_assertions {
+                    self.report_for_check(known_after_apply(condition));
+                }
+                Ok(())
+            }
+            Ok(Verdict::Fails { message }) => {
+                let failure = failure(condition, role, owner, message.as_deref());
+                self.tally.note(owner, CheckStatus::Fail, message);
+                self.report_failure(with_involved(failure, &condition.condition, scope), role)
+            }
+            Err(reported) => {
+                self.tally.note(owner, CheckStatus::Error, None);
+                Err(reported)
+            }
+        }
+    }
+
+    fn report_failure(&self, failure: Diagnostic, role: ConditionRole) -> Result<(), Reported> {
+        match role {
+            ConditionRole::Assertion if self.rules.warns_of_failed_assertions => self.report_for_check(failure),
+            ConditionRole::Assertion => {}
+            ConditionRole::Validation(_) => return Err(self.sink.fail(failure)),
+            _ if self.rules.failed_conditions_only_warn => self.sink.report(as_warning(failure)),
+            _ => return Err(self.sink.fail(failure)),
+        }
+        Ok(())
+    }
+
+    /// Fails a `check` block whose data source could not be read.
+    pub fn fail_check(&self, check: Owner, errors: Errors) {
+        let first = errors.iter().find(|found| found.is_error());
+        self.tally.note(check, CheckStatus::Fail, first.map(|error| format!("{}: {}", error.summary, error.detail)));
+        for error in errors {
+            self.report_for_check(error);
+        }
+    }
+
+    /// Whatever goes wrong in a `check` block only warns.
+    fn report_for_check(&self, mut finding: Diagnostic) {
+        finding.from_check = true;
+        self.sink.report(as_warning(finding));
+    }
+}
+
+fn as_warning(mut diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.severity = Severity::Warning;
+    diagnostic
+}
+
+fn known_after_apply(assertion: &Condition) -> Diagnostic {
+    Diagnostic::warning("Check block assertion known after apply")
+        .at(assertion.condition.span())
+        .detail("The condition depends on values that only the apply can tell.")
+}
+
+fn failure(condition: &Condition, role: ConditionRole, owner: Owner, message: Option<&str>) -> Diagnostic {
+    let message = message.unwrap_or("The error message is not shown, as it is sensitive, ephemeral or not known yet.");
+    let summary = match role {
+        ConditionRole::Validation(_) => "Invalid value for variable",
+        ConditionRole::Precondition => "Resource precondition failed",
+        ConditionRole::Postcondition => "Resource postcondition failed",
+        ConditionRole::OutputPrecondition => "Module output value precondition failed",
+        ConditionRole::Assertion => "Check block assertion failed",
+    };
+    let Owner { module, subject, key } = owner;
+    let error = Diagnostic::error(summary).detail(message).about(format!("{}{subject}{key}", module.prefix()));
+    match role {
+        ConditionRole::Validation(place) => error.at(place).hint(format!("The rule is at {}.", condition.span)),
+        _ => error.at(condition.condition.span()),
+    }
+}

@@ -1,0 +1,8 @@
+//! Validations, preconditions, postconditions and assertions: checking them, and keeping their results.
+
+mod checking;
+mod tally;
+mod verdict;
+
+pub use checking::{ConditionRole, Conditions};
+pub use tally::Owner;

@@ -1,0 +1,19 @@
+//! All that an expression can see or affect in one walk.
+
+use terrane_diagnostic::Sink;
+
+use super::functions::FunctionTable;
+use super::values::Values;
+use crate::context::Context;
+use crate::graph::Graph;
+use crate::rules::Rules;
+
+pub struct Evaluator<'a> {
+    pub context: &'a Context<'a>,
+    pub graph: &'a Graph<'a>,
+    pub rules: &'a Rules,
+    /// Takes the warnings about deprecated values. The errors of an expression go back to whoever evaluates it.
+    pub warnings: &'a Sink,
+    pub values: Values<'a>,
+    pub functions: FunctionTable<'a>,
+}

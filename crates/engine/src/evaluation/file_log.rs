@@ -1,0 +1,40 @@
+//! Notes the files that a plan reads.
+
+use parking_lot::Mutex;
+use terrane_eval::Call;
+use terrane_functions::DiskRead;
+use terrane_model::{FileRead, FilesRead};
+use terrane_value::{Marks, Value};
+
+use super::reads::{Reader, digest_of, key_of};
+
+#[derive(Default)]
+pub struct FileLog(Mutex<FilesRead>);
+
+impl FileLog {
+    pub(super) fn note(&self, reader: Reader, read: &DiskRead, call: &Call) {
+        let key = key_of(read);
+        let digest = digest_of(read.result);
+        match reader {
+            Reader::Configuration => update(self.0.lock().by_configuration.entry(key).or_default(), digest, read, call),
+            Reader::Provisioner if read.result.is_some() => {
+                self.0.lock().by_provisioners.insert(key, digest);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn take(&self) -> FilesRead {
+        std::mem::take(&mut self.0.lock())
+    }
+}
+
+fn update(entry: &mut FileRead, digest: String, read: &DiskRead, call: &Call) {
+    let is_binding = read.result.is_some() && !call.arguments.iter().any(Value::has_unknown);
+    entry.is_binding = is_binding || (entry.is_binding && entry.digest == digest);
+    entry.digest = digest;
+    // A plan holds nothing ephemeral.
+    if (!is_binding || call.is_excused()) && !call.marks.contains(Marks::EPHEMERAL) {
+        entry.request = Some(read.request.iter().map(|word| (*word).to_owned()).collect());
+    }
+}

@@ -1,0 +1,18 @@
+//! One instance of a block, and the conversations with its provider that more than one kind of walk has.
+
+mod action;
+mod change;
+mod config;
+mod data;
+mod decide;
+mod handle;
+mod provisioners;
+mod stored;
+
+pub use action::{ActionCall, no_such_action};
+pub use change::{Prior, plan_change, plan_delete};
+pub use config::validated_config;
+pub use data::read_data;
+pub use handle::Instance;
+pub use provisioners::{ProvisionerSettings, check_connections, memory_of, read_provisioners_files};
+pub use stored::{Loaded, adopt, import, load, refresh, store};

@@ -1,0 +1,73 @@
+//! Evaluates a node that every kind of walk treats alike.
+
+use terrane_config::Check;
+use terrane_diagnostic::{OrReport, Reported};
+use terrane_model::{Checkable, InstanceKey, Mode, Target};
+
+use super::each_frame::set_in_each_frame;
+use super::ephemeral::open_instance;
+use super::outputs::output_value;
+use super::providers::configure;
+use super::unstored::{configure_action, set_by_instance};
+use super::variables::variable_value;
+use crate::conditions::{ConditionRole, Owner};
+use crate::evaluation::{Expansion, check_total};
+use crate::graph::{ModuleId, NodeId, NodeKind};
+use crate::halt::{Halt, try_all};
+use crate::walk::Walk;
+
+/// Does nothing for a resource, a data source or the triggers of a resource: those are the caller's.
+pub fn evaluate(walk: &Walk, node: NodeId) -> Result<(), Halt> {
+    let module = walk.graph.nodes[node].module;
+    match &walk.graph.nodes[node].kind {
+        NodeKind::ModuleStart => expand_module(walk, module)?,
+        NodeKind::Variable(variable) => {
+            set_in_each_frame(walk, node, |frame| variable_value(walk, node, frame, variable))?;
+        }
+        NodeKind::Local(local) => set_in_each_frame(walk, node, |frame| {
+            walk.scope_of_named(node, frame).evaluate(&local.value).or_report(walk.sink)
+        })?,
+        NodeKind::Output(output) => set_in_each_frame(walk, node, |frame| output_value(walk, node, frame, output))?,
+        NodeKind::Check(check) => check_assertions(walk, node, check)?,
+        NodeKind::Provider(provider) => configure(walk, module, provider)?,
+        NodeKind::Block(block) => {
+            let block = &walk.graph.blocks[*block];
+            match block.mode() {
+                Mode::Ephemeral => set_by_instance(walk, block, open_instance)?,
+                Mode::Action => set_by_instance(walk, block, configure_action)?,
+                Mode::Managed | Mode::Data => {}
+            }
+        }
+        NodeKind::ModuleEnd | NodeKind::Triggers(_) => {}
+    }
+    Ok(())
+}
+
+/// Makes the frames of a called module. The root has its one frame from the start.
+fn expand_module(walk: &Walk, module: ModuleId) -> Result<(), Halt> {
+    let Some(caller) = walk.graph.modules[module].caller else { return Ok(()) };
+    let call = caller.call;
+    let mut expansion = Expansion::new(module);
+    for outer in walk.values().frames(caller.module) {
+        let whole_call = || Target::Module(outer.address.child(&call.name, InstanceKey::None));
+        let instances = walk.instances_or_postpone(outer, &call.repetition, whole_call)?;
+        expansion.add_call(walk.graph, outer, &call.name, instances);
+        check_total(expansion.frames().len(), &call.span).or_report(walk.sink)?;
+    }
+    walk.values().set_expansion(expansion);
+    Ok(())
+}
+
+fn check_assertions(walk: &Walk, node: NodeId, check: &Check) -> Result<(), Reported> {
+    let subject = Checkable::Check(check.name.clone());
+    let outcome = try_all(walk.values().frames_of(node), |frame| {
+        let owner = Owner::named(&frame.address, &subject);
+        // A check has failed already if its data source could not be read.
+        if walk.overridden_outputs(frame).is_some() || walk.conditions.tally.has_failed(owner) {
+            return Ok(());
+        }
+        walk.conditions.require(&check.assertions, ConditionRole::Assertion, owner, &walk.scope(frame))
+    });
+    walk.conditions.tally.reach(node);
+    outcome
+}

@@ -1,0 +1,79 @@
+//! Lists the jobs of a block: the instances that it declares, those to import, and the objects that it has stored.
+
+use std::sync::OnceLock;
+
+use terrane_config::{Repetition, Resource};
+use terrane_diagnostic::OrReport;
+use terrane_model::{InstanceAddress, InstanceKey, Mode, Reason, Target};
+
+use super::imports::imports_of;
+use super::jobs::{BlockJobs, Job, Standing};
+use super::planner::Planner;
+use crate::evaluation::check_total;
+use crate::graph::{Block, Declaration};
+use crate::halt::Halt;
+use crate::walk::Walk;
+
+pub fn expand<'a>(planner: &Planner<'a>, block: &'a Block<'a>) -> Result<BlockJobs<'a>, Halt> {
+    let graph = planner.walk.graph;
+    let mut jobs = match block.declaration {
+        Declaration::Declared(config) => declared_jobs(planner.walk, block, config)?,
+        Declaration::Orphan { .. } => Vec::new(),
+    };
+    let declared: Vec<_> = jobs.iter().map(|job| job.address.clone()).collect();
+    for (address, requested) in imports_of(planner, block, &declared).or_report(planner.walk.sink)? {
+        match declared.binary_search(&address) {
+            Ok(position) => jobs[position].import = Some(requested),
+            Err(_) => jobs.push(Job { import: Some(requested), ..Job::new(address, Standing::Generated) }),
+        }
+    }
+    add_undeclared_jobs(planner, block, &declared, &mut jobs);
+    jobs.retain(|job| planner.selection.has_instance(block, &job.address));
+    jobs.sort_by(|a, b| (&a.address, a.deposed).cmp(&(&b.address, b.deposed)));
+    let wait_set = if block.mode() == Mode::Data { graph.wait_set(block) } else { Vec::new() };
+    Ok(BlockJobs { jobs, declared, dependencies: graph.stored_dependencies(block), wait_set, pending: OnceLock::new() })
+}
+
+fn declared_jobs<'a>(walk: &'a Walk<'a>, block: &Block, config: &'a Resource) -> Result<Vec<Job<'a>>, Halt> {
+    let mut jobs = Vec::new();
+    for frame in walk.values().frames_of(block.node) {
+        let resource = block.address_in(&frame.address);
+        let instances = walk.instances_or_postpone(frame, &config.repetition, || Target::Resource(resource.clone()))?;
+        let job = |(key, each)| Job::new(resource.instance(key), Standing::Declared { config, frame, each });
+        jobs.extend(instances.unwrap_or_default().into_iter().map(job));
+        check_total(jobs.len(), &config.span).or_report(walk.sink)?;
+    }
+    Ok(jobs)
+}
+
+fn add_undeclared_jobs(planner: &Planner, block: &Block, declared: &[InstanceAddress], jobs: &mut Vec<Job>) {
+    for (resource_address, resource) in &planner.stored[block.id] {
+        for (key, instance) in resource.instances.iter() {
+            for (deposed, _) in instance.objects() {
+                let address = resource_address.instance(key.clone());
+                if deposed.is_some() {
+                    jobs.push(Job { deposed, ..Job::new(address, Standing::Undeclared(None)) });
+                } else if declared.binary_search(&address).is_err() {
+                    let reason = why_undeclared(planner, block, &address);
+                    jobs.push(Job::new(address, Standing::Undeclared(Some(reason))));
+                }
+            }
+        }
+    }
+}
+
+fn why_undeclared(planner: &Planner, block: &Block, address: &InstanceAddress) -> Reason {
+    let Declaration::Declared(config) = block.declaration else {
+        let has_moved = planner.moves.earlier_address(address).is_some();
+        return if has_moved { Reason::DeleteBecauseNoMoveTarget } else { Reason::DeleteBecauseNoResourceConfig };
+    };
+    if planner.walk.values().frame_at(&address.module).is_none() {
+        return Reason::DeleteBecauseNoModule;
+    }
+    match (&config.repetition, &address.key) {
+        (Repetition::Count(_), InstanceKey::Index(_)) => Reason::DeleteBecauseCountIndex,
+        (Repetition::ForEach(_), InstanceKey::Key(_)) => Reason::DeleteBecauseEachKey,
+        (Repetition::Enabled(_), InstanceKey::None) => Reason::DeleteBecauseEnabledFalse,
+        _ => Reason::DeleteBecauseWrongRepetition,
+    }
+}

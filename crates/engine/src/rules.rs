@@ -1,0 +1,105 @@
+//! All that differs between the kinds of walk, as one table. Other code asks for a rule, and never for the kind.
+
+pub struct Rules {
+    /// What a profile calls the walk.
+    pub title: &'static str,
+    pub instances: InstanceRule,
+    pub variables: VariableRule,
+    pub checks_conditions: bool,
+    /// Holds for preconditions and postconditions. A variable's validation is always an error.
+    pub failed_conditions_only_warn: bool,
+    pub warns_of_failed_assertions: bool,
+    pub warns_of_unknown_assertions: bool,
+    pub warns_of_deprecated_values: bool,
+    /// The root module's outputs go into a state, and so must be fit for one.
+    pub stores_outputs: bool,
+    /// If not, `timestamp()`, `uuid()` and the like are unknown.
+    pub calls_impure_functions: bool,
+    pub offers_console_functions: bool,
+    /// The value of `terraform.applying`.
+    pub is_applying: bool,
+}
+
+/// What a walk makes of `count`, `for_each` and `enabled`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InstanceRule {
+    /// Each block and call has one instance without a key, which stands for any that it may come to have.
+    OneStandsForAll,
+    /// A block or a call whose instances are not known has an unknown value.
+    MayStayUnknown,
+    /// A resource or a call whose instances are not known is postponed.
+    MayBePostponed,
+    MustBeKnown,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum VariableRule {
+    /// The argument of a call is still checked against the variable's type.
+    AlwaysUnknown,
+    UnknownIfUnset,
+    MustBeSet,
+}
+
+impl Rules {
+    pub const PLAN: Rules = Rules {
+        title: "Plan",
+        instances: InstanceRule::MayBePostponed,
+        variables: VariableRule::MustBeSet,
+        checks_conditions: true,
+        failed_conditions_only_warn: false,
+        warns_of_failed_assertions: true,
+        warns_of_unknown_assertions: true,
+        warns_of_deprecated_values: true,
+        stores_outputs: true,
+        calls_impure_functions: false,
+        offers_console_functions: false,
+        is_applying: false,
+    };
+
+    /// For `-refresh-only`, for an `import` command, and for the first walk of a destroy.
+    pub const REFRESH: Rules = Rules {
+        title: "Refresh",
+        instances: InstanceRule::MustBeKnown,
+        failed_conditions_only_warn: true,
+        warns_of_unknown_assertions: false,
+        ..Rules::PLAN
+    };
+
+    pub const APPLY: Rules = Rules {
+        title: "Apply",
+        instances: InstanceRule::MustBeKnown,
+        warns_of_unknown_assertions: false,
+        calls_impure_functions: true,
+        is_applying: true,
+        ..Rules::PLAN
+    };
+
+    pub const VALIDATE: Rules = Rules {
+        title: "Validate",
+        instances: InstanceRule::OneStandsForAll,
+        variables: VariableRule::AlwaysUnknown,
+        warns_of_failed_assertions: false,
+        warns_of_unknown_assertions: false,
+        stores_outputs: false,
+        ..Rules::PLAN
+    };
+
+    /// Evaluates a plan's configuration again. What the plan could not know stays unknown.
+    pub const REHEARSE: Rules = Rules {
+        title: "Rehearse",
+        instances: InstanceRule::MayStayUnknown,
+        variables: VariableRule::UnknownIfUnset,
+        checks_conditions: false,
+        warns_of_deprecated_values: false,
+        stores_outputs: false,
+        ..Rules::PLAN
+    };
+
+    /// Looks at objects that exist: for the console, for a test's assertions, and for the providers of a destroy.
+    pub const INSPECT: Rules =
+        Rules { title: "Inspect", calls_impure_functions: true, offers_console_functions: true, ..Rules::REHEARSE };
+
+    pub fn has_real_instances(&self) -> bool {
+        self.instances != InstanceRule::OneStandsForAll
+    }
+}

@@ -1,0 +1,69 @@
+//! The walk that needs no variables, no state and no configured provider. Every plan begins with it.
+
+mod blocks;
+mod lifecycle;
+
+use terrane_config::Inputs;
+use terrane_diagnostic::{Reported, Sink};
+use terrane_model::State;
+
+use self::blocks::validate_block;
+use crate::context::Context;
+use crate::evaluation::Files;
+use crate::graph::{Graph, ModuleId, NodeId, NodeKind, ProviderNode, Selection, build_graph_despite_references};
+use crate::halt::Halt;
+use crate::messages::KnownMistakes;
+use crate::nodes::{evaluate, for_each_configuration, run_blocks};
+use crate::providers::Sessions;
+use crate::rules::Rules;
+use crate::schedule::Remaining;
+use crate::walk::{Setting, Walk};
+
+/// Builds the graph, and reports what is wrong in it. A graph with mistakes is given too, to be searched for more.
+///
+/// After an earlier error, such as a move that could not be made, it stops at the mistakes that building finds.
+pub fn validated_graph<'a>(context: &'a Context<'a>, state: &State, sink: &Sink) -> Result<Graph<'a>, Reported> {
+    let so_far = sink.stop_if_errors();
+    let (graph, known) = KnownMistakes::of(sink, |sink| build_graph_despite_references(context, state, sink));
+    let graph = graph?;
+    so_far?;
+    let (_, found) = Sink::collect(|sink| run(context, &graph, sink));
+    for mut diagnostic in known.sift(found) {
+        // The instance that it was found in only stands for the real ones.
+        diagnostic.address = None;
+        sink.report(diagnostic);
+    }
+    Ok(graph)
+}
+
+fn run(context: &Context, graph: &Graph, sink: &Sink) -> Result<(), Halt> {
+    let inputs = &Inputs::default();
+    let sessions = &Sessions::for_validation(context);
+    let setting = Setting { context, graph, inputs, sessions, plan_timestamp: None, files: &Files::Unwatched, sink };
+    let walk = Walk::new(setting, &Rules::VALIDATE);
+    run_blocks(&walk, &Selection::everything(graph).nodes, &|node| {
+        validate_node(&walk, node)?;
+        Ok(Remaining::Nothing)
+    })
+}
+
+/// A mistake in a block or a named value holds nothing back: its value is unknown, and more mistakes can be found.
+fn validate_node(walk: &Walk, node: NodeId) -> Result<(), Halt> {
+    match &walk.graph.nodes[node].kind {
+        NodeKind::Block(block) => _ = validate_block(walk, &walk.graph.blocks[*block]),
+        NodeKind::Variable(_) | NodeKind::Local(_) | NodeKind::Output(_) => _ = evaluate(walk, node),
+        NodeKind::Provider(provider) => validate_provider(walk, walk.graph.nodes[node].module, provider)?,
+        _ => evaluate(walk, node)?,
+    }
+    Ok(())
+}
+
+fn validate_provider(walk: &Walk, module: ModuleId, provider: &ProviderNode) -> Result<(), Reported> {
+    // Settings may come from the environment, so an empty block says nothing that could be validated.
+    if provider.config.is_none_or(|config| config.body.is_empty()) {
+        return Ok(());
+    }
+    for_each_configuration(walk, module, provider, |address, config, accept| {
+        accept(walk.sessions.get(&address)?.validate_provider(&config))
+    })
+}
