@@ -2,20 +2,29 @@
 
 use std::fmt::Display;
 
+use terrane_diagnostic::counted;
 use terrane_value::{Kind, Marks, Value, text};
 
 /// Lists end here, with a count of the rest.
 pub const MOST_LISTED: usize = 20;
+/// A longer string or number is cut.
 const MOST_CHARACTERS: usize = 60;
 
-/// Indented, one to a line.
-pub fn listed(items: &[impl Display]) -> String {
-    let mut lines: Vec<String> = items.iter().take(MOST_LISTED).map(|item| format!("  {item}")).collect();
-    lines.extend((items.len() > MOST_LISTED).then(|| format!("  and {} more", items.len() - MOST_LISTED)));
+/// Writes the items indented, one to a line.
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let mut lines = Vec::new();
+    for item in items.by_ref().take(MOST_LISTED) {
+        lines.push(format!("  {item}"));
+    }
+    let more = items.count();
+    if more > 0 {
+        lines.push(format!("  and {more} more"));
+    }
     lines.join("\n")
 }
 
-/// Always in single quotes, which leave the double quotes of an address readable.
+/// Quotes a word for the shell. Single quotes leave the double quotes of an address readable.
 pub fn shell_word(text: impl Display) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))
 }
@@ -26,7 +35,6 @@ pub fn is_secret(marks: Marks) -> bool {
 
 /// A value in a few words. Nothing inside a collection is shown.
 pub fn brief(value: &Value) -> String {
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     match value.kind() {
         Kind::Unknown => "(known after apply)".into(),
         _ if is_secret(value.marks()) => "(sensitive value)".into(),
@@ -40,7 +48,10 @@ pub fn brief(value: &Value) -> String {
 }
 
 fn shortened(text: &str) -> String {
-    text.char_indices().nth(MOST_CHARACTERS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -51,10 +62,9 @@ mod tests {
 
     #[test]
     fn a_list_counts_what_is_beyond_its_limit() {
-        assert_eq!(listed(&["a", "b"]), "  a\n  b");
+        assert_eq!(listed(["a", "b"]), "  a\n  b");
         for (count, last_line) in [(20, "  20"), (21, "  and 1 more"), (25, "  and 5 more")] {
-            let items: Vec<usize> = (1..=count).collect();
-            assert_eq!(listed(&items).lines().last(), Some(last_line));
+            assert_eq!(listed(1..=count).lines().last(), Some(last_line));
         }
     }
 

@@ -4,15 +4,13 @@
 //! The configuration is rehearsed block by block. An instance that is matched takes its old object's value, so what
 //! refers to it is judged as it would be after the move, when its id is no longer unknown.
 
-mod blocks;
-mod matching;
-mod shift_advice;
+mod renames;
 mod shifts;
 
 use terrane_model::{Plan, ResourceChange};
 
-pub use matching::{Suggestions, suggest_moves};
-pub use shifts::count_traps;
+pub use renames::{Suggestions, suggest_moves};
+pub use shifts::shift_advice;
 
 /// Whether a change has an object that could simply be given another address.
 fn is_movable(plan: &Plan, change: &ResourceChange) -> bool {

@@ -4,15 +4,15 @@ use std::str::FromStr;
 
 use terrane_diagnostic::{Diagnostic, Source, did_you_mean};
 use terrane_eval::Subject;
-use terrane_model::{Action, InstanceAddress, ResourceChange, Target, change_at};
+use terrane_model::{Action, InstanceAddress, InstanceKey, Plan, ResourceChange, ResourceName, Target, change_at};
 use terrane_syntax::{Traversal, parse_expression};
 use terrane_value::PathStep;
 
-use super::cause::{Cause, Kind, shortlist};
-use super::tracer::{Site, Tracer};
-use crate::wording::MOST_LISTED;
+use super::cause::{Cause, CauseKind, MOST_SOUGHT, shortlist};
+use super::site::Site;
+use super::tracer::Tracer;
 
-/// An address, and maybe a path after it. Only the configuration can say where the one ends.
+/// An address, and maybe a path after it. Only the configuration can say where the address ends.
 #[derive(Clone)]
 pub struct Question(Traversal);
 
@@ -20,75 +20,124 @@ impl FromStr for Question {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Question, Self::Err> {
-        let traversal = parse_expression(&Source::new("", text)).ok().and_then(|it| it.as_traversal().ok());
-        traversal.map(Question).ok_or("it takes an address such as aws_instance.web[0], in quotes for the shell")
+        if let Ok(expression) = parse_expression(&Source::new("", text))
+            && let Ok(traversal) = expression.as_traversal()
+        {
+            return Ok(Question(traversal));
+        }
+        Err("it takes an address such as aws_instance.web[0], in quotes for the shell")
     }
 }
 
 impl Tracer<'_> {
-    pub(super) fn answer(&mut self, Question(asked): &Question) -> Result<Vec<Cause>, Diagnostic> {
+    /// Tries each start of the question as an address, longest first.
+    pub fn answer(&mut self, Question(asked): &Question) -> Result<Vec<Cause>, Diagnostic> {
         for length in (1..=asked.steps.len()).rev() {
             let Ok(target) = asked.span_of(length).text().parse::<Target>() else { continue };
             let path: Vec<PathStep> = asked.steps[length..].iter().map(PathStep::from).collect();
-            let causes = if path.is_empty() { self.changes_in(&target) } else { Vec::new() };
-            if let Some(causes) = Some(causes).filter(|it| !it.is_empty()).or_else(|| self.value_in(&target, &path)) {
+            if path.is_empty() {
+                let causes = self.changes_in(&target);
+                if !causes.is_empty() {
+                    return Ok(causes);
+                }
+            }
+            if let Some(causes) = self.value_in(&target, &path) {
                 return Ok(causes);
             }
         }
-        let (text, state) = (asked.to_string(), &self.plan.prior_state);
-        let known = self.plan.changes.iter().map(|it| it.address.clone()).chain(state.instances().map(|it| it.0));
-        let hint = did_you_mean(&text, known.map(|address| address.to_string()));
-        Err(Diagnostic::error(format!("The plan has no {text}"))
-            .detail("It is not a module, a resource, an attribute, a local, a variable or an output that was planned.")
-            .hint(hint.unwrap_or_else(|| "`terrane plan -summary` lists the addresses that change.".into())))
+        Err(not_in_the_plan(self.plan, &asked.to_string()))
     }
 
+    /// What the plan does to the target, or else what it found changed there, or else that there is neither.
     fn changes_in(&mut self, target: &Target) -> Vec<Cause> {
-        let (plan, site) = (self.plan, &Site::new(target.module().clone()));
-        let own = plan.changes.iter().filter(|change| target.contains(&change.address));
-        let is_notable =
-            |it: &&ResourceChange| it.action != Action::NoOp || it.moved_from.is_some() || it.importing.is_some();
-        let notable = own.clone().filter(is_notable).take(MOST_LISTED + 1);
-        let mut causes: Vec<Cause> = notable.filter_map(|change| self.change_in_full(site, change)).collect();
-        if causes.is_empty() {
-            let found = plan.drift.iter().chain(&plan.rereads).filter(|it| target.contains(&it.address));
-            causes.extend(found.take(MOST_LISTED + 1).filter_map(|it| self.found_changed(site, &it.address, &[])));
+        let plan = self.plan;
+        let site = Site::new(target.module().clone());
+        let mut causes = Vec::new();
+        let changes = plan.changes.iter().filter(|change| target.contains(&change.address) && is_notable(change));
+        for change in changes.take(MOST_SOUGHT) {
+            causes.extend(self.change_in_full(&site, change));
         }
-        if causes.is_empty() && plan.prior_state.instances().any(|(address, ..)| target.contains(&address)) {
-            let is_left_out = own.count() == 0 && !plan.is_complete();
-            let statement = if is_left_out { "is left out of this plan" } else { "has no change in this plan" };
-            causes.push(Cause::new(Kind::Unchanged, target, statement));
+        if causes.is_empty() {
+            let findings = plan.drift.iter().chain(&plan.rereads).filter(|found| target.contains(&found.address));
+            for found in findings.take(MOST_SOUGHT) {
+                causes.extend(self.found_changed(&site, &found.address, &[]));
+            }
+        }
+        if causes.is_empty() {
+            causes.extend(unchanged(plan, target));
         }
         shortlist(causes)
     }
 
+    /// It is `None` if the plan has no such value.
     fn value_in(&mut self, target: &Target, path: &[PathStep]) -> Option<Vec<Cause>> {
-        let (site, name) = (&Site::new(target.module().clone()), |step: &PathStep| step.name().map(Into::into));
-        let (subject, path) = match target {
-            Target::Module(_) => (Subject::Output(name(path.first()?)?), &path[1..]),
-            Target::Resource(it) => match (&*it.resource.type_name, it.resource.name.clone()) {
-                ("local", name) => (Subject::Local(name), path),
-                ("var", name) => (Subject::Variable(name), path),
-                ("output", name) => (Subject::Output(name), path),
-                _ => return self.attribute_of(site, &it.instance(Default::default()), path),
+        let site = Site::new(target.module().clone());
+        match target {
+            Target::Module(_) => {
+                let (output, rest) = path.split_first()?;
+                self.answer_on_name(&site, &Subject::Output(output.name()?.into()), rest)
+            }
+            Target::Resource(address) => match as_named_value(&address.resource) {
+                Some(subject) => self.answer_on_name(&site, &subject, path),
+                None => self.answer_on_attribute(&site, &address.instance(InstanceKey::None), path),
             },
-            Target::Instance(address) => return self.attribute_of(site, address, path),
-        };
-        self.named(&site.module, &subject).filter(|values| values.planned.get_path(path).is_some())?;
-        Some(
-            self.by_strongest_focus(site, |tracer, site| {
-                tracer.value_named(site, &subject, path).into_iter().collect()
-            }),
-        )
+            Target::Instance(address) => self.answer_on_attribute(&site, address, path),
+        }
     }
 
-    fn attribute_of(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Vec<Cause>> {
-        let whole = Subject::Resource { resource: address.resource.clone(), key: Default::default() };
-        let key: Vec<PathStep> = address.key.to_value().map(PathStep::Index).into_iter().collect();
-        let is_there =
+    fn answer_on_name(&mut self, site: &Site, subject: &Subject, path: &[PathStep]) -> Option<Vec<Cause>> {
+        let whole = self.evaluations.named(&site.module, subject)?;
+        let _exists = whole.planned.get_path(path)?;
+        Some(self.by_strongest_focus(site, |tracer, site| Vec::from_iter(tracer.named_value(site, subject, path))))
+    }
+
+    fn answer_on_attribute(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Vec<Cause>> {
+        let is_known =
             change_at(&self.plan.changes, address).is_some() || self.plan.prior_state.instance(address).is_some();
-        let object = self.named(&address.module, &whole).filter(|_| is_there && !path.is_empty())?.at(&key);
-        object.planned.get_path(path)?;
+        if !is_known || path.is_empty() {
+            return None;
+        }
+        let resource = Subject::Resource { resource: address.resource.clone(), key: InstanceKey::None };
+        let instances = self.evaluations.named(&address.module, &resource)?;
+        let object = match address.key.to_value() {
+            Some(key) => instances.child(&PathStep::Index(key)),
+            None => instances,
+        };
+        let _exists = object.planned.get_path(path)?;
         Some(vec![self.attribute(site, address, &object.at(path), path)?])
     }
+}
+
+fn is_notable(change: &ResourceChange) -> bool {
+    change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
+}
+
+/// As an address, `local.name` reads as a resource of the type `local`.
+fn as_named_value(resource: &ResourceName) -> Option<Subject> {
+    let name = resource.name.clone();
+    match &*resource.type_name {
+        "local" => Some(Subject::Local(name)),
+        "var" => Some(Subject::Variable(name)),
+        "output" => Some(Subject::Output(name)),
+        _ => None,
+    }
+}
+
+/// The answer for a target to which nothing happens. There is none unless the state has something in it.
+fn unchanged(plan: &Plan, target: &Target) -> Option<Cause> {
+    if !plan.prior_state.instances().any(|(address, ..)| target.contains(&address)) {
+        return None;
+    }
+    let was_planned = plan.is_complete() || plan.changes.iter().any(|change| target.contains(&change.address));
+    let statement = if was_planned { "has no change in this plan" } else { "is left out of this plan" };
+    Some(Cause::new(CauseKind::Unchanged, target, statement))
+}
+
+fn not_in_the_plan(plan: &Plan, asked: &str) -> Diagnostic {
+    let planned = plan.changes.iter().map(|change| change.address.to_string());
+    let stored = plan.prior_state.instances().map(|(address, ..)| address.to_string());
+    let hint = did_you_mean(asked, planned.chain(stored));
+    Diagnostic::error(format!("The plan has no {asked}"))
+        .detail("It is not a module, a resource, an attribute, a local, a variable or an output that was planned.")
+        .hint(hint.unwrap_or_else(|| "`terrane plan -summary` lists the addresses that change.".into()))
 }

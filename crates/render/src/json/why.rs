@@ -1,7 +1,7 @@
 //! The causes of a change. Unlike Terraform's documents, this one holds no sensitive value.
 
 use serde::Serialize;
-use terrane_explain::{Cause, Certainty, Kind};
+use terrane_explain::{Cause, CauseKind, Certainty};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -11,7 +11,7 @@ struct Document<'a> {
 
 #[derive(Serialize)]
 struct Node<'a> {
-    kind: Kind,
+    kind: CauseKind,
     subject: &'a str,
     statement: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]

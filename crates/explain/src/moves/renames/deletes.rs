@@ -1,0 +1,76 @@
+//! The planned deletes whose objects could be moved, indexed so that a create need not be compared with each.
+
+use std::collections::{HashMap, HashSet};
+
+use terrane_engine::Configured;
+use terrane_model::{Action, Plan, ResourceChange};
+use terrane_value::{Marks, Value};
+
+use crate::moves::is_movable;
+
+#[derive(Default)]
+pub struct Deletes<'a> {
+    by_type: HashMap<&'a str, Vec<&'a ResourceChange>>,
+    by_argument: HashMap<Argument<'a>, Vec<&'a ResourceChange>>,
+}
+
+/// A primitive attribute of a resource type, with one value.
+#[derive(PartialEq, Eq, Hash)]
+struct Argument<'a> {
+    type_name: &'a str,
+    name: &'a str,
+    value: Value,
+}
+
+impl<'a> Deletes<'a> {
+    pub fn new(plan: &'a Plan) -> Deletes<'a> {
+        let moved = plan.changes.iter().filter(|change| change.moved_from.is_some());
+        let moved_resources: HashSet<_> = moved.map(|change| change.address.resource_address()).collect();
+
+        let mut deletes = Deletes::default();
+        for change in &plan.changes {
+            if change.action == Action::Delete
+                && is_movable(plan, change)
+                && !moved_resources.contains(&change.address.resource_address())
+            {
+                deletes.insert(change);
+            }
+        }
+        deletes
+    }
+
+    fn insert(&mut self, delete: &'a ResourceChange) {
+        let type_name = &*delete.address.resource.type_name;
+        self.by_type.entry(type_name).or_default().push(delete);
+        let Some(attributes) = delete.before.entries() else { return };
+        for (name, value) in attributes {
+            if value.ty().is_primitive() {
+                let argument = Argument { type_name, name, value: value.without_marks_deep(Marks::ALL) };
+                self.by_argument.entry(argument).or_default().push(delete);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_type.is_empty()
+    }
+
+    pub fn has_type(&self, type_name: &str) -> bool {
+        self.by_type.contains_key(type_name)
+    }
+
+    /// The deletes that share the instance's rarest argument, or else all of its type. No other can suit it.
+    pub fn candidates(&self, instance: &Configured) -> Vec<&'a ResourceChange> {
+        let type_name = &*instance.change.address.resource.type_name;
+        let Some(of_type) = self.by_type.get(type_name) else { return Vec::new() };
+        let mut rarest: Option<&Vec<_>> = None;
+        for (name, value) in instance.exact_arguments() {
+            let argument = Argument { type_name, name, value: value.clone() };
+            let Some(sharing) = self.by_argument.get(&argument) else { return Vec::new() };
+            if rarest.is_none_or(|rarest| sharing.len() < rarest.len()) {
+                rarest = Some(sharing);
+            }
+        }
+        rarest.unwrap_or(of_type).clone()
+    }
+}

@@ -1,0 +1,237 @@
+//! A value at two moments: as the last apply left it, and as planned.
+
+use terrane_model::ResourceChange;
+use terrane_value::{Marks, Path, PathStep, Type, Value};
+
+use crate::wording::{brief, is_secret};
+
+#[derive(Clone)]
+pub struct ValuePair {
+    /// It is absent if there was no such value, or if it cannot be worked out.
+    pub earlier: Option<Value>,
+    pub planned: Value,
+}
+
+impl ValuePair {
+    pub fn new(earlier: &Value, planned: &Value) -> ValuePair {
+        ValuePair { earlier: Some(earlier.clone()), planned: planned.clone() }
+    }
+
+    pub fn of(change: &ResourceChange) -> ValuePair {
+        ValuePair { earlier: object_before(change), planned: change.after.clone() }
+    }
+
+    /// Marks make no difference, and what is unknown always does.
+    pub fn differ(&self) -> bool {
+        let Some(earlier) = &self.earlier else { return true };
+        self.planned.has_unknown() || earlier.known_equality(&self.planned) != Some(true)
+    }
+
+    pub fn hold_a_secret(&self) -> bool {
+        self.both().any(|value| is_secret(value.deep_marks()))
+    }
+
+    /// The parts of both values at `path`. What the planned value lacks is null.
+    pub fn at(&self, path: &[PathStep]) -> ValuePair {
+        ValuePair {
+            earlier: self.earlier.as_ref().and_then(|earlier| earlier.get_path(path)),
+            planned: self.planned.get_path(path).unwrap_or_else(|| Value::null(Type::Dynamic)),
+        }
+    }
+
+    pub fn child(&self, step: &PathStep) -> ValuePair {
+        self.at(std::slice::from_ref(step))
+    }
+
+    /// The steps into either value, each once.
+    pub fn steps(&self) -> Vec<PathStep> {
+        let mut steps: Vec<PathStep> = self.planned.steps().map(|(step, _)| step).collect();
+        for (step, _) in self.earlier.iter().flat_map(Value::steps) {
+            if self.planned.child(&step).is_none() {
+                steps.push(step);
+            }
+        }
+        steps
+    }
+
+    /// Whether one of the values has an element at this step, and the other has none.
+    pub fn only_one_has(&self, step: &PathStep) -> bool {
+        let was_there = self.earlier.as_ref().is_some_and(|earlier| earlier.child(step).is_some());
+        was_there != self.planned.child(step).is_some()
+    }
+
+    /// As much of `path` as leads somewhere in the planned value. The elements of a set have no place of their own.
+    pub fn reachable<'p>(&self, path: &'p [PathStep]) -> &'p [PathStep] {
+        let mut value = &self.planned;
+        for (depth, step) in path.iter().enumerate() {
+            match value.child(step) {
+                Some(child) if !is_set(value) => value = child,
+                // The type of an unknown value says where a path can lead.
+                _ if value.is_unknown() && value.get_path(&path[depth..]).is_some() => return path,
+                _ => return &path[..depth],
+            }
+        }
+        path
+    }
+
+    /// As much of `path` as leads into neither a set nor a secret, whose elements or keys would show in it.
+    pub fn open_part(&self, path: &[PathStep]) -> Path {
+        let mut open = Path::new();
+        for step in path {
+            if !self.at(&open).is_open() {
+                break;
+            }
+            open.push(step.clone());
+        }
+        open
+    }
+
+    /// The innermost places at or below `path` where the values differ, and that lie in no set and no secret.
+    pub fn differences_at(&self, path: &Path) -> Vec<Path> {
+        let here = self.at(path);
+        let mut places = Vec::new();
+        if here.line_up() && here.is_open() {
+            for step in here.steps() {
+                let inner = here.child(&step);
+                if inner.differ() && !inner.both().all(Value::is_null) {
+                    places.extend(self.differences_at(&path.join(step)));
+                }
+            }
+        }
+        if places.is_empty() {
+            places.push(path.clone());
+        }
+        places
+    }
+
+    pub fn unknown_places(&self) -> Vec<Path> {
+        // Every place differs from a value that is not there.
+        let mut places = ValuePair { earlier: None, planned: self.planned.clone() }.differences_at(&Path::new());
+        places.retain(|path| self.at(path).planned.has_unknown());
+        places
+    }
+
+    /// Says "is 2" or "changes from 1 to 2". If either value is secret, or `conceals` is set, neither is shown.
+    pub fn statement(&self, conceals: bool) -> String {
+        let mut marks = if conceals { Marks::SENSITIVE } else { Marks::NONE };
+        for value in self.both() {
+            marks |= value.marks();
+        }
+        match &self.earlier {
+            Some(earlier) if !earlier.is_unknown() && self.differ() => state_change(earlier, &self.planned, marks),
+            _ => state_value(&self.planned, marks),
+        }
+    }
+
+    fn both(&self) -> impl Iterator<Item = &Value> {
+        self.earlier.iter().chain([&self.planned])
+    }
+
+    /// Whether a step into the values may be shown.
+    fn is_open(&self) -> bool {
+        self.both().all(|value| !is_set(value) && !is_secret(value.marks()))
+    }
+
+    /// Whether the values can be compared part by part: both have keys, or both are sequences of one length.
+    fn line_up(&self) -> bool {
+        if let Some(planned) = self.planned.elements() {
+            self.both().all(|value| value.elements().is_some_and(|elements| elements.len() == planned.len()))
+        } else {
+            self.both().all(|value| value.entries().is_some())
+        }
+    }
+}
+
+fn state_change(earlier: &Value, planned: &Value, marks: Marks) -> String {
+    let earlier = brief(&earlier.clone().with_marks(marks));
+    let planned = brief(&planned.clone().with_marks(marks));
+    if earlier != planned {
+        format!("changes from {earlier} to {planned}")
+    } else if is_secret(marks) {
+        "changes its hidden value".into()
+    } else {
+        "changes".into()
+    }
+}
+
+fn state_value(value: &Value, marks: Marks) -> String {
+    if value.is_unknown() {
+        "is known after apply".into()
+    } else if is_secret(marks) {
+        "is hidden".into()
+    } else if value.has_unknown() {
+        "is partly known after apply".into()
+    } else {
+        format!("is {}", brief(value))
+    }
+}
+
+/// The object that a change starts from, if there is one.
+pub fn object_before(change: &ResourceChange) -> Option<Value> {
+    if change.before.is_null() { None } else { Some(change.before.clone()) }
+}
+
+pub fn is_set(value: &Value) -> bool {
+    matches!(value.ty(), Type::Set(_))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn value(source: &str) -> Value {
+        match source {
+            "unknown" => Value::unknown(Type::String),
+            _ => match source.strip_prefix("sensitive ") {
+                Some(plain) => value(plain).with_marks(Marks::SENSITIVE),
+                None => from_json(&serde_json::from_str(source).unwrap()),
+            },
+        }
+    }
+
+    fn from_json(json: &serde_json::Value) -> Value {
+        match json {
+            serde_json::Value::Null => Value::null(Type::Dynamic),
+            serde_json::Value::Bool(flag) => Value::from(*flag),
+            serde_json::Value::Number(number) => Value::from(number.as_i64().unwrap()),
+            serde_json::Value::String(text) => Value::string(text.as_str()),
+            serde_json::Value::Array(items) => Value::tuple(items.iter().map(from_json).collect::<Vec<_>>()),
+            serde_json::Value::Object(entries) => Value::object(
+                entries.iter().map(|(name, entry)| (terrane_model::Name::from(&**name), from_json(entry))),
+            ),
+        }
+    }
+
+    #[test]
+    fn a_statement_shows_both_values_unless_either_is_secret() {
+        for (earlier, planned, expected) in [
+            ("1", "1", "is 1"),
+            ("1", "2", "changes from 1 to 2"),
+            ("1", "unknown", "changes from 1 to (known after apply)"),
+            ("unknown", "unknown", "is known after apply"),
+            ("[1]", "[2]", "changes"),
+            ("sensitive 1", "1", "is hidden"),
+            ("sensitive 1", "2", "changes its hidden value"),
+            ("1", "sensitive 2", "changes its hidden value"),
+        ] {
+            let values = ValuePair::new(&value(earlier), &value(planned));
+            assert_eq!(values.statement(false), expected, "{earlier} to {planned}");
+        }
+    }
+
+    #[test]
+    fn differences_are_as_deep_as_the_values_line_up_and_are_not_secret() {
+        for (earlier, planned, expected) in [
+            (r#"{"a": 1, "b": 1}"#, r#"{"a": 1, "b": 2}"#, &[".b"][..]),
+            (r#"{"a": 1}"#, r#"{"b": 1}"#, &[".b", ".a"]),
+            (r#"{"a": 1}"#, r#"{"a": 2, "b": null}"#, &[".a"]),
+            (r#"{"a": [1, 2]}"#, r#"{"a": [1, 3]}"#, &[".a[1]"]),
+            (r#"{"a": [1, 2]}"#, r#"{"a": [1, 2, 3]}"#, &[".a"]),
+            (r#"{"a": 1}"#, r#"sensitive {"a": 2}"#, &[""]),
+        ] {
+            let places = ValuePair::new(&value(earlier), &value(planned)).differences_at(&Path::new());
+            let places: Vec<String> = places.iter().map(Path::to_string).collect();
+            assert_eq!(places, expected, "{earlier} to {planned}");
+        }
+    }
+}
