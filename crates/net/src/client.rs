@@ -1,17 +1,20 @@
+//! Sends requests: it repeats them, follows redirects, and keeps its connections.
+
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
-use terrane_environment::Environment;
 
 use http::{Method, StatusCode, header};
 use reqwest::blocking::{self, Response};
+use terrane_environment::Environment;
 use url::{Host, Url};
 
 use crate::error::{deepest_cause, host_of};
-use crate::{Error, Request, Retries, Trust, tls};
+use crate::{Error, Request, Retries, Trust, proxy, tls};
 
 const MOST_REDIRECTS: usize = 10;
 
+/// How a client reaches its servers.
 #[derive(Clone)]
 pub struct Settings {
     pub trust: Trust,
@@ -33,20 +36,27 @@ impl Default for Settings {
 
 /// Costs nothing until its first request. Clones share their connections.
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client(Arc<Connections>);
 
-struct Shared {
+/// A pool for each route, made at its first request.
+struct Connections {
     environment: Environment,
     settings: Settings,
-    /// The environment's proxies never serve loopback, as in Terraform.
     loopback: OnceLock<Result<blocking::Client, Error>>,
     remote: OnceLock<Result<blocking::Client, Error>>,
+}
+
+/// The environment's proxies never serve loopback, as in Terraform.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    Loopback,
+    Remote,
 }
 
 impl Client {
     pub fn new(environment: &Environment, settings: Settings) -> Client {
         let environment = environment.clone();
-        Client(Arc::new(Shared { environment, settings, loopback: OnceLock::new(), remote: OnceLock::new() }))
+        Client(Arc::new(Connections { environment, settings, loopback: OnceLock::new(), remote: OnceLock::new() }))
     }
 
     /// That of the run which this client serves. A login through this client looks there for credentials.
@@ -113,9 +123,12 @@ impl Client {
     }
 
     fn transport(&self, url: &Url) -> Result<&blocking::Client, Error> {
-        let loopback = is_loopback(url);
-        let slot = if loopback { &self.0.loopback } else { &self.0.remote };
-        slot.get_or_init(|| build(&self.0.settings, loopback)).as_ref().map_err(Error::clone)
+        let route = if is_loopback(url) { Route::Loopback } else { Route::Remote };
+        let transport = match route {
+            Route::Loopback => &self.0.loopback,
+            Route::Remote => &self.0.remote,
+        };
+        transport.get_or_init(|| build(&self.0.environment, &self.0.settings, route)).as_ref().map_err(Error::clone)
     }
 }
 
@@ -127,19 +140,24 @@ fn may_still_be_carried_out(outcome: &Result<Response, reqwest::Error>) -> bool 
     }
 }
 
-fn build(settings: &Settings, loopback: bool) -> Result<blocking::Client, Error> {
-    let builder = blocking::Client::builder()
+fn build(environment: &Environment, settings: &Settings, route: Route) -> Result<blocking::Client, Error> {
+    let unusable = |error: reqwest::Error| Error::Settings(deepest_cause(&error).to_string());
+    let mut builder = blocking::Client::builder()
         .user_agent(concat!("Terrane/", env!("CARGO_PKG_VERSION")))
-        .tls_backend_preconfigured(tls::config(&settings.trust, settings.identity.as_deref())?)
+        .tls_backend_preconfigured(tls::http_config(environment, &settings.trust, settings.identity.as_deref())?)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10).min(settings.timeout))
-        .timeout(settings.timeout);
-    let built = match &settings.proxy {
-        Some(proxy) => reqwest::Proxy::all(proxy.clone()).and_then(|proxy| builder.proxy(proxy).build()),
-        None if loopback => builder.no_proxy().build(),
-        None => builder.build(),
-    };
-    built.map_err(|error| Error::Settings(deepest_cause(&error).to_string()))
+        .timeout(settings.timeout)
+        // Left alone, reqwest takes proxies from the variables of the process.
+        .no_proxy();
+    if let Some(chosen) = &settings.proxy {
+        builder = builder.proxy(reqwest::Proxy::all(chosen.clone()).map_err(unusable)?);
+    } else if route == Route::Remote {
+        for proxy in proxy::of_environment(environment).map_err(unusable)? {
+            builder = builder.proxy(proxy);
+        }
+    }
+    builder.build().map_err(unusable)
 }
 
 fn is_loopback(url: &Url) -> bool {
@@ -155,15 +173,19 @@ fn is_loopback(url: &Url) -> bool {
 /// succeed: its caller gets the redirect instead.
 fn redirect(request: &Request, url: &Url, response: &Response) -> Result<Option<Url>, Error> {
     let status = response.status();
-    let location = response.headers().get(header::LOCATION).filter(|_| status.is_redirection());
-    let Some(location) = location else { return Ok(None) };
+    if !status.is_redirection() {
+        return Ok(None);
+    }
+    let Some(location) = response.headers().get(header::LOCATION) else { return Ok(None) };
+
     let next = url.join(&String::from_utf8_lossy(location.as_bytes())).ok();
     let Some(next) = next.filter(|next| matches!(next.scheme(), "http" | "https")) else {
         return Err(Error::Redirect { host: host_of(url), cause: "to something that is not an HTTP address" });
     };
     let reads = [Method::GET, Method::HEAD].contains(&request.method);
     let keeps_method = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&status);
-    Ok((reads || (keeps_method && next.origin() == request.url.origin())).then_some(next))
+    let is_repeated_at_its_origin = keeps_method && next.origin() == request.url.origin();
+    if reads || is_repeated_at_its_origin { Ok(Some(next)) } else { Ok(None) }
 }
 
 #[cfg(test)]
@@ -207,6 +229,24 @@ mod tests {
     fn a_redirected_write_is_not_turned_into_a_read() {
         let (url, _) = serve(&["302 Found\r\nLocation: /login"]);
         assert_eq!(client().send(&Request::new(Method::POST, url)).unwrap().status(), 302);
+    }
+
+    #[test]
+    fn the_runs_proxy_serves_all_but_loopback() {
+        let (proxy, proxied) = serve(&["200 OK"]);
+        let (near, direct) = serve(&["200 OK"]);
+        let address = format!("ann:secret@{}", host_of(&proxy));
+        let environment = Environment::isolated("/".as_ref()).with_variable("http_proxy", address);
+        let client = Client::new(&environment, Settings::default());
+        client.send(&Request::get(near)).unwrap();
+        assert!(direct.join().unwrap()[0].starts_with("GET / "));
+
+        // Without the proxy, this transport too would reach only the test's own server.
+        let remote = build(&environment, &Settings::default(), Route::Remote).unwrap();
+        remote.get(proxy.join("state").unwrap()).send().unwrap();
+        let head = proxied.join().unwrap().remove(0);
+        assert!(head.starts_with(&format!("GET {proxy}state ")), "{head}");
+        assert!(head.contains("proxy-authorization: Basic YW5uOnNlY3JldA=="), "{head}");
     }
 
     #[test]

@@ -1,3 +1,5 @@
+//! Why a request failed, in words that hold no secret.
+
 use url::Url;
 
 /// A request that got no answer. An answer with a failing status is a `Response`.

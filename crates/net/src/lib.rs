@@ -8,9 +8,10 @@
 mod client;
 pub mod cloud;
 mod error;
+mod proxy;
 mod request;
 mod retry;
-mod tls;
+pub mod tls;
 
 pub use client::{Client, Settings};
 pub use error::{Error, without_secrets};

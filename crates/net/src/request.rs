@@ -1,3 +1,5 @@
+//! A request as data, so that it can be signed, and sent again.
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -6,7 +8,6 @@ use url::Url;
 
 use crate::Retries;
 
-/// A request as data, so that it can be signed, and sent again.
 #[derive(Clone)]
 pub struct Request {
     pub method: Method,
@@ -39,8 +40,19 @@ impl Request {
 
     pub fn header(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Request {
         match (HeaderName::try_from(name.as_ref()), HeaderValue::from_bytes(value.as_ref().as_bytes())) {
-            (Ok(name), Ok(value)) => drop(self.headers.insert(name, value)),
-            _ => drop(self.invalid_header.get_or_insert_with(|| name.as_ref().to_owned())),
+            (Ok(name), Ok(value)) => {
+                self.headers.insert(name, value);
+            }
+            _ => {
+                self.invalid_header.get_or_insert_with(|| name.as_ref().to_owned());
+            }
+        }
+        self
+    }
+
+    pub fn headers<N: AsRef<str>, V: AsRef<str>>(mut self, headers: &[(N, V)]) -> Request {
+        for (name, value) in headers {
+            self = self.header(name, value);
         }
         self
     }

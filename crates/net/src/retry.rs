@@ -1,3 +1,5 @@
+//! When a request is sent again, and after how long.
+
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode, header};
@@ -24,16 +26,22 @@ impl Retries {
 
     /// The pause after a failure that `earlier` others came before, or `None` to give up.
     pub fn pause(&self, earlier: u32) -> Option<Duration> {
-        (earlier < self.count)
-            .then(|| self.first_pause.saturating_mul(2u32.saturating_pow(earlier)).min(self.longest_pause))
+        if earlier >= self.count {
+            return None;
+        }
+        Some(self.first_pause.saturating_mul(2u32.saturating_pow(earlier)).min(self.longest_pause))
     }
 
     pub(crate) fn pause_after_answer(&self, earlier: u32, status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
         let passing = status == StatusCode::TOO_MANY_REQUESTS
             || (status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED);
-        let usual = self.pause(earlier).filter(|_| passing)?;
+        if !passing {
+            return None;
+        }
+        let usual = self.pause(earlier)?;
         match requested_pause(headers, jiff::Timestamp::now()) {
-            Some(requested) => (requested <= LONGEST_REQUESTED_PAUSE).then_some(requested),
+            Some(requested) if requested > LONGEST_REQUESTED_PAUSE => None,
+            Some(requested) => Some(requested),
             None => Some(usual),
         }
     }

@@ -1,11 +1,13 @@
+//! Logins to AWS: keys, profiles, web identities and assumed roles.
+
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use terrane_environment::Environment;
 
 use http::{Method, header};
 use reqsign::aws::{Credential, DefaultCredentialProvider, RequestSigner, SharedConfig, StaticCredentialProvider};
 use reqsign::{Context, Env, ProvideCredential, ProvideCredentialDyn, SigningCredential};
+use terrane_environment::Environment;
 use url::Url;
 
 use super::surroundings::Surroundings;
@@ -15,7 +17,7 @@ use crate::{Client, Error, Request};
 const ADVICE: &str = "AWS credentials come from the arguments, AWS_ACCESS_KEY_ID, a profile, a web identity, or the \
                       container's or the instance's role";
 
-type Source = Arc<dyn ProvideCredentialDyn<Credential = Credential>>;
+type CredentialSource = Arc<dyn ProvideCredentialDyn<Credential = Credential>>;
 
 /// The default is AWS's usual search: the environment, profiles, SSO, a web identity, the container, the instance.
 #[derive(Clone, Default)]
@@ -66,7 +68,7 @@ pub struct WebIdentity {
 /// Credentials that several services share.
 pub struct AwsAccount {
     context: Context,
-    source: Source,
+    source: CredentialSource,
     sts: Sts,
 }
 
@@ -82,27 +84,31 @@ impl AwsLogin {
         let sts_region = self.sts_region.clone().unwrap_or_else(|| region.to_owned());
         let endpoint = match &surroundings.sts_endpoint {
             Some(endpoint) => endpoint.clone(),
-            None => (format!("https://sts.{sts_region}.{}", AwsAccount::domain(&sts_region)).parse())
+            None => format!("https://sts.{sts_region}.{}", AwsAccount::domain(&sts_region))
+                .parse()
                 .map_err(|_| Error::Credentials(format!("{sts_region:?} is not the name of a region")))?,
         };
         let sts = Sts { client: client.clone(), endpoint, region: sts_region };
         let mut source = self.first_source(&surroundings, &sts);
         let context = surroundings.into_context();
         if let Some(role) = self.role {
-            source =
-                Arc::new(RoleSource { sts: sts.clone(), role, proof: Proof::Signature(sts.signer(&context, source)) });
+            let proof = Proof::Signature(sts.signer(&context, source));
+            source = Arc::new(RoleSource { sts: sts.clone(), role, proof });
         }
         Ok(AwsAccount { context, source: Arc::new(Remembered { source, last: Default::default() }), sts })
     }
 
-    fn first_source(&self, surroundings: &Surroundings, sts: &Sts) -> Source {
+    fn first_source(&self, surroundings: &Surroundings, sts: &Sts) -> CredentialSource {
         if let Some(identity) = &self.web_identity {
             let proof = Proof::WebIdentity(identity.clone());
             return Arc::new(RoleSource { sts: sts.clone(), role: identity.role.clone(), proof });
         }
         if let Some(keys) = &self.keys {
-            let source = StaticCredentialProvider::new(&keys.access_key, &keys.secret_key);
-            return Arc::new(keys.token.iter().fold(source, |source, token| source.with_session_token(token)));
+            let mut source = StaticCredentialProvider::new(&keys.access_key, &keys.secret_key);
+            if let Some(token) = &keys.token {
+                source = source.with_session_token(token);
+            }
+            return Arc::new(source);
         }
         let mut search = DefaultCredentialProvider::builder();
         if let Some(profile) = &self.profile {
@@ -111,7 +117,10 @@ impl AwsLogin {
         }
         let disabled =
             surroundings.var("AWS_EC2_METADATA_DISABLED").is_some_and(|text| text.eq_ignore_ascii_case("true"));
-        Arc::new(if self.skip_instance_role || disabled { search.no_imds() } else { search }.build())
+        if self.skip_instance_role || disabled {
+            search = search.no_imds();
+        }
+        Arc::new(search.build())
     }
 
     fn surroundings(&self, client: &Client) -> Surroundings {
@@ -123,7 +132,10 @@ impl AwsLogin {
         surroundings.set("AWS_EC2_METADATA_SERVICE_ENDPOINT", self.metadata_endpoint.as_ref());
         surroundings.set("AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE", self.metadata_endpoint_mode.as_ref());
         let lists = [("AWS_CONFIG_FILE", &self.config_files), ("AWS_SHARED_CREDENTIALS_FILE", &self.credentials_files)];
-        for (name, files) in lists.into_iter().filter(|(_, files)| !files.is_empty()) {
+        for (name, files) in lists {
+            if files.is_empty() {
+                continue;
+            }
             // The first section of a name counts when reading, and AWS lets the last file win.
             surroundings.joined_files.insert(name.to_owned(), files.iter().rev().cloned().collect());
             surroundings.variables.insert(name.to_owned(), name.to_owned());
@@ -143,7 +155,12 @@ impl AwsAccount {
             ("us-isof-", "csp.hci.ic.gov"),
             ("eu-isoe-", "cloud.adc-e.uk"),
         ];
-        partitions.iter().find(|(prefix, _)| region.starts_with(prefix)).map_or("amazonaws.com", |(_, domain)| domain)
+        for (prefix, domain) in partitions {
+            if region.starts_with(prefix) {
+                return domain;
+            }
+        }
+        "amazonaws.com"
     }
 
     pub fn signer(&self, service: &str, region: &str) -> Signer {
@@ -174,14 +191,14 @@ struct Sts {
 }
 
 impl Sts {
-    fn signer(&self, context: &Context, source: Source) -> reqsign::Signer<Credential> {
+    fn signer(&self, context: &Context, source: CredentialSource) -> reqsign::Signer<Credential> {
         reqsign::Signer::new(context.clone(), source, RequestSigner::new("sts", &self.region))
     }
 
     fn request(&self, action: &str, parameters: Vec<(String, String)>) -> Request {
         let mut form = url::form_urlencoded::Serializer::new(String::new());
         form.extend_pairs([("Action", action), ("Version", "2011-06-15")]).extend_pairs(parameters);
-        (Request::new(Method::POST, self.endpoint.clone()))
+        Request::new(Method::POST, self.endpoint.clone())
             .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
             .body(form.finish())
     }
@@ -201,6 +218,7 @@ fn field(answer: &[u8], name: &str) -> reqsign::Result<String> {
     xml_text(answer, name).ok_or_else(|| failure(format!("the answer of STS has no {name}")))
 }
 
+/// What shows STS that we may assume a role.
 enum Proof {
     Signature(reqsign::Signer<Credential>),
     WebIdentity(WebIdentity),
@@ -224,27 +242,31 @@ impl AssumedRole {
             ("SourceIdentity", self.source_identity.clone()),
         ];
         let mut all: Vec<_> = plain.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect();
-        all.extend((1..).zip(&self.policy_arns).map(|(n, arn)| (format!("PolicyArns.member.{n}.arn"), arn.clone())));
-        all.extend(
-            (1..).zip(&self.transitive_tag_keys).map(|(n, key)| (format!("TransitiveTagKeys.member.{n}"), key.clone())),
-        );
-        for (n, (key, value)) in (1..).zip(&self.tags) {
-            all.extend([
-                (format!("Tags.member.{n}.Key"), key.clone()),
-                (format!("Tags.member.{n}.Value"), value.clone()),
-            ]);
+        for (number, arn) in (1..).zip(&self.policy_arns) {
+            all.push((format!("PolicyArns.member.{number}.arn"), arn.clone()));
+        }
+        for (number, key) in (1..).zip(&self.transitive_tag_keys) {
+            all.push((format!("TransitiveTagKeys.member.{number}"), key.clone()));
+        }
+        for (number, (key, value)) in (1..).zip(&self.tags) {
+            all.push((format!("Tags.member.{number}.Key"), key.clone()));
+            all.push((format!("Tags.member.{number}.Value"), value.clone()));
         }
         all
     }
 }
 
 impl WebIdentity {
-    fn read_token(&self) -> reqsign::Result<String> {
+    fn read_token(&self, environment: &Environment) -> reqsign::Result<String> {
         match (&self.token, &self.token_file) {
             (Some(token), _) => Ok(token.clone()),
-            (None, Some(file)) => std::fs::read_to_string(file)
-                .map(|token| token.trim().to_owned())
-                .map_err(|error| failure(format!("cannot read {}: {error}", file.display()))),
+            (None, Some(file)) => {
+                let file = environment.locate(file);
+                match std::fs::read_to_string(&file) {
+                    Ok(token) => Ok(token.trim().to_owned()),
+                    Err(error) => Err(failure(format!("cannot read {}: {error}", file.display()))),
+                }
+            }
             (None, None) => Err(failure("the web identity has neither a token nor a token file")),
         }
     }
@@ -260,7 +282,8 @@ impl ProvideCredential for RoleSource {
                 sign_with(signer, with_body_digest(self.sts.request("AssumeRole", parameters))).await?
             }
             Proof::WebIdentity(identity) => {
-                parameters.push(("WebIdentityToken".to_owned(), identity.read_token()?));
+                let token = identity.read_token(self.sts.client.environment())?;
+                parameters.push(("WebIdentityToken".to_owned(), token));
                 self.sts.request("AssumeRoleWithWebIdentity", parameters)
             }
         };
@@ -284,7 +307,7 @@ impl fmt::Debug for RoleSource {
 /// Spares each service's signer a login of its own.
 #[derive(Debug)]
 struct Remembered {
-    source: Source,
+    source: CredentialSource,
     last: std::sync::Mutex<Option<Credential>>,
 }
 
@@ -292,8 +315,11 @@ impl ProvideCredential for Remembered {
     type Credential = Credential;
 
     async fn provide_credential(&self, context: &Context) -> reqsign::Result<Option<Credential>> {
-        if let Some(valid) = self.last.lock().ok().and_then(|last| last.clone()).filter(Credential::is_valid) {
-            return Ok(Some(valid));
+        if let Ok(last) = self.last.lock()
+            && let Some(credential) = &*last
+            && credential.is_valid()
+        {
+            return Ok(Some(credential.clone()));
         }
         let fresh = self.source.provide_credential_dyn(context).await?;
         if let Ok(mut last) = self.last.lock() {

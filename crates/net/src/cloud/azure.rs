@@ -1,3 +1,5 @@
+//! Logins to Azure: the secrets of a storage account, and identities in Microsoft Entra ID.
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -140,8 +142,10 @@ impl TokenSource {
         }
         let response = self.client.send(&Request::get(url).bearer(bearer)).map_err(failure)?;
         let status = response.status();
-        let answer = response.json::<Answer>().ok().filter(|_| status.is_success());
-        Ok(answer.ok_or_else(|| failure(format!("the request for an OIDC token got {status} and no token")))?.value)
+        match response.json::<Answer>() {
+            Ok(answer) if status.is_success() => Ok(answer.value),
+            _ => Err(failure(format!("the request for an OIDC token got {status} and no token"))),
+        }
     }
 }
 
@@ -166,7 +170,10 @@ impl ProvideCredential for TokenSource {
                 source.provide_credential(context).await
             }
             AzureProof::ManagedIdentity { endpoint } => {
-                let source = endpoint.iter().fold(ImdsCredentialProvider::new(), |source, at| source.with_endpoint(at));
+                let mut source = ImdsCredentialProvider::new();
+                if let Some(endpoint) = endpoint {
+                    source = source.with_endpoint(endpoint);
+                }
                 source.provide_credential(context).await
             }
             AzureProof::Cli => AzureCliCredentialProvider::new().provide_credential(context).await,

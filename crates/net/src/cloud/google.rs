@@ -1,3 +1,5 @@
+//! Logins to Google Cloud: a token, a credentials file or the default ones, and impersonation.
+
 use std::time::Duration;
 
 use http::header;

@@ -1,5 +1,7 @@
 //! Logins for AWS, Azure and Google Cloud. Each gives a `Signer`, which finds its credentials on first use and
 //! renews them before they expire.
+//!
+//! A login takes its paths as the user wrote them, and locates each in the environment of its client.
 
 mod aws;
 mod azure;

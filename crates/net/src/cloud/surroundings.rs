@@ -3,12 +3,12 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqsign::{CommandExecute, CommandOutput, Context, Env, FileRead, HttpSend, OsEnv};
+use reqsign::{CommandExecute, CommandOutput, Context, Env, FileRead, HttpSend};
 use url::{Host, Url};
 
 use super::failure;
@@ -41,18 +41,30 @@ impl Surroundings {
     }
 
     pub fn set(&mut self, name: &str, value: Option<&String>) {
-        self.variables.extend(value.map(|value| (name.to_owned(), value.clone())));
+        if let Some(value) = value {
+            self.variables.insert(name.to_owned(), value.clone());
+        }
     }
 
     pub fn into_context(self) -> Context {
         let shared = Arc::new(self);
-        (Context::new().with_env((*shared).clone()).with_file_read(shared.clone()))
+        Context::new()
+            .with_env((*shared).clone())
+            .with_file_read(shared.clone())
             .with_http_send(shared.clone())
             .with_command_execute(shared)
     }
 
     fn rename(&self, text: &str) -> String {
-        self.renamed.iter().fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+        let mut text = text.to_owned();
+        for (from, to) in &self.renamed {
+            text = text.replace(from, to);
+        }
+        text
+    }
+
+    fn read(&self, path: &Path) -> std::io::Result<Vec<u8>> {
+        std::fs::read(self.client.environment().locate(path))
     }
 
     fn destination(&self, uri: &http::Uri) -> Result<Url, url::ParseError> {
@@ -73,26 +85,36 @@ impl fmt::Debug for Surroundings {
 
 impl Env for Surroundings {
     fn var(&self, key: &str) -> Option<String> {
-        self.variables.get(key).cloned().or_else(|| OsEnv.var(key)).filter(|value| !value.is_empty())
+        let value = match self.variables.get(key) {
+            Some(own) => own,
+            None => self.client.environment().variable(key)?.to_str()?,
+        };
+        if value.is_empty() { None } else { Some(value.to_owned()) }
     }
 
     fn vars(&self) -> HashMap<String, String> {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let all = std::env::vars_os().filter_map(text).filter(|(_, value)| !value.is_empty());
-        all.chain(self.variables.clone()).collect()
+        let mut all = HashMap::new();
+        for (name, value) in self.client.environment().variables() {
+            if let (Some(name), Some(value)) = (name.to_str(), value.to_str())
+                && !value.is_empty()
+            {
+                all.insert(name.to_owned(), value.to_owned());
+            }
+        }
+        all.extend(self.variables.clone());
+        all
     }
 
     fn home_dir(&self) -> Option<PathBuf> {
-        OsEnv.home_dir()
+        self.client.environment().home().map(Path::to_owned)
     }
 }
 
 impl FileRead for Surroundings {
     async fn file_read(&self, path: &str) -> reqsign::Result<Vec<u8>> {
-        let Some(files) = self.joined_files.get(path) else { return Ok(std::fs::read(path)?) };
-        Ok(files.iter().filter_map(|file| std::fs::read(file).ok()).collect::<Vec<_>>().join(&b'\n'))
+        let Some(files) = self.joined_files.get(path) else { return Ok(self.read(Path::new(path))?) };
+        let readable: Vec<_> = files.iter().filter_map(|file| self.read(file).ok()).collect();
+        Ok(readable.join(&b'\n'))
     }
 }
 
@@ -102,19 +124,20 @@ impl HttpSend for Surroundings {
         let mut request = Request::new(head.method, self.destination(&head.uri).map_err(failure)?);
         request.headers = head.headers;
         request.headers.remove(http::header::CONTENT_LENGTH);
-        request.body = str::from_utf8(&body).map_or_else(|_| body.to_vec(), |text| self.rename(text).into_bytes());
+        request.body = match str::from_utf8(&body) {
+            Ok(text) => self.rename(text).into_bytes(),
+            Err(_) => body.to_vec(),
+        };
         let response = if is_metadata_service(&request.url) {
-            Client::new(
-                self.client.environment(),
-                Settings { retries: Retries::NONE, timeout: METADATA_WAIT, ..Settings::default() },
-            )
-            .send(&request)
+            let impatient = Settings { retries: Retries::NONE, timeout: METADATA_WAIT, ..Settings::default() };
+            Client::new(self.client.environment(), impatient).send(&request)
         } else {
             self.client.send(&request)
         };
         let response = response.map_err(failure)?;
         let mut answer = http::Response::new(Bytes::new());
-        (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+        *answer.status_mut() = response.status();
+        *answer.headers_mut() = response.headers().clone();
         *answer.body_mut() = response.bytes().map_err(|error| failure(error.without_url()))?;
         Ok(answer)
     }

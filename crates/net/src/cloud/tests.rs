@@ -22,8 +22,7 @@ fn serve(answers: &'static [&'static str]) -> (Url, JoinHandle<Vec<String>>) {
         let mut reader = BufReader::new(&stream);
         let head: Vec<String> =
             reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let length =
-            head.iter().find_map(|line| line.strip_prefix("content-length: ")).map_or(0, |n| n.parse().unwrap());
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0").parse().unwrap();
         let mut request = head.join("\n") + "\n";
         reader.take(length).read_to_string(&mut request).unwrap();
         write!(&stream, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}", body.len())
@@ -84,6 +83,20 @@ fn a_profile_is_found_in_any_of_its_files_and_may_assume_a_role() {
     let signer = login.open(&client(), "eu-west-3").unwrap().signer("s3", "eu-west-3");
     assert_holds(&signed_header(&signer, "authorization"), &["ASIAROLE12345678/"]);
     assert_holds(&server.join().unwrap()[0], &["AKIALATE/", "role%2Fops"]);
+}
+
+#[test]
+fn variables_and_relative_files_are_those_of_the_run() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::write(root.path().join("keys"), "[ops]\naws_access_key_id = AKIAOURS\naws_secret_access_key = s\n")
+        .unwrap();
+    let environment =
+        terrane_environment::Environment::isolated(root.path()).with_variable("AWS_SHARED_CREDENTIALS_FILE", "keys");
+    let client = Client::new(&environment, crate::Settings::default());
+    // With a named profile, the search goes no further than the files.
+    let login = AwsLogin { profile: Some("ops".into()), ..AwsLogin::default() };
+    let signer = login.open(&client, "eu-west-1").unwrap().signer("s3", "eu-west-1");
+    assert_holds(&signed_header(&signer, "authorization"), &["AKIAOURS/"]);
 }
 
 fn azure_requests(

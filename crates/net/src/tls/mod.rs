@@ -1,0 +1,92 @@
+//! TLS settings, for HTTP and for other protocols. They trust what Terraform trusts, which is not what `rustls` would.
+
+mod authorities;
+mod verifier;
+
+use std::sync::Arc;
+
+pub use authorities::{Authorities, system_certificates};
+use rustls::ClientConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use terrane_environment::Environment;
+pub use verifier::ServerCheck;
+use verifier::Verifier;
+
+use crate::Error;
+
+/// Which HTTP servers to believe.
+#[derive(Clone, Default)]
+pub enum Trust {
+    /// The system's authorities, and those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
+    #[default]
+    System,
+    /// The system's, and those of this PEM text.
+    SystemAnd(Vec<u8>),
+    /// No check at all, where the user asked for that.
+    Anyone,
+}
+
+/// What a client shows to a server that asks who it is.
+pub struct ClientIdentity {
+    pub key: PrivateKeyDer<'static>,
+    pub chain: Vec<CertificateDer<'static>>,
+}
+
+pub fn client_config(check: ServerCheck, identity: Option<ClientIdentity>) -> Result<ClientConfig, Error> {
+    let provider = provider();
+    let verifier = Verifier { check, algorithms: provider.signature_verification_algorithms };
+    let builder = ClientConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    match identity {
+        Some(identity) => builder.with_client_auth_cert(identity.chain, identity.key).map_err(unusable),
+        None => Ok(builder.with_no_client_auth()),
+    }
+}
+
+/// `identity` is a client certificate and its private key, in one PEM text.
+pub(crate) fn http_config(
+    environment: &Environment,
+    trust: &Trust,
+    identity: Option<&[u8]>,
+) -> Result<ClientConfig, Error> {
+    let check = match trust {
+        Trust::System => ServerCheck::Web(Authorities::new(authorities::web_certificates(environment))),
+        Trust::SystemAnd(pem) => {
+            let mut trusted = authorities::web_certificates(environment);
+            trusted.extend(certificates(pem)?);
+            ServerCheck::Web(Authorities::new(trusted))
+        }
+        Trust::Anyone => ServerCheck::Nothing,
+    };
+    client_config(check, identity.map(ClientIdentity::from_pem).transpose()?)
+}
+
+impl ClientIdentity {
+    fn from_pem(pem: &[u8]) -> Result<ClientIdentity, Error> {
+        let Ok(key) = PrivateKeyDer::from_pem_slice(pem) else {
+            return Err(unusable("the client's key is not an unencrypted PEM key"));
+        };
+        Ok(ClientIdentity { key, chain: certificates(pem)? })
+    }
+}
+
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with Rust and a C compiler alone")]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+fn unusable(cause: impl ToString) -> Error {
+    Error::Settings(cause.to_string())
+}
+
+fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Error> {
+    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
+        Ok(all) if !all.is_empty() => Ok(all),
+        _ => Err(unusable("a certificate is not in PEM form")),
+    }
+}
