@@ -12,6 +12,7 @@ use terrane_diagnostic::Diagnostic;
 use crate::state::{Call, Object, Output, Resource};
 use crate::{CheckResult, DeposedKey, InstanceAddress, Name, ProviderAddress, ResourceAddress, State};
 
+/// Where an apply records what it is about to do, and what it has done.
 pub trait Journal: Send + Sync {
     /// Returns once the record would survive the death of this process. After a failure, no new work starts.
     ///
@@ -22,6 +23,7 @@ pub trait Journal: Send + Sync {
     fn may_start(&self) -> Result<(), Diagnostic>;
 }
 
+/// One step of an apply.
 #[derive(Clone, Debug)]
 pub enum Record {
     /// The first record: the resources and outputs as the plan left them, moved, imported and refreshed.
@@ -44,6 +46,7 @@ pub enum Record {
     Results(Results),
 }
 
+/// What an apply knows only at its end.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results {
     pub outputs: BTreeMap<Name, Output>,
@@ -66,12 +69,16 @@ impl State {
                 self.set_object(address, *deposed, provider, object.clone());
             }
             Record::Depose { address, key } => {
-                if let Some(instance) = self.instance_mut(address) {
-                    instance.deposed.extend(instance.current.take().map(|object| (*key, object)));
+                if let Some(instance) = self.instance_mut(address)
+                    && let Some(object) = instance.current.take()
+                {
+                    instance.deposed.insert(*key, object);
                 }
             }
             Record::Restore { address, key } => {
-                if let Some(instance) = self.instance_mut(address).filter(|instance| instance.current.is_none()) {
+                if let Some(instance) = self.instance_mut(address)
+                    && instance.current.is_none()
+                {
                     instance.current = instance.deposed.remove(key);
                 }
             }

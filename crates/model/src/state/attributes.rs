@@ -6,59 +6,90 @@ use terrane_value::{PathStep, Type, Value, ValueError, convert, json};
 
 use super::Attributes;
 
+/// The attributes of releases before Terraform 0.12: a text for each leaf, under a key such as `rule.0.port`.
 type Flat = BTreeMap<String, String>;
 
 impl Attributes {
     pub fn decode(&self, ty: &Type) -> Result<Value, ValueError> {
         match self {
             Attributes::Json(text) => json::decode(text, ty),
-            Attributes::Flat(flat) => object(flat, "", ty),
+            Attributes::Flat(flat) => expand_object(flat, "", ty),
         }
     }
 }
 
-fn object(flat: &Flat, prefix: &str, ty: &Type) -> Result<Value, ValueError> {
-    let member = |(name, ty): (&std::sync::Arc<str>, &Type)| {
-        let value = expand(flat, &format!("{prefix}{name}"), ty);
-        Ok((name.clone(), value.map_err(|error| error.inside(PathStep::attribute(name.clone())))?))
-    };
-    let members = ty.as_object().into_iter().flat_map(|attributes| attributes.iter()).map(member);
-    Ok(Value::object(members.collect::<Result<Vec<_>, ValueError>>()?))
-}
-
-/// `key.#` counts a list or a set, and `key.%` a map. A set's elements stand under hashes of their own.
+/// The value under `key`. `key.#` counts a list or a set, and `key.%` a map.
 fn expand(flat: &Flat, key: &str, ty: &Type) -> Result<Value, ValueError> {
     if ty.is_primitive() {
-        // The old SDK wrote an unset number or bool as an empty text.
-        let text = flat.get(key).filter(|text| !text.is_empty() || *ty == Type::String);
-        return text.map_or(Ok(Value::null(ty.clone())), |text| convert(&Value::from(text.as_str()), ty));
+        return match flat.get(key) {
+            // The old SDK wrote an unset number or bool as an empty text.
+            Some(text) if !text.is_empty() || *ty == Type::String => convert(&Value::from(text.as_str()), ty),
+            _ => Ok(Value::null(ty.clone())),
+        };
     }
     let prefix = format!("{key}.");
-    let mut below = flat.range(prefix.clone()..).map_while(|(key, _)| key.strip_prefix(&prefix)).peekable();
-    if below.peek().is_none() {
+    if keys_below(flat, &prefix).next().is_none() {
         return Ok(Value::null(ty.clone()));
     }
-    let Some(element) = ty.element_type() else {
-        return if ty.as_object().is_some() { object(flat, &prefix, ty) } else { Ok(Value::null(ty.clone())) };
-    };
-    // The keys of a map of texts may hold dots.
-    let steps = below.filter_map(|rest| if element.is_primitive() { Some(rest) } else { rest.split('.').next() });
-    let mut steps = Vec::from_iter(steps.filter(|step| !matches!(*step, "#" | "%")).collect::<BTreeSet<_>>());
-    steps.sort_by_key(|step| step.parse::<u64>().ok());
-    let values = steps.iter().map(|step| expand(flat, &format!("{prefix}{step}"), element));
-    let mut values = values.collect::<Result<Vec<_>, _>>()?;
+    match ty.element_type() {
+        Some(element) => expand_collection(flat, &prefix, ty, element),
+        None if ty.as_object().is_some() => expand_object(flat, &prefix, ty),
+        None => Ok(Value::null(ty.clone())),
+    }
+}
+
+fn expand_object(flat: &Flat, prefix: &str, ty: &Type) -> Result<Value, ValueError> {
+    let mut members = Vec::new();
+    if let Some(attributes) = ty.as_object() {
+        for (name, ty) in attributes.iter() {
+            let value = expand(flat, &format!("{prefix}{name}"), ty);
+            members.push((name.clone(), value.map_err(|error| error.inside(PathStep::attribute(name.clone())))?));
+        }
+    }
+    Ok(Value::object(members))
+}
+
+fn expand_collection(flat: &Flat, prefix: &str, ty: &Type, element: &Type) -> Result<Value, ValueError> {
+    let keys = element_keys(flat, prefix, element);
+    let mut values = Vec::new();
+    for key in &keys {
+        values.push(expand(flat, &format!("{prefix}{key}"), element)?);
+    }
     // A block with nothing set has a count and no keys.
     if values.is_empty()
         && element.as_object().is_some()
         && flat.get(&format!("{prefix}#")).is_some_and(|count| count == "1")
     {
-        values.push(object(&Flat::new(), "", element)?);
+        values.push(expand_object(&Flat::new(), "", element)?);
     }
     Ok(match ty {
-        Type::Map(_) => Value::map(element.clone(), steps.into_iter().zip(values)),
+        Type::Map(_) => Value::map(element.clone(), keys.into_iter().zip(values)),
         Type::Set(_) => Value::set(element.clone(), values),
         _ => Value::list(element.clone(), values),
     })
+}
+
+/// A list's indexes in their order, a map's keys, or the hashes that a set's elements stand under.
+fn element_keys<'a>(flat: &'a Flat, prefix: &'a str, element: &Type) -> Vec<&'a str> {
+    let mut distinct = BTreeSet::new();
+    for rest in keys_below(flat, prefix) {
+        // The keys of a map of texts may hold dots.
+        let key = match rest.split_once('.') {
+            Some((first_step, _)) if !element.is_primitive() => first_step,
+            _ => rest,
+        };
+        if key != "#" && key != "%" {
+            distinct.insert(key);
+        }
+    }
+    let mut keys = Vec::from_iter(distinct);
+    keys.sort_by_key(|key| key.parse::<u64>().ok());
+    keys
+}
+
+/// The rest of each key that starts with the prefix.
+pub(super) fn keys_below<'a>(flat: &'a Flat, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+    flat.range(prefix.to_owned()..).map_while(move |(key, _)| key.strip_prefix(prefix))
 }
 
 #[cfg(test)]

@@ -1,19 +1,14 @@
+//! Whether two states differ in a way that is worth storing.
+
 use std::sync::Arc;
 
 use super::{Instance, Object, Resource, State};
+use crate::CheckResult;
 
 impl State {
     /// Whether storing one in place of the other would be no change. Serial, lineage, the order of checks and of
     /// sensitive paths, and what stands under the `terrane` key do not count.
     pub fn says_the_same_as(&self, other: &State) -> bool {
-        let sorted_checks = |state: &State| {
-            let mut checks = state.checks.clone();
-            checks.sort_by(|a, b| (&a.module, &a.subject).cmp(&(&b.module, &b.subject)));
-            checks
-                .iter_mut()
-                .for_each(|check| check.objects.sort_by(|a, b| (&a.module, &a.key).cmp(&(&b.module, &b.key))));
-            checks
-        };
         self.resources.keys().eq(other.resources.keys())
             && self.resources.values().zip(other.resources.values()).all(|(a, b)| same_resource(a, b))
             && self.outputs == other.outputs
@@ -26,9 +21,19 @@ impl State {
     }
 }
 
+fn sorted_checks(state: &State) -> Vec<CheckResult> {
+    let mut checks = state.checks.clone();
+    checks.sort_by(|a, b| (&a.module, &a.subject).cmp(&(&b.module, &b.subject)));
+    for check in &mut checks {
+        check.objects.sort_by(|a, b| (&a.module, &a.key).cmp(&(&b.module, &b.key)));
+    }
+    checks
+}
+
 fn same_resource(a: &Resource, b: &Resource) -> bool {
     // The two public registries compare equal, but a change of spelling is still to be stored.
-    (&a.provider, &a.provider.source.host) == (&b.provider, &b.provider.source.host)
+    a.provider == b.provider
+        && a.provider.source.host == b.provider.source.host
         && a.instances.keys().eq(b.instances.keys())
         && a.instances.values().zip(b.instances.values()).all(|(a, b)| same_instance(a, b))
 }

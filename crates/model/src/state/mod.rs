@@ -24,7 +24,7 @@ pub struct State {
     pub serial: u64,
     /// Only the last state of a failed apply holds a resource without instances, and reading it back drops that.
     pub resources: BTreeMap<ResourceAddress, Resource>,
-    /// Of the root module.
+    /// Only the root module's outputs are stored.
     pub outputs: BTreeMap<Name, Output>,
     pub checks: Vec<CheckResult>,
     /// The calls of earlier applies whose outcomes were never learnt.
@@ -68,9 +68,9 @@ pub struct Object {
     pub sensitive_paths: Vec<Path>,
     pub private: Vec<u8>,
     pub identity_schema_version: u64,
-    /// JSON.
+    /// The provider's identity for the object, as JSON.
     pub identity: Option<Arc<str>>,
-    /// Transitive, and sorted as text.
+    /// All that it depends on, however indirectly, sorted as text.
     pub dependencies: Arc<[ResourceBlock]>,
     pub tainted: bool,
     pub create_before_destroy: bool,
@@ -106,6 +106,11 @@ pub struct ProvisionerMemory {
 }
 
 impl State {
+    /// Whether it has neither resources nor outputs, so that overwriting it loses nothing.
+    pub fn is_blank(&self) -> bool {
+        self.resources.is_empty() && self.outputs.is_empty()
+    }
+
     pub fn instance(&self, address: &InstanceAddress) -> Option<&Instance> {
         self.resources.get(&address.resource_address())?.instances.get(&address.key)
     }
@@ -116,7 +121,10 @@ impl State {
 
     pub fn object(&self, address: &InstanceAddress, deposed: Option<DeposedKey>) -> Option<&Arc<Object>> {
         let instance = self.instance(address)?;
-        deposed.map_or(instance.current.as_ref(), |key| instance.deposed.get(&key))
+        match deposed {
+            Some(key) => instance.deposed.get(&key),
+            None => instance.current.as_ref(),
+        }
     }
 
     /// Every instance with its provider, in address order.
@@ -139,22 +147,27 @@ impl State {
     ) {
         self.edit_instance(address, provider, |instance| match (deposed, object) {
             (None, object) => instance.current = object,
-            (Some(key), Some(object)) => drop(instance.deposed.insert(key, object)),
-            (Some(key), None) => drop(instance.deposed.remove(&key)),
+            (Some(key), Some(object)) => {
+                instance.deposed.insert(key, object);
+            }
+            (Some(key), None) => {
+                instance.deposed.remove(&key);
+            }
         });
     }
 
     /// Puts an instance with all its objects at an address.
     pub fn set_instance(&mut self, address: &InstanceAddress, provider: &ProviderAddress, instance: Instance) {
-        self.edit_instance(address, provider, |slot| *slot = instance);
+        self.edit_instance(address, provider, |stored| *stored = instance);
     }
 
     pub fn remove_instance(&mut self, address: &InstanceAddress) -> Option<(ProviderAddress, Instance)> {
         let provider = self.resources.get(&address.resource_address())?.provider.clone();
         let instance = self.edit_instance(address, &provider, std::mem::take);
-        (instance != Instance::default()).then_some((provider, instance))
+        if instance == Instance::default() { None } else { Some((provider, instance)) }
     }
 
+    /// Makes the instance if it is missing, and drops it and its resource if the edit leaves them empty.
     fn edit_instance<T>(
         &mut self,
         address: &InstanceAddress,

@@ -1,3 +1,5 @@
+//! The results of conditions and checks, as `check_results` has them.
+
 use serde::{Deserialize, Serialize};
 
 use crate::{CheckResult, CheckStatus, Checkable, CheckedObject, InstanceAddress, ResourceBlock};
@@ -35,7 +37,7 @@ impl StoredCheck {
             object_kind: object_kind.to_owned(),
             config_addr: format!("{}{}", check.module.prefix(), check.subject),
             status: check.status,
-            objects: (!check.objects.is_empty()).then(|| check.objects.iter().map(object).collect()),
+            objects: if check.objects.is_empty() { None } else { Some(check.objects.iter().map(object).collect()) },
         }
     }
 

@@ -1,4 +1,4 @@
-//! The state's `terrane` key. The peers drop it, so it may vanish at any time.
+//! The state's `terrane` key. Terraform and OpenTofu drop it, so it may vanish at any time.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -42,12 +42,15 @@ impl Extension {
     /// `None` if it is damaged, or from a later release.
     pub fn read(raw: &RawValue) -> Option<Extension> {
         let extension: Extension = serde_json::from_str(raw.get()).ok()?;
-        (1..=LATEST_VERSION).contains(&extension.version).then_some(extension)
+        if (1..=LATEST_VERSION).contains(&extension.version) { Some(extension) } else { None }
     }
 }
 
 pub fn object_name(address: &InstanceAddress, deposed: Option<DeposedKey>) -> String {
-    deposed.map_or_else(|| address.to_string(), |key| format!("{address} {key}"))
+    match deposed {
+        Some(key) => format!("{address} {key}"),
+        None => address.to_string(),
+    }
 }
 
 fn remembered_provisioners(state: &State) -> BTreeMap<String, Arc<ProvisionerMemory>> {

@@ -3,7 +3,9 @@
 /// Laid out as Go does it: two spaces a level, HTML's characters escaped, and a final newline.
 pub fn indented(json: &str) -> String {
     let mut out = String::with_capacity(json.len() * 2);
-    let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0usize);
+    let bytes = json.as_bytes();
+    let mut at = 0;
+    let mut depth = 0usize;
     while let Some(&byte) = bytes.get(at) {
         let mut end = at + 1;
         match byte {
@@ -16,7 +18,9 @@ pub fn indented(json: &str) -> String {
                 out.push_str(&json[at..end]);
             }
             b'{' | b'[' | b',' => {
-                depth += usize::from(byte != b',');
+                if byte != b',' {
+                    depth += 1;
+                }
                 out.push(byte.into());
                 push_line(&mut out, depth);
             }
@@ -34,9 +38,11 @@ pub fn indented(json: &str) -> String {
     out
 }
 
+/// Drops all white space between tokens.
 pub fn compact(json: &str) -> String {
     let mut out = String::with_capacity(json.len());
-    let (bytes, mut at) = (json.as_bytes(), 0);
+    let bytes = json.as_bytes();
+    let mut at = 0;
     while let Some(&byte) = bytes.get(at) {
         let end = if byte == b'"' { string_end(bytes, at) } else { at + 1 };
         if !byte.is_ascii_whitespace() {
@@ -47,6 +53,7 @@ pub fn compact(json: &str) -> String {
     out
 }
 
+/// The place after the closing quote of the string that opens at `start`.
 fn string_end(bytes: &[u8], start: usize) -> usize {
     let mut at = start + 1;
     while let Some(&byte) = bytes.get(at) {
@@ -62,7 +69,9 @@ fn string_end(bytes: &[u8], start: usize) -> usize {
 fn push_line(out: &mut String, depth: usize) {
     const SPACES: &str = "                                ";
     out.push('\n');
-    (0..depth * 2 / SPACES.len()).for_each(|_| out.push_str(SPACES));
+    for _ in 0..depth * 2 / SPACES.len() {
+        out.push_str(SPACES);
+    }
     out.push_str(&SPACES[..depth * 2 % SPACES.len()]);
 }
 

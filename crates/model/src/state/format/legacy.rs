@@ -8,6 +8,8 @@ use serde_json::value::RawValue;
 use terrane_value::{Kind, Type, Value, json};
 
 use super::FormatError;
+use super::fault::ObjectFault;
+use crate::state::attributes::keys_below;
 use crate::state::{Attributes, Object, Output, State};
 use crate::{
     DeposedKey, InstanceAddress, InstanceKey, Mode, ModulePath, Name, ProviderAddress, ProviderSource, ResourceName,
@@ -56,19 +58,26 @@ pub fn read(text: &str, version: u64) -> Result<State, FormatError> {
     let mut state = State { lineage: file.lineage, serial: file.serial, ..State::default() };
     for module in file.modules {
         let path: ModulePath = module.path.into_iter().skip(1).collect();
-        for (name, stored) in module.outputs.into_iter().flatten().filter(|_| path.is_root()) {
-            let output =
-                output(&stored, version).ok_or_else(|| FormatError(format!("the output {name:?} is malformed")))?;
-            state.outputs.extend((!output.value.is_null()).then_some((name, output)));
+        if path.is_root() {
+            add_outputs(&mut state, module.outputs.unwrap_or_default(), version)?;
         }
         for (key, resource) in module.resources.into_iter().flatten() {
             let address =
                 address(&path, &key).ok_or_else(|| FormatError(format!("{key:?} does not name a resource")))?;
-            add_resource(&mut state, &address, resource, version)
-                .map_err(|cause| FormatError(format!("{address} {cause}")))?;
+            add_resource(&mut state, &address, resource, version).map_err(|fault| fault.at(&address))?;
         }
     }
     Ok(state)
+}
+
+fn add_outputs(state: &mut State, stored: BTreeMap<Name, Box<RawValue>>, version: u64) -> Result<(), FormatError> {
+    for (name, json) in stored {
+        let output = output(&json, version).ok_or_else(|| FormatError(format!("the output {name:?} is malformed")))?;
+        if !output.value.is_null() {
+            state.outputs.insert(name, output);
+        }
+    }
+    Ok(())
 }
 
 fn add_resource(
@@ -76,16 +85,17 @@ fn add_resource(
     address: &InstanceAddress,
     stored: Resource,
     version: u64,
-) -> Result<(), &'static str> {
+) -> Result<(), ObjectFault> {
     if state.instance(address).is_some() {
-        return Err("is listed twice");
+        return Err(ObjectFault::ListedTwice);
     }
-    let provider = provider(&stored.provider, &address.resource).ok_or("has a malformed provider")?;
+    let provider = provider(&stored.provider, &address.resource).ok_or(ObjectFault::MalformedProvider)?;
+    // Without a primary object, the first tainted one is current. The other tainted ones count as deposed.
     let mut tainted = stored.tainted.into_iter().flatten().map(|object| StoredObject { tainted: true, ..object });
     let current = stored.primary.or_else(|| tainted.next()).map(|object| (None, object));
     let deposed = (1..).map(|key| Some(DeposedKey(key))).zip(stored.deposed.into_iter().flatten().chain(tainted));
     for (key, object) in current.into_iter().chain(deposed) {
-        let object = object.upgrade(version).ok_or("has a schema version that is not a number")?;
+        let object = object.upgrade(version).ok_or(ObjectFault::MalformedSchemaVersion)?;
         state.set_object(address, key, &provider, Some(Arc::new(object)));
     }
     Ok(())
@@ -93,7 +103,10 @@ fn add_resource(
 
 /// From `TYPE.NAME`, with `data.` before or `.INDEX` after it.
 fn address(module: &ModulePath, key: &str) -> Option<InstanceAddress> {
-    let (mode, key) = key.strip_prefix("data.").map_or((Mode::Managed, key), |rest| (Mode::Data, rest));
+    let (mode, key) = match key.strip_prefix("data.") {
+        Some(rest) => (Mode::Data, rest),
+        None => (Mode::Managed, key),
+    };
     let (type_name, name, key) = match *key.split('.').collect::<Vec<_>>() {
         [type_name, name] => (type_name, name, InstanceKey::None),
         [type_name, name, index] => (type_name, name, InstanceKey::Index(index.parse().ok()?)),
@@ -110,10 +123,12 @@ impl State {
         mut self,
         configured: impl IntoIterator<Item = &'a ProviderSource> + Clone,
     ) -> State {
-        let sources = self.resources.values_mut().map(|resource| &mut resource.provider.source);
-        for source in sources.filter(|source| &*source.namespace == "-") {
-            let namesake = configured.clone().into_iter().find(|known| known.name == source.name);
-            *source = namesake.cloned().unwrap_or_else(|| ProviderSource::implied(&source.name));
+        for resource in self.resources.values_mut() {
+            let source = &mut resource.provider.source;
+            if &*source.namespace == "-" {
+                let namesake = configured.clone().into_iter().find(|known| known.name == source.name);
+                *source = namesake.cloned().unwrap_or_else(|| ProviderSource::implied(&source.name));
+            }
         }
         self
     }
@@ -129,7 +144,8 @@ fn provider(text: &str, resource: &ResourceName) -> Option<ProviderAddress> {
 /// `module.a.provider.aws.west`, as releases up to 0.12 wrote it. Its namespace is "-".
 pub fn unqualified_provider(text: &str) -> Option<ProviderAddress> {
     let words: Vec<&str> = text.split('.').collect();
-    let (mut modules, mut rest) = (Vec::new(), words.as_slice());
+    let mut modules = Vec::new();
+    let mut rest = words.as_slice();
     while let ["module", name, tail @ ..] = rest {
         modules.push(Name::from(*name));
         rest = tail;
@@ -174,17 +190,26 @@ impl StoredObject {
 
 /// Both were counted by `.#`; a map now has `.%`.
 fn tell_maps_from_lists(attributes: &mut BTreeMap<String, String>) {
-    let is_map = |prefix: &&str| {
-        let inside = attributes.range(prefix.to_string()..).map_while(|(key, _)| key.strip_prefix(prefix));
-        let mut steps = inside.filter_map(|rest| rest.split('.').next());
-        steps.any(|step| step != "#" && step.trim_start_matches('~').parse::<i64>().is_err())
-    };
-    let counted = attributes.keys().filter_map(|key| key.strip_suffix('#')).filter(|prefix| prefix.ends_with('.'));
-    for prefix in counted.filter(is_map).map(str::to_owned).collect::<Vec<_>>() {
+    let mut prefixes_of_maps = Vec::new();
+    for key in attributes.keys() {
+        if let Some(prefix) = key.strip_suffix('#')
+            && prefix.ends_with('.')
+            && keys_below(attributes, prefix).any(starts_with_a_name)
+        {
+            prefixes_of_maps.push(prefix.to_owned());
+        }
+    }
+    for prefix in prefixes_of_maps {
         if let Some(count) = attributes.remove(&format!("{prefix}#")) {
             attributes.insert(format!("{prefix}%"), count);
         }
     }
+}
+
+/// Whether the first step of a key is neither a count, nor a list's index, nor a set's hash.
+fn starts_with_a_name(key: &str) -> bool {
+    let step = key.split('.').next().unwrap_or_default();
+    step != "#" && step.trim_start_matches('~').parse::<i64>().is_err()
 }
 
 fn output(stored: &RawValue, version: u64) -> Option<Output> {

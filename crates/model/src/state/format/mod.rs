@@ -4,6 +4,7 @@
 
 mod checks;
 mod extension;
+mod fault;
 mod layout;
 mod legacy;
 mod read;
@@ -28,9 +29,27 @@ pub struct Decoded {
     pub unknown_members: BTreeSet<String>,
 }
 
+/// The members that every version of the format has.
+#[derive(Default, Deserialize)]
+struct Versions {
+    version: Option<u64>,
+    terraform_version: Option<String>,
+}
+
 /// Why a text is not a state, as a clause that can follow "because".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError(String);
+
+impl FormatError {
+    fn no_version() -> FormatError {
+        FormatError("it has no \"version\" number, which every state has".to_owned())
+    }
+
+    fn unknown_version(version: u64, release: Option<String>) -> FormatError {
+        let writer = release.map(|release| format!(", written by release {release}")).unwrap_or_default();
+        FormatError(format!("it has format version {version}{writer}, and only versions 1 to {VERSION} are known"))
+    }
+}
 
 impl fmt::Display for FormatError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -57,31 +76,24 @@ impl State {
             return Ok(None);
         }
         // serde would take a list for the members in order.
-        let is_object = text.trim_ascii().starts_with('{');
-        let as_current = match read::File::parse(text) {
-            Ok(file) if file.version == VERSION && is_object => return file.decode().map(Some),
+        if !text.trim_ascii().starts_with('{') {
+            serde_json::from_str::<IgnoredAny>(text)?;
+            return Err(FormatError::no_version());
+        }
+        // Nearly every state has the current version, and is parsed only once.
+        let error_as_current = match read::File::parse(text) {
+            Ok(file) if file.version == VERSION => return file.decode().map(Some),
             other => other.err(),
         };
-        #[derive(Default, Deserialize)]
-        struct Versions {
-            version: Option<u64>,
-            terraform_version: Option<String>,
-        }
         serde_json::from_str::<IgnoredAny>(text)?;
-        let versions: Versions = serde_json::from_str(text).ok().filter(|_| is_object).unwrap_or_default();
-        match (versions.version, as_current) {
+        let versions: Versions = serde_json::from_str(text).unwrap_or_default();
+        match (versions.version, error_as_current) {
             (Some(version @ 1..=3), _) => {
                 Ok(Some(Decoded { state: legacy::read(text, version)?, unknown_members: BTreeSet::new() }))
             }
             (Some(VERSION), Some(error)) => Err(error.into()),
-            (Some(version), _) => {
-                let writer = versions.terraform_version.map(|release| format!(", written by release {release}"));
-                Err(FormatError(format!(
-                    "it has format version {version}{}, and only versions 1 to {VERSION} are known",
-                    writer.unwrap_or_default()
-                )))
-            }
-            (None, _) => Err(FormatError("it has no \"version\" number, which every state has".to_owned())),
+            (Some(version), _) => Err(FormatError::unknown_version(version, versions.terraform_version)),
+            (None, _) => Err(FormatError::no_version()),
         }
     }
 

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::checks::StoredCheck;
 use super::extension::{Extension, object_name};
+use super::fault::ObjectFault;
 use super::layout::compact;
 use super::values::{StoredStep, read_path};
 use super::{Decoded, FormatError, legacy};
@@ -91,8 +92,9 @@ struct StoredObject {
     provisioners: Option<Arc<ProvisionerMemory>>,
 }
 
+/// Gathers a file's resources, and parses each provider's address only once.
 #[derive(Default)]
-struct Reader {
+struct ResourceReader {
     state: State,
     provisioners: BTreeMap<String, Arc<ProvisionerMemory>>,
     providers: HashMap<String, ProviderAddress>,
@@ -117,7 +119,7 @@ impl File {
             self.unknown_members.insert("terrane".to_owned());
         }
         let Extension { provisioners, in_doubt, open_apply, .. } = extension.unwrap_or_default();
-        let mut reader = Reader { provisioners, ..Reader::default() };
+        let mut reader = ResourceReader { provisioners, ..ResourceReader::default() };
         for resource in self.resources.into_iter().flatten() {
             reader.add_resource(resource)?;
         }
@@ -145,7 +147,7 @@ fn member_name(path: &Path) -> String {
     }
 }
 
-impl Reader {
+impl ResourceReader {
     fn add_resource(&mut self, stored: StoredResource) -> Result<(), FormatError> {
         let mode = match stored.mode {
             StoredMode::Managed => Mode::Managed,
@@ -162,8 +164,7 @@ impl Reader {
         let shared = stored.provider.map(|text| self.provider(text, &address)).transpose()?;
         for object in stored.instances.into_iter().flatten() {
             let address = address.instance(object.index_key.clone());
-            self.add_object(&address, shared.as_ref(), object)
-                .map_err(|cause| FormatError(format!("{address} {cause}")))?;
+            self.add_object(&address, shared.as_ref(), object).map_err(|fault| fault.at(&address))?;
         }
         Ok(())
     }
@@ -177,17 +178,18 @@ impl Reader {
         Ok(self.providers.entry(text).or_insert(parsed).clone())
     }
 
+    /// `shared` is the resource's provider, which an object of OpenTofu's may replace with an instance of its own.
     fn add_object(
         &mut self,
         address: &InstanceAddress,
         shared: Option<&ProviderAddress>,
         mut stored: StoredObject,
-    ) -> Result<(), String> {
+    ) -> Result<(), ObjectFault> {
         let deposed = stored.deposed;
         if self.state.object(address, deposed).is_some() {
-            return Err("is listed twice".to_owned());
+            return Err(ObjectFault::ListedTwice);
         }
-        let mut provider = stored.provider.take().or_else(|| shared.cloned()).ok_or("has no provider")?;
+        let mut provider = stored.provider.take().or_else(|| shared.cloned()).ok_or(ObjectFault::NoProvider)?;
         stored.provider_key = std::mem::take(&mut provider.key);
         if !self.provisioners.is_empty() {
             stored.provisioners = self.provisioners.remove(&object_name(address, deposed));
@@ -199,7 +201,7 @@ impl Reader {
 }
 
 impl StoredObject {
-    fn into_object(self, dependencies: &mut Dependencies) -> Result<Object, String> {
+    fn into_object(self, dependencies: &mut Dependencies) -> Result<Object, ObjectFault> {
         let attributes = match (self.attributes, self.attributes_flat) {
             (Some(json), _) => Attributes::Json(compact(json.get()).into()),
             (None, Some(flat)) => Attributes::Flat(Arc::new(flat)),
@@ -209,13 +211,16 @@ impl StoredObject {
         Ok(Object {
             schema_version: self.schema_version,
             attributes,
-            sensitive_paths: paths.collect::<Option<_>>().ok_or("has a malformed path in sensitive_attributes")?,
+            sensitive_paths: paths.collect::<Option<_>>().ok_or(ObjectFault::MalformedSensitivePath)?,
             private: BASE64_STANDARD
                 .decode(self.private.unwrap_or_default())
-                .or(Err("has private data that is not base64"))?,
+                .map_err(|_| ObjectFault::MalformedPrivateData)?,
             identity_schema_version: self.identity_schema_version,
             identity: self.identity.map(|json| compact(json.get()).into()),
-            dependencies: self.dependencies.map(|list| dependencies.read(list)).transpose()?.unwrap_or_default(),
+            dependencies: match self.dependencies {
+                Some(list) => dependencies.read(list)?,
+                None => Arc::default(),
+            },
             tainted: self.status == Some(Status::Tainted),
             create_before_destroy: self.create_before_destroy,
             skip_destroy: self.skip_destroy,
@@ -233,26 +238,27 @@ struct Dependencies {
 }
 
 impl Dependencies {
-    fn read(&mut self, raw: Box<RawValue>) -> Result<Arc<[ResourceBlock]>, String> {
+    fn read(&mut self, raw: Box<RawValue>) -> Result<Arc<[ResourceBlock]>, ObjectFault> {
         #[derive(Deserialize)]
         struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        if let Some((_, list)) = self.last.as_ref().filter(|(last, _)| last.get() == raw.get()) {
+        if let Some((last, list)) = &self.last
+            && last.get() == raw.get()
+        {
             return Ok(list.clone());
         }
-        let texts: Vec<Text> =
-            serde_json::from_str(raw.get()).or(Err("has dependencies that are not a list of addresses"))?;
+        let texts: Vec<Text> = serde_json::from_str(raw.get()).map_err(|_| ObjectFault::MalformedDependencies)?;
         let list: Arc<[_]> = texts.iter().map(|text| self.address(&text.0)).collect::<Result<_, _>>()?;
         self.last = Some((raw, list.clone()));
         Ok(list)
     }
 
-    fn address(&mut self, text: &str) -> Result<ResourceBlock, String> {
+    fn address(&mut self, text: &str) -> Result<ResourceBlock, ObjectFault> {
         if let Some(known) = self.addresses.get(text) {
             return Ok(known.clone());
         }
         let block: ResourceBlock =
-            text.parse().map_err(|error| format!("has the wrong dependency {text:?}: {error}"))?;
+            text.parse().map_err(|cause| ObjectFault::WrongDependency { text: text.to_owned(), cause })?;
         self.addresses.insert(text.to_owned(), block.clone());
         Ok(block)
     }
@@ -267,6 +273,6 @@ impl<'de> Deserialize<'de> for State {
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Object, D::Error> {
         let object = StoredObject::deserialize(deserializer)?.into_object(&mut Dependencies::default());
-        object.map_err(|cause| de::Error::custom(format!("an object {cause}")))
+        object.map_err(|fault| de::Error::custom(format!("an object {fault}")))
     }
 }

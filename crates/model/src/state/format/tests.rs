@@ -1,3 +1,5 @@
+//! State files of every version, read and written back.
+
 use std::collections::BTreeSet;
 
 use serde_json::json;
@@ -124,7 +126,8 @@ fn no_part_of_a_state_passes_for_a_state() {
 #[test]
 fn providers_of_release_0_12_get_their_namespace_from_the_configuration() {
     let state = read(&with_resource(json!({"provider": "module.m.provider.aws.west"})));
-    let (fork, other) = ("acme/aws".parse().unwrap(), "acme/dns".parse().unwrap());
+    let fork = "acme/aws".parse().unwrap();
+    let other = "acme/dns".parse().unwrap();
     for (state, namespace) in [
         (state.clone(), "-"),
         (state.clone().with_qualified_providers([&other]), "hashicorp"),

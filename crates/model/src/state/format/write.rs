@@ -1,4 +1,4 @@
-//! Members stand in Terraform's order.
+//! Writes version 4. The fields of each struct stand in the order in which Terraform writes its members.
 
 use std::collections::BTreeMap;
 
@@ -43,6 +43,7 @@ struct StoredResource<'a> {
 
 struct Objects<'a> {
     resource: &'a Resource,
+    /// Each object names its provider, in place of the resource.
     name_providers: bool,
 }
 
@@ -92,7 +93,11 @@ impl Serialize for State {
             lineage: &self.lineage,
             outputs: &self.outputs,
             resources,
-            check_results: (!self.checks.is_empty()).then(|| self.checks.iter().map(StoredCheck::of).collect()),
+            check_results: if self.checks.is_empty() {
+                None
+            } else {
+                Some(self.checks.iter().map(StoredCheck::of).collect())
+            },
             terrane: Extension::of(self),
         };
         file.serialize(serializer)
@@ -108,7 +113,7 @@ impl<'a> StoredResource<'a> {
             mode: address.resource.mode,
             type_name: &address.resource.type_name,
             name: &address.resource.name,
-            provider: (!name_providers).then_some(&resource.provider),
+            provider: if name_providers { None } else { Some(&resource.provider) },
             instances: Objects { resource, name_providers },
         }
     }
@@ -120,12 +125,13 @@ impl Serialize for Objects<'_> {
         let mut list = serializer.serialize_seq(None)?;
         for (key, instance) in self.resource.instances.iter() {
             for (deposed, object) in instance.objects() {
-                list.serialize_element(&StoredObject {
-                    index_key: (!key.is_none()).then_some(key),
-                    deposed,
-                    provider: self.name_providers.then(|| self.resource.provider.with_key(object.provider_key.clone())),
-                    ..StoredObject::of(object).map_err(ser::Error::custom)?
-                })?;
+                let mut stored = StoredObject::of(object).map_err(ser::Error::custom)?;
+                stored.index_key = key_if_any(key);
+                stored.deposed = deposed;
+                if self.name_providers {
+                    stored.provider = Some(self.resource.provider.with_key(object.provider_key.clone()));
+                }
+                list.serialize_element(&stored)?;
             }
         }
         list.end()
@@ -140,7 +146,7 @@ impl<'a> StoredObject<'a> {
         };
         Ok(StoredObject {
             index_key: None,
-            status: object.tainted.then_some("tainted"),
+            status: if object.tainted { Some("tainted") } else { None },
             deposed: None,
             provider: None,
             schema_version: object.schema_version,
@@ -159,11 +165,15 @@ impl<'a> StoredObject<'a> {
     }
 }
 
+fn key_if_any(key: &InstanceKey) -> Option<&InstanceKey> {
+    if key.is_none() { None } else { Some(key) }
+}
+
 /// As in a state file, with what the file keeps elsewhere added.
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = StoredObject {
-            provider_key: (!self.provider_key.is_none()).then_some(&self.provider_key),
+            provider_key: key_if_any(&self.provider_key),
             provisioners: self.provisioners.as_deref(),
             ..StoredObject::of(self).map_err(ser::Error::custom)?
         };
