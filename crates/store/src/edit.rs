@@ -13,110 +13,132 @@ pub fn matching(state: &State, target: &Target) -> Vec<InstanceAddress> {
 /// The way out for an address that matches nothing.
 pub fn no_match_hint(state: &State, address: &impl ToString) -> String {
     let address = address.to_string();
-    let known = || state.instances().map(|(address, ..)| address.to_string());
-    match known().find(|known| known.strip_prefix(&address).is_some_and(|rest| rest.starts_with('['))) {
-        Some(keyed) => format!("It has instances with keys. Name one, as in '{keyed}'."),
-        None => did_you_mean(&address, known())
-            .unwrap_or_else(|| "Run `terrane state list` to see what there is.".to_owned()),
+    let known: Vec<String> = state.instances().map(|(address, ..)| address.to_string()).collect();
+    let with_a_key = format!("{address}[");
+    if let Some(keyed) = known.iter().find(|known| known.starts_with(&with_a_key)) {
+        return format!("It has instances with keys. Name one, as in '{keyed}'.");
     }
+    did_you_mean(&address, known).unwrap_or_else(|| "Run `terrane state list` to see what there is.".to_owned())
 }
 
-/// Moves a module, a resource or an instance within `source`, or into `other`. Gives each old and new address.
+/// The old and the new address of an instance.
+pub type Move = (InstanceAddress, InstanceAddress);
+
+/// Moves a module, a resource or an instance within `source`, or into `other`.
 pub fn move_objects(
     source: &mut State,
     other: Option<&mut State>,
     from: &Target,
     to: &Target,
-) -> Result<Vec<(InstanceAddress, InstanceAddress)>, Diagnostic> {
+) -> Result<Vec<Move>, Diagnostic> {
     let moves = planned_moves(source, from, to)?;
     check_vacancy(other.as_deref().unwrap_or(source), from, to, &moves)?;
-    let taken: Vec<_> = moves.iter().filter_map(|(old, new)| Some((new, source.remove_instance(old)?))).collect();
-    let target = other.unwrap_or(source);
-    for (address, (provider, instance)) in taken {
-        let provider =
-            target.resources.get(&address.resource_address()).map_or(provider, |joined| joined.provider.clone());
-        target.set_instance(address, &provider, instance);
+    // All are taken out before any is put back, since a new address may be another's old one.
+    let mut taken = Vec::new();
+    for (old, new) in &moves {
+        if let Some((provider, instance)) = source.remove_instance(old) {
+            taken.push((new, provider, instance));
+        }
     }
-    forget_dependencies_on(target, from);
+    let destination = other.unwrap_or(source);
+    for (address, own_provider, instance) in taken {
+        let provider = match destination.resources.get(&address.resource_address()) {
+            Some(joined) => joined.provider.clone(),
+            None => own_provider,
+        };
+        destination.set_instance(address, &provider, instance);
+    }
+    forget_dependencies_on(destination, from);
     Ok(moves)
 }
 
-fn planned_moves(
-    state: &State,
-    from: &Target,
-    to: &Target,
-) -> Result<Vec<(InstanceAddress, InstanceAddress)>, Diagnostic> {
+fn planned_moves(state: &State, from: &Target, to: &Target) -> Result<Vec<Move>, Diagnostic> {
     let mut found = matching(state, from);
     if let Target::Module(module) = from {
+        // A module without a key does not stand for its keyed instances here.
         found.retain(|address| address.module.steps().starts_with(module.steps()));
     }
-    let refusal =
-        |rule: &str| Diagnostic::error("Invalid target address").detail(format!("Cannot move {from} to {to}: {rule}."));
     let Some(first) = found.first().cloned() else {
         let error = Diagnostic::error("Invalid source address").detail(format!("The state has nothing at {from}."));
         return Err(error.hint(no_match_hint(state, from)));
     };
+    let refusal = |rule: &str| invalid_target(from, to, rule);
     let is_single = matches!(from, Target::Instance(_)) || (found.len() == 1 && first.key.is_none());
-    let (resource, key) = match (from, to) {
-        (Target::Module(old), Target::Module(new)) => {
-            let moved = |address: InstanceAddress| {
-                let module: ModuleInstance =
-                    new.steps().iter().chain(&address.module.steps()[old.steps().len()..]).cloned().collect();
-                (address.clone(), InstanceAddress { module, ..address })
-            };
-            return Ok(found.into_iter().map(moved).collect());
-        }
+    // Without a new key, each instance keeps its own.
+    let (resource, new_key) = match (from, to) {
+        (Target::Module(old), Target::Module(new)) => return Ok(moves_between_modules(found, old, new)),
         (Target::Module(_), _) => {
             return Err(refusal("a module can only move to a module").hint("Name a module, as in module.new."));
         }
         (_, Target::Module(_)) => {
-            return Err(
-                refusal("a resource needs a resource's address").hint(format!("Write {to}.{}.", first.resource))
-            );
+            let hint = format!("Write {to}.{}.", first.resource);
+            return Err(refusal("a resource needs a resource's address").hint(hint));
         }
         (_, Target::Instance(address)) if is_single => (address.resource_address(), Some(address.key.clone())),
         (_, Target::Instance(_)) => {
-            return Err(refusal("a whole resource cannot become one instance")
-                .hint(format!("Move one instance, such as '{first}'.")));
+            let hint = format!("Move one instance, such as '{first}'.");
+            return Err(refusal("a whole resource cannot become one instance").hint(hint));
         }
-        (_, Target::Resource(address)) => (address.clone(), is_single.then_some(InstanceKey::None)),
+        (_, Target::Resource(address)) if is_single => (address.clone(), Some(InstanceKey::None)),
+        (_, Target::Resource(address)) => (address.clone(), None),
     };
-    if (first.resource.mode, &first.resource.type_name) != (resource.resource.mode, &resource.resource.type_name) {
+    if first.resource.mode != resource.resource.mode || first.resource.type_name != resource.resource.type_name {
         return Err(refusal("an object keeps its kind and type")
             .hint("To change the type, use a `moved` block, or remove and import it."));
     }
-    Ok(found.into_iter().map(|old| (old.clone(), resource.instance(key.clone().unwrap_or(old.key)))).collect())
+    let mut moves = Vec::new();
+    for old in found {
+        let new = resource.instance(new_key.as_ref().unwrap_or(&old.key).clone());
+        moves.push((old, new));
+    }
+    Ok(moves)
 }
 
-fn check_vacancy(
-    state: &State,
-    from: &Target,
-    to: &Target,
-    moves: &[(InstanceAddress, InstanceAddress)],
-) -> Result<(), Diagnostic> {
-    let is_whole = matches!(from, Target::Resource(_)) && moves.iter().any(|(old, _)| !old.key.is_none());
-    let is_taken = |new: &InstanceAddress| match to {
-        Target::Module(_) => state.resources.contains_key(&new.resource_address()),
-        _ if is_whole => state.resources.contains_key(&new.resource_address()),
-        _ => state.instance(new).is_some(),
+/// Each of the `instances` is in `from`, or in a module below it.
+fn moves_between_modules(instances: Vec<InstanceAddress>, from: &ModuleInstance, to: &ModuleInstance) -> Vec<Move> {
+    let mut moves = Vec::new();
+    for old in instances {
+        let below = &old.module.steps()[from.steps().len()..];
+        let module = to.steps().iter().chain(below).cloned().collect();
+        moves.push((old.clone(), InstanceAddress { module, ..old }));
+    }
+    moves
+}
+
+fn check_vacancy(state: &State, from: &Target, to: &Target, moves: &[Move]) -> Result<(), Diagnostic> {
+    // A single instance may join a resource that exists. A module, or a resource with keys, may not.
+    let moves_whole_resources = matches!(to, Target::Module(_))
+        || (matches!(from, Target::Resource(_)) && moves.iter().any(|(old, _)| !old.key.is_none()));
+    let is_taken = |new: &InstanceAddress| {
+        if moves_whole_resources {
+            state.resources.contains_key(&new.resource_address())
+        } else {
+            state.instance(new).is_some()
+        }
     };
     let module_is_taken =
         matches!(to, Target::Module(module) if state.resources.keys().any(|known| known.module == *module));
     if module_is_taken || moves.iter().any(|(_, new)| is_taken(new)) {
-        return Err(Diagnostic::error("Invalid target address")
-            .detail(format!("Cannot move {from} to {to}: the state has something there already."))
-            .hint("Move or remove that first."));
+        return Err(
+            invalid_target(from, to, "the state has something there already").hint("Move or remove that first.")
+        );
     }
     Ok(())
 }
 
+fn invalid_target(from: &Target, to: &Target, cause: &str) -> Diagnostic {
+    Diagnostic::error("Invalid target address").detail(format!("Cannot move {from} to {to}: {cause}."))
+}
+
 /// Stored dependencies name the old address. As in Terraform, the next apply works out the whole list anew.
 fn forget_dependencies_on(state: &mut State, moved: &Target) {
-    let instances =
-        state.resources.values_mut().flat_map(|resource| Arc::make_mut(&mut resource.instances).values_mut());
-    for object in instances.filter_map(|instance| instance.current.as_mut()) {
-        if object.dependencies.iter().any(|block| moved.touches(block)) {
-            Arc::make_mut(object).dependencies = Arc::default();
+    for resource in state.resources.values_mut() {
+        for instance in Arc::make_mut(&mut resource.instances).values_mut() {
+            if let Some(object) = &mut instance.current
+                && object.dependencies.iter().any(|block| moved.touches(block))
+            {
+                Arc::make_mut(object).dependencies = Arc::default();
+            }
         }
     }
 }
@@ -124,35 +146,42 @@ fn forget_dependencies_on(state: &mut State, moved: &Target) {
 /// Gives the resources that changed.
 pub fn replace_provider(state: &mut State, from: &ProviderSource, to: &ProviderSource) -> Vec<ResourceAddress> {
     let mut changed = Vec::new();
-    for (address, resource) in state.resources.iter_mut().filter(|(_, resource)| resource.provider.source == *from) {
-        resource.provider.source = to.clone();
-        changed.push(address.clone());
+    for (address, resource) in &mut state.resources {
+        if resource.provider.source == *from {
+            resource.provider.source = to.clone();
+            changed.push(address.clone());
+        }
     }
     changed
 }
 
 /// Refuses a push that would lose what `stored` knows.
 pub fn check_push(stored: &State, pushed: &State) -> Result<(), Diagnostic> {
-    let cause = if stored.resources.is_empty() && stored.outputs.is_empty() {
+    if stored.is_blank() {
         return Ok(());
-    } else if !stored.lineage.is_empty() && !pushed.lineage.is_empty() && stored.lineage != pushed.lineage {
-        format!(
+    }
+    let refusal = |cause: String| {
+        Diagnostic::error("Refusing to push this state")
+            .detail(cause)
+            .hint("To overwrite the stored state anyway, add -force.")
+    };
+    if !stored.lineage.is_empty() && !pushed.lineage.is_empty() && stored.lineage != pushed.lineage {
+        return Err(refusal(format!(
             "Its lineage is {:?}, and the stored state's is {:?}, so they are unrelated.",
             pushed.lineage, stored.lineage
-        )
-    } else if pushed.serial < stored.serial {
-        format!("Its serial is {}, and the stored state is newer, at {}.", pushed.serial, stored.serial)
-    } else if pushed.serial == stored.serial && !pushed.says_the_same_as(stored) {
-        format!(
+        )));
+    }
+    if pushed.serial < stored.serial {
+        let cause = format!("Its serial is {}, and the stored state is newer, at {}.", pushed.serial, stored.serial);
+        return Err(refusal(cause));
+    }
+    if pushed.serial == stored.serial && !pushed.says_the_same_as(stored) {
+        return Err(refusal(format!(
             "It differs from the stored state, but both have the serial {}. Raise the serial of a state that you edit.",
             pushed.serial
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Diagnostic::error("Refusing to push this state")
-        .detail(cause)
-        .hint("To overwrite the stored state anyway, add -force."))
+        )));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -162,7 +191,8 @@ mod tests {
     use super::*;
 
     fn state(addresses: &str) -> State {
-        let (mut state, provider) = (State::default(), ProviderAddress::root_default(ProviderSource::implied("t")));
+        let provider = ProviderAddress::root_default(ProviderSource::implied("t"));
+        let mut state = State::default();
         for address in addresses.split_whitespace() {
             state.set_object(&address.parse().unwrap(), None, &provider, Some(Arc::default()));
         }

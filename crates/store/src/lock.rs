@@ -10,6 +10,9 @@ use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_model::TERRAFORM_VERSION;
 
+use crate::backend::BackendError;
+
+/// Who holds a lock, since when, and what for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct LockInfo {
@@ -23,6 +26,7 @@ pub struct LockInfo {
     pub path: String,
 }
 
+/// How a run wants its locks taken and let go.
 #[derive(Clone, Default)]
 pub struct LockTerms {
     /// How long to wait for another holder.
@@ -44,10 +48,21 @@ impl StuckLocks {
     }
 }
 
-pub enum Attempt {
+/// How one try for a lock has ended.
+pub enum LockAttempt {
     Taken,
     /// With the holder, where the backend tells.
     Held(Option<Box<LockInfo>>),
+}
+
+impl LockAttempt {
+    /// A request that was sent twice meets its own lock, which counts as taken.
+    pub fn unless_held_by(self, ours: &LockInfo) -> LockAttempt {
+        match self {
+            LockAttempt::Held(Some(holder)) if holder.id == ours.id => LockAttempt::Taken,
+            other => other,
+        }
+    }
 }
 
 /// Whoever runs this process, as `user@host`.
@@ -57,18 +72,19 @@ pub fn who(environment: &Environment) -> String {
 }
 
 impl LockInfo {
-    pub fn new(operation: &str, path: String, who: String) -> LockInfo {
+    pub fn new(operation: &str, path: String, environment: &Environment) -> LockInfo {
         LockInfo {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.to_owned(),
             info: String::new(),
-            who,
+            who: who(environment),
             version: TERRAFORM_VERSION.to_owned(),
             created: jiff::Timestamp::now().to_string(),
             path,
         }
     }
 
+    /// `None` for anything that does not describe a lock.
     pub fn from_json(bytes: &[u8]) -> Option<Box<LockInfo>> {
         serde_json::from_slice::<Box<LockInfo>>(bytes).ok().filter(|info| !info.id.is_empty())
     }
@@ -78,12 +94,11 @@ impl LockInfo {
     }
 
     /// For letting go of the lock with this id, and of no other.
-    pub fn must_have_id(&self, id: &str) -> Result<(), String> {
+    pub fn must_have_id(&self, id: &str) -> Result<(), BackendError> {
         if self.id == id {
-            Ok(())
-        } else {
-            Err(format!("the lock's ID is {:?}, not {id:?}. {} took it at {}", self.id, self.who, self.created))
+            return Ok(());
         }
+        Err(format!("the lock's ID is {:?}, not {id:?}. {} took it at {}", self.id, self.who, self.created).into())
     }
 }
 
@@ -99,6 +114,9 @@ impl fmt::Display for LockInfo {
             ("Created:", &self.created),
             ("Info:", &self.info),
         ];
-        lines.iter().try_for_each(|(label, value)| write!(f, "\n  {label:10} {value}"))
+        for (label, value) in lines {
+            write!(f, "\n  {label:10} {value}")?;
+        }
+        Ok(())
     }
 }

@@ -1,24 +1,22 @@
 //! From a `backend` block, `-backend-config` or a data source to a backend's arguments.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
-use terrane_diagnostic::{Diagnostic, Errors, Sink, Source, Span, did_you_mean};
+use serde_json::Value as Json;
+use terrane_diagnostic::{Diagnostic, Errors, Sink, Source, Span};
 use terrane_environment::Environment;
 use terrane_eval::{Scope, evaluate, evaluate_constant};
-use terrane_syntax::{Body, BodySchema, Expression};
-use terrane_value::{Marks, Type, Value, convert, json};
+use terrane_syntax::{Body, BodySchema};
+use terrane_value::Value;
 
-use super::arguments::{Arguments, Shape, each};
-use super::{KINDS, Kind, local};
+use super::local::LocalSettings;
+use super::settings::{Arguments, BackendSchema, Parameter, drop_nulls};
+use super::types::{BackendType, Connect};
 
 /// A backend's type and all its arguments, which may hold secrets. The default is the local backend.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct BackendConfig {
     pub kind: String,
-    /// Without nulls, at any depth.
-    arguments: Map<String, Json>,
+    pub(super) arguments: Arguments,
 }
 
 /// A `backend` block, evaluated. It may be partial.
@@ -30,182 +28,132 @@ pub struct DeclaredBackend {
 
 impl Default for BackendConfig {
     fn default() -> BackendConfig {
-        BackendConfig { kind: local::KIND.name.to_owned(), arguments: Map::new() }
+        BackendConfig::empty(LocalSettings::NAME)
     }
 }
 
 impl DeclaredBackend {
     /// A kind that Terrane lacks is refused by name: pass "cloud" for a `cloud` block.
     pub fn decode(kind: &str, body: &Body, header: &Span, scope: &dyn Scope) -> Result<DeclaredBackend, Errors> {
-        let mut config = BackendConfig::empty(kind).map_err(|error| error.at(header))?;
-        config.set_from_body(body, &|expression| evaluate(expression, scope))?;
+        let mut config = BackendConfig::empty(kind);
+        let schema = config.schema().map_err(|error| error.at(header))?;
+        schema.set_from_body(&mut config.arguments, body, &|expression| evaluate(expression, scope))?;
         Ok(DeclaredBackend { config, header: header.clone(), body: body.clone() })
     }
 
+    /// The argument's value, or the block's header if it came from elsewhere.
     fn place_of(&self, argument: &str) -> Span {
         let schema = BodySchema { optional: &[argument], ..BodySchema::EMPTY };
         let (content, _) = self.body.partial_content(&schema, &Sink::ignoring());
-        content.expression(argument).map_or(&self.header, Expression::span).clone()
+        match content.expression(argument) {
+            Some(value) => value.span().clone(),
+            None => self.header.clone(),
+        }
     }
 
     /// As Terraform computes it, so that neither tool asks for `init` after the other.
     pub(crate) fn hash(&self) -> Result<u32, Diagnostic> {
-        let pair = Value::tuple([Value::from(self.config.kind.as_str()), self.config.value()?]);
+        let arguments = self.config.schema()?.to_value(&self.config.arguments)?;
+        let pair = Value::tuple([Value::from(self.config.kind.as_str()), arguments]);
         Ok(crc32fast::hash(pair.hash_text().as_bytes()))
     }
 }
 
 impl BackendConfig {
-    fn empty(kind: &str) -> Result<BackendConfig, Diagnostic> {
-        Ok(BackendConfig { kind: kind_named(kind)?.name.to_owned(), arguments: Map::new() })
+    fn empty(kind: &str) -> BackendConfig {
+        BackendConfig { kind: kind.to_owned(), arguments: Arguments::new() }
     }
 
     /// From an object or a map of arguments, as `terraform_remote_state` has one.
     pub fn from_value(kind: &str, arguments: &Value) -> Result<BackendConfig, Diagnostic> {
-        let mut config = BackendConfig::empty(kind)?;
-        if arguments.entries().is_none() && !arguments.is_null() {
-            return Err(Diagnostic::error("The backend's configuration is not an object").hint("Write config = { … }."));
-        }
-        for (name, value) in arguments.entries().into_iter().flat_map(|entries| entries.iter()) {
-            config.set(name, value)?;
+        let mut config = BackendConfig::empty(kind);
+        let schema = config.schema()?;
+        if let Some(entries) = arguments.entries() {
+            for (name, value) in entries.iter() {
+                schema.set(&mut config.arguments, name, value)?;
+            }
+        } else if !arguments.is_null() {
+            let error = Diagnostic::error("The backend's configuration is not an object");
+            return Err(error.hint("Write config = { … }."));
         }
         Ok(config)
     }
 
-    pub(crate) fn from_record(kind: String, mut arguments: Map<String, Json>) -> BackendConfig {
+    /// From the data folder's record, which has a null for each unset argument.
+    pub(crate) fn from_record(kind: String, mut arguments: Arguments) -> BackendConfig {
         drop_nulls(&mut arguments);
         BackendConfig { kind, arguments }
     }
 
-    /// With a null for each unset argument.
     pub(crate) fn to_record(&self) -> Result<Json, Diagnostic> {
-        let value = self.value()?;
-        plain_json(&value).ok_or_else(|| self.malformed(&"an argument is not known"))
-    }
-
-    pub(super) fn arguments<'a>(&'a self, environment: &'a Environment) -> Result<Arguments<'a>, Diagnostic> {
-        self.value()?;
-        Ok(Arguments { kind: kind_named(&self.kind)?, values: &self.arguments, environment })
+        self.schema()?.to_record(&self.arguments)
     }
 
     /// A warning for each deprecated argument. As in Terraform, only a backend that is being set up has them located.
     pub fn deprecations(&self, block: Option<&DeclaredBackend>) -> Vec<Diagnostic> {
-        let deprecated = kind_named(&self.kind).map_or(&[][..], |kind| kind.deprecated);
-        let warning = |(old, new): &(&str, &str)| {
-            let warning = Diagnostic::warning("Deprecated Parameter")
-                .detail(format!("Terraform is dropping {old:?} from the {} backend.", self.kind))
-                .hint(format!("Use {new:?}."));
-            block.iter().fold(warning, |warning, block| warning.at(&block.place_of(old)))
-        };
-        deprecated.iter().filter(|(old, _)| self.arguments.contains_key(*old)).map(warning).collect()
+        let mut warnings = Vec::new();
+        for parameter in self.parameters().iter().filter(|parameter| self.has(parameter)) {
+            let Some(replacement) = parameter.replacement else { continue };
+            let mut warning = Diagnostic::warning("Deprecated Parameter")
+                .detail(format!("Terraform is dropping {:?} from the {} backend.", parameter.name, self.kind))
+                .hint(format!("Use {replacement:?}."));
+            if let Some(block) = block {
+                warning = warning.at(&block.place_of(parameter.name));
+            }
+            warnings.push(warning);
+        }
+        warnings
     }
 
     /// The arguments that must be set and are not.
     pub(crate) fn missing(&self) -> Vec<&'static str> {
-        let required = kind_named(&self.kind).map_or(&[][..], |kind| kind.required);
-        required.iter().copied().filter(|name| !self.arguments.contains_key(*name)).collect()
+        let missing = self.parameters().iter().filter(|parameter| parameter.is_required && !self.has(parameter));
+        missing.map(|parameter| parameter.name).collect()
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
+        self.schema()?.set(&mut self.arguments, name, value)
     }
 
     /// Takes one `-backend-config`: `NAME=VALUE`, or a file of arguments.
-    pub(crate) fn overlay(&mut self, setting: &str) -> Result<(), Errors> {
-        let Some((name, text)) = setting.split_once('=') else {
-            let source = Source::read(Path::new(setting))?;
-            let (body, mistakes) = Sink::collect(|sink| terrane_syntax::parse_file(&source, sink));
-            Errors::check(mistakes)?;
-            return self.set_from_body(&body, &evaluate_constant);
-        };
-        let name = name.trim();
-        let value = if self.type_of(name)?.is_primitive() {
+    pub(crate) fn overlay(&mut self, environment: &Environment, setting: &str) -> Result<(), Errors> {
+        match setting.split_once('=') {
+            Some((name, text)) => self.overlay_argument(name.trim(), text),
+            None => {
+                let source = Source::read(&environment.locate(setting))?;
+                let (body, mistakes) = Sink::collect(|sink| terrane_syntax::parse_file(&source, sink));
+                Errors::check(mistakes)?;
+                self.schema()?.set_from_body(&mut self.arguments, &body, &evaluate_constant)
+            }
+        }
+    }
+
+    /// The text stands for itself, unless the argument has structure: then it is an expression.
+    fn overlay_argument(&mut self, name: &str, text: &str) -> Result<(), Errors> {
+        let value = if self.schema()?.type_of(name)?.is_primitive() {
             Value::from(text)
         } else {
-            evaluate_constant(&terrane_syntax::parse_expression(&Source::new(
-                format!("-backend-config={name}"),
-                text,
-            ))?)?
+            let source = Source::new(format!("-backend-config={name}"), text);
+            evaluate_constant(&terrane_syntax::parse_expression(&source)?)?
         };
         Ok(self.set(name, &value)?)
     }
 
-    fn set_from_body(
-        &mut self,
-        body: &Body,
-        evaluate: &dyn Fn(&Expression) -> Result<Value, Errors>,
-    ) -> Result<(), Errors> {
-        let names: Vec<&str> = each(kind_named(&self.kind)?.parameters).map(|(name, _)| name).collect();
-        let schema = BodySchema { optional: &names, ..BodySchema::EMPTY };
-        let (content, mut mistakes) = Sink::collect(|sink| body.content(&schema, sink));
-        for attribute in content.attributes {
-            match evaluate(&attribute.value) {
-                Ok(value) => mistakes.extend(
-                    self.set(&attribute.name.value, &value).err().map(|error| error.at(attribute.value.span())),
-                ),
-                Err(errors) => mistakes.extend(errors),
-            }
+    fn schema(&self) -> Result<BackendSchema, Diagnostic> {
+        Ok(BackendType::named(&self.kind)?.schema)
+    }
+
+    /// A type that Terrane lacks has none here. Connecting to it is what refuses it.
+    fn parameters(&self) -> &'static [Parameter] {
+        match self.schema() {
+            Ok(schema) => schema.parameters,
+            Err(_) => &[],
         }
-        Errors::check(mistakes)
     }
 
-    pub(crate) fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
-        let ty = self.type_of(name)?;
-        let invalid =
-            |cause: String| Diagnostic::error(format!("Invalid {name:?} for the {} backend", self.kind)).detail(cause);
-        if value.deep_marks().contains(Marks::EPHEMERAL) {
-            return Err(invalid("It is ephemeral, and a backend's arguments are stored.".to_owned())
-                .hint("Pass secrets in the backend's environment variables."));
-        }
-        let mut keys = value.entries().into_iter().flat_map(|entries| entries.iter()).map(|(key, _)| key);
-        if let Some(stray) = keys.find(|key| ty.as_object().is_some() && ty.attribute(key).is_none()) {
-            return Err(invalid(format!("It has no attribute {stray:?}.")).hint("Correct or remove it."));
-        }
-        let converted = convert(value, &ty).map_err(|error| {
-            invalid(format!("{error}.")).hint(format!("Give a value of type {}.", ty.friendly_name()))
-        })?;
-        let json = plain_json(&converted).ok_or_else(|| {
-            invalid("It is not known yet.".to_owned()).hint("Use only constants, variables and locals.")
-        })?;
-        self.arguments.insert(name.to_owned(), json);
-        drop_nulls(&mut self.arguments);
-        Ok(())
+    fn has(&self, parameter: &Parameter) -> bool {
+        self.arguments.contains_key(parameter.name)
     }
-
-    fn type_of(&self, name: &str) -> Result<Type, Diagnostic> {
-        let parameters = kind_named(&self.kind)?.parameters;
-        each(parameters).find(|(known, _)| *known == name).map(|(_, shape)| shape.ty()).ok_or_else(|| {
-            let hint = did_you_mean(name, each(parameters).map(|(known, _)| known));
-            Diagnostic::error(format!("The {} backend has no argument {name:?}", self.kind))
-                .hint(hint.unwrap_or_else(|| "Remove it.".to_owned()))
-        })
-    }
-
-    fn value(&self) -> Result<Value, Diagnostic> {
-        let ty = Shape::Object(kind_named(&self.kind)?.parameters).ty().without_optional();
-        json::decode(&Json::Object(self.arguments.clone()).to_string(), &ty).map_err(|error| self.malformed(&error))
-    }
-
-    fn malformed(&self, cause: &dyn std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!("The stored settings of the {} backend cannot be used", self.kind))
-            .detail(format!("The cause: {cause}."))
-            .hint("Run `terrane init -reconfigure`.")
-    }
-}
-
-fn plain_json(value: &Value) -> Option<Json> {
-    serde_json::from_str(&json::encode(value, value.ty()).ok()?).ok()
-}
-
-fn drop_nulls(members: &mut Map<String, Json>) {
-    members.retain(|_, value| !value.is_null());
-    members.values_mut().filter_map(Json::as_object_mut).for_each(drop_nulls);
-}
-
-fn kind_named(name: &str) -> Result<&'static Kind, Diagnostic> {
-    KINDS.into_iter().find(|kind| kind.name == name).ok_or_else(|| {
-        let names = KINDS.map(|kind| kind.name);
-        let moving = "Move the state to one of them with `terraform init -migrate-state`.";
-        Diagnostic::error(format!("Terrane does not support the {name:?} backend"))
-            .detail(format!("It has these: {}.", names.join(", ")))
-            .hint(did_you_mean(name, names).unwrap_or_else(|| moving.to_owned()))
-    })
 }
 
 #[cfg(test)]
@@ -221,8 +169,9 @@ mod tests {
 
     #[test]
     fn hashes_are_those_that_terraform_records() {
-        let s3 = r#"bucket="b";key="k";region="us-east-1";access_key="a";secret_key="b";skip_credentials_validation=true;
-            skip_requesting_account_id=true;use_path_style=true;endpoints={s3="http://127.0.0.1:8000"};allowed_account_ids=[]"#;
+        let s3 = r#"bucket="b";key="k";region="us-east-1";access_key="a";secret_key="b";
+            skip_credentials_validation=true;skip_requesting_account_id=true;use_path_style=true;
+            endpoints={s3="http://127.0.0.1:8000"};allowed_account_ids=[]"#;
         let gcs =
             r#"bucket="b";access_token="x";prefix="p";storage_custom_endpoint="http://127.0.0.1:8000/storage/v1/""#;
         for (kind, text, hash) in [
@@ -264,10 +213,19 @@ mod tests {
     fn a_flag_is_text_unless_its_argument_has_structure() {
         let mut config = declare("s3", "key = \"old\"").unwrap().config;
         for setting in ["key=a=[b]", "encrypt=true", "endpoints={s3=\"x\"}"] {
-            config.overlay(setting).unwrap();
+            config.overlay(&Environment::isolated("/".as_ref()), setting).unwrap();
         }
         let expected = serde_json::json!({"key": "a=[b]", "encrypt": true, "endpoints": {"s3": "x"}});
         assert_eq!(Json::Object(config.arguments.clone()), expected);
         assert_eq!(config.missing(), ["bucket"]);
+    }
+
+    #[test]
+    fn a_file_of_arguments_is_found_from_the_root() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::write(root.path().join("prod.tfbackend"), "bucket = \"b\"").unwrap();
+        let mut config = declare("s3", "").unwrap().config;
+        config.overlay(&Environment::isolated(root.path()), "prod.tfbackend").unwrap();
+        assert_eq!(config.missing(), ["key"]);
     }
 }

@@ -8,109 +8,129 @@ use parking_lot::Mutex;
 use terrane_diagnostic::Diagnostic;
 use terrane_net::{Client, Method, Request, Retries, Settings, StatusCode, Trust, Url, header, without_secrets};
 
-use super::arguments::{Arguments, Shape};
-use super::service::{Answer, Service, md5_base64, with_query};
-use super::{DEFAULT_WORKSPACE, Fault, FaultKind, Fetched, Kind, Slot, Storage, Version};
-use crate::lock::{Attempt, LockInfo};
+use super::service::{Answer, HttpService, md5_base64, with_query};
+use super::settings::{BackendContext, Flag, Number, Text, settings};
+use super::{BackendError, BackendErrorKind, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, Version};
+use crate::lock::{LockAttempt, LockInfo};
 
-pub(super) const KIND: Kind = Kind {
-    name: "http",
-    parameters: &[
-        (Shape::Text, &["address", "update_method", "lock_address", "lock_method", "unlock_address", "unlock_method"]),
-        (
-            Shape::Text,
-            &["username", "password", "client_ca_certificate_pem", "client_certificate_pem", "client_private_key_pem"],
-        ),
-        (Shape::Number, &["retry_max", "retry_wait_min", "retry_wait_max"]),
-        (Shape::Flag, &["skip_cert_verification"]),
-    ],
-    required: &[],
-    deprecated: &[],
-    connect,
-};
+settings! {
+    pub struct HttpSettings {
+        address: Text | "TF_HTTP_ADDRESS",
+        update_method: Text | "TF_HTTP_UPDATE_METHOD",
+        lock_address: Text | "TF_HTTP_LOCK_ADDRESS",
+        lock_method: Text | "TF_HTTP_LOCK_METHOD",
+        unlock_address: Text | "TF_HTTP_UNLOCK_ADDRESS",
+        unlock_method: Text | "TF_HTTP_UNLOCK_METHOD",
+        username: Text | "TF_HTTP_USERNAME",
+        password: Text | "TF_HTTP_PASSWORD",
+        client_ca_certificate_pem: Text | "TF_HTTP_CLIENT_CA_CERTIFICATE_PEM",
+        client_certificate_pem: Text | "TF_HTTP_CLIENT_CERTIFICATE_PEM",
+        client_private_key_pem: Text | "TF_HTTP_CLIENT_PRIVATE_KEY_PEM",
+        skip_cert_verification: Flag,
+        retry_max: Number | "TF_HTTP_RETRY_MAX",
+        retry_wait_min: Number | "TF_HTTP_RETRY_WAIT_MIN",
+        retry_wait_max: Number | "TF_HTTP_RETRY_WAIT_MAX",
+    }
+}
 
 #[derive(Clone)]
 struct Http {
-    service: Service,
-    login: Option<(String, String)>,
-    update: (Method, Url),
-    lock: Option<(Method, Url)>,
-    unlock: Option<(Method, Url)>,
+    service: HttpService,
+    login: Option<Login>,
+    /// Its address is also where the state is read and deleted.
+    update: Endpoint,
+    lock: Option<Endpoint>,
+    unlock: Option<Endpoint>,
 }
 
-/// Each argument has an environment variable named after it.
-fn variable(name: &str) -> String {
-    format!("TF_HTTP_{}", name.to_uppercase())
+#[derive(Clone)]
+struct Login {
+    user: String,
+    password: String,
 }
 
-fn text(arguments: &Arguments, name: &str) -> Option<String> {
-    arguments.text_or(name, &[&variable(name)])
+#[derive(Clone)]
+struct Endpoint {
+    method: Method,
+    url: Url,
 }
 
-fn connect(arguments: &Arguments) -> Result<Box<dyn Storage>, Diagnostic> {
-    let method = |name: &str, usual: &str| {
-        let method = text(arguments, name).unwrap_or_else(|| usual.to_owned()).parse::<Method>();
-        method.map_err(|_| arguments.invalid(name, &format!("be an HTTP method, such as {usual}")))
-    };
-    let call = |address: &str, name: &str, usual: &str| {
-        text(arguments, address).map(|text| Ok((method(name, usual)?, arguments.url(address, &text)?))).transpose()
-    };
-    let address = arguments.url("address", &arguments.required("address", &["TF_HTTP_ADDRESS"])?)?;
-    let lock: Result<_, Diagnostic> = call("lock_address", "lock_method", "LOCK");
-    Ok(Box::new(Http {
-        service: Service { client: Client::new(arguments.environment, settings(arguments)?), signer: None },
-        login: text(arguments, "username").map(|user| (user, text(arguments, "password").unwrap_or_default())),
-        update: (method("update_method", "POST")?, address),
-        lock: lock?,
-        unlock: call("unlock_address", "unlock_method", "UNLOCK")?,
-    }))
+impl Connect for HttpSettings {
+    const NAME: &'static str = "http";
+
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let url = self.address.parse_url(&self.address.required()?)?;
+        Ok(Box::new(Http {
+            service: HttpService { client: Client::new(&context.environment, self.client_settings()?), signer: None },
+            login: self.username.get().map(|user| Login { user, password: self.password.get_or("") }),
+            update: Endpoint { method: parse_method(&self.update_method, "POST")?, url },
+            lock: optional_endpoint(&self.lock_address, &self.lock_method, "LOCK")?,
+            unlock: optional_endpoint(&self.unlock_address, &self.unlock_method, "UNLOCK")?,
+        }))
+    }
 }
 
-fn settings(arguments: &Arguments) -> Result<Settings, Diagnostic> {
-    let number =
-        |name: &str, usual: u32| Ok::<_, Diagnostic>(arguments.number_or(name, &[&variable(name)])?.unwrap_or(usual));
-    let retries = Retries {
-        count: number("retry_max", 2)?,
-        first_pause: Duration::from_secs(number("retry_wait_min", 1)?.into()),
-        longest_pause: Duration::from_secs(number("retry_wait_max", 30)?.into()),
-    };
-    let trust = match text(arguments, "client_ca_certificate_pem") {
-        _ if arguments.flag("skip_cert_verification") => Trust::Anyone,
-        Some(pem) => Trust::SystemAnd(pem.into_bytes()),
-        None => Trust::System,
-    };
-    let identity = match (text(arguments, "client_certificate_pem"), text(arguments, "client_private_key_pem")) {
-        (Some(certificate), Some(key)) => Some(format!("{certificate}\n{key}\n").into_bytes()),
-        (None, None) => None,
-        _ => return Err(arguments.invalid("client_certificate_pem", "be set together with client_private_key_pem")),
-    };
-    Ok(Settings { trust, identity, retries, ..Settings::default() })
+impl HttpSettings {
+    fn client_settings(&self) -> Result<Settings, Diagnostic> {
+        let retries = Retries {
+            count: self.retry_max.get_or(2)?,
+            first_pause: Duration::from_secs(self.retry_wait_min.get_or(1)?.into()),
+            longest_pause: Duration::from_secs(self.retry_wait_max.get_or(30)?.into()),
+        };
+        let trust = if self.skip_cert_verification.is_on() {
+            Trust::Anyone
+        } else if let Some(pem) = self.client_ca_certificate_pem.get() {
+            Trust::SystemAnd(pem.into_bytes())
+        } else {
+            Trust::System
+        };
+        let identity = match (self.client_certificate_pem.get(), self.client_private_key_pem.get()) {
+            (Some(certificate), Some(key)) => Some(format!("{certificate}\n{key}\n").into_bytes()),
+            (None, None) => None,
+            _ => return Err(self.client_certificate_pem.invalid("be set together with client_private_key_pem")),
+        };
+        Ok(Settings { trust, identity, retries, ..Settings::default() })
+    }
 }
 
-impl Storage for Http {
-    fn workspaces(&self) -> Result<Option<Vec<String>>, Fault> {
+fn parse_method(method: &Text, usual: &str) -> Result<Method, Diagnostic> {
+    method.get_or(usual).parse().map_err(|_| method.invalid(&format!("be an HTTP method, such as {usual}")))
+}
+
+fn optional_endpoint(address: &Text, method: &Text, usual_method: &str) -> Result<Option<Endpoint>, Diagnostic> {
+    let Some(text) = address.get() else { return Ok(None) };
+    Ok(Some(Endpoint { method: parse_method(method, usual_method)?, url: address.parse_url(&text)? }))
+}
+
+impl BackendStorage for Http {
+    fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
         Ok(None)
     }
 
-    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault> {
+    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
         if workspace != DEFAULT_WORKSPACE {
             return Err("it has only the default workspace".into());
         }
-        Ok(Arc::new(Resource { http: self.clone(), lock_id: Mutex::new(None), left_open: Arc::default() }))
+        Ok(Arc::new(HttpSlot { http: self.clone(), lock_id: Mutex::new(None), left_open: Arc::default() }))
     }
 }
 
-struct Resource {
+struct HttpSlot {
     http: Http,
+    /// Of the last lock that this run asked for. Each write names it.
     lock_id: Mutex<Option<String>>,
     /// A write got no clear answer. The protocol has no conditions, so nothing can stop it from landing later.
     left_open: Arc<AtomicBool>,
 }
 
-impl Resource {
-    fn request(&self, (method, url): (Method, Url), body: &[u8]) -> Request {
+impl HttpSlot {
+    fn state_url(&self) -> &Url {
+        &self.http.update.url
+    }
+
+    fn request(&self, method: Method, url: Url, body: &[u8]) -> Request {
         let mut request = Request::new(method, url);
-        if let Some((user, password)) = &self.http.login {
+        if let Some(Login { user, password }) = &self.http.login {
             request = request.basic(user, password);
         }
         if body.is_empty() {
@@ -118,26 +138,35 @@ impl Resource {
         }
         request.header(header::CONTENT_TYPE, "application/json").header("content-md5", md5_base64(body)).body(body)
     }
-}
 
-fn success_under_lock(answer: Answer) -> Result<(), Fault> {
-    match answer.status {
-        StatusCode::CONFLICT | StatusCode::LOCKED => Err(answer.refusal().of_kind(FaultKind::LockLost)),
-        _ => answer.success().map(drop),
+    fn send_lock_info(&self, endpoint: &Endpoint, info: &LockInfo) -> Result<Answer, BackendError> {
+        self.http.service.send(self.request(endpoint.method.clone(), endpoint.url.clone(), info.to_json().as_bytes()))
     }
 }
 
-impl Slot for Resource {
+fn is_refused_by_lock(answer: &Answer) -> bool {
+    matches!(answer.status, StatusCode::CONFLICT | StatusCode::LOCKED)
+}
+
+fn success_under_lock(answer: Answer) -> Result<(), BackendError> {
+    if is_refused_by_lock(&answer) {
+        return Err(answer.refusal().of_kind(BackendErrorKind::LockLost));
+    }
+    answer.success()?;
+    Ok(())
+}
+
+impl Slot for HttpSlot {
     fn location(&self) -> String {
-        without_secrets(&self.http.update.1)
+        without_secrets(self.state_url())
     }
 
     fn identity(&self) -> String {
-        format!("{}?{}", self.location(), self.http.update.1.query().unwrap_or_default())
+        format!("{}?{}", self.location(), self.state_url().query().unwrap_or_default())
     }
 
-    fn read(&self) -> Result<Option<Fetched>, Fault> {
-        let answer = self.http.service.send(self.request((Method::GET, self.http.update.1.clone()), &[]))?;
+    fn read(&self) -> Result<Option<Fetched>, BackendError> {
+        let answer = self.http.service.send(self.request(Method::GET, self.state_url().clone(), &[]))?;
         match answer.status {
             StatusCode::OK => Ok(Some(Fetched { bytes: answer.body, version: Version::default() })),
             StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => Ok(None),
@@ -145,44 +174,45 @@ impl Slot for Resource {
         }
     }
 
-    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, Fault> {
-        let (method, url) = self.http.update.clone();
-        let url = with_query(url, self.lock_id.lock().as_deref().map(|id| ("ID", id)));
-        let answer = self.http.service.send(self.request((method, url), bytes).flag_if_left_open(&self.left_open))?;
-        success_under_lock(answer).map(|()| Version::default())
+    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, BackendError> {
+        let Endpoint { method, mut url } = self.http.update.clone();
+        url = with_query(url, self.lock_id.lock().as_deref().map(|id| ("ID", id)));
+        let request = self.request(method, url, bytes).flag_if_left_open(&self.left_open);
+        success_under_lock(self.http.service.send(request)?)?;
+        Ok(Version::default())
     }
 
     fn has_stray_write(&self) -> bool {
         self.left_open.load(Ordering::SeqCst)
     }
 
-    fn delete(&self) -> Result<(), Fault> {
-        self.http.service.succeed(self.request((Method::DELETE, self.http.update.1.clone()), &[])).map(drop)
+    fn delete(&self) -> Result<(), BackendError> {
+        self.http.service.succeed(self.request(Method::DELETE, self.state_url().clone(), &[]))?;
+        Ok(())
     }
 
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault> {
-        let Some(call) = self.http.lock.clone() else { return Ok(Attempt::Taken) };
-        let answer = self.http.service.send(self.request(call, info.to_json().as_bytes()))?;
+    fn lock(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
+        let Some(endpoint) = &self.http.lock else { return Ok(LockAttempt::Taken) };
+        let answer = self.send_lock_info(endpoint, info)?;
         *self.lock_id.lock() = Some(info.id.clone());
-        match answer.status {
-            StatusCode::CONFLICT | StatusCode::LOCKED => Ok(Attempt::Held(LockInfo::from_json(&answer.body))),
-            _ => answer.success().map(|_| Attempt::Taken),
+        if is_refused_by_lock(&answer) {
+            return Ok(LockAttempt::Held(LockInfo::from_json(&answer.body)));
         }
+        answer.success()?;
+        Ok(LockAttempt::Taken)
     }
 
-    fn unlock(&self, info: &LockInfo) -> Result<(), Fault> {
+    fn unlock(&self, info: &LockInfo) -> Result<(), BackendError> {
         *self.lock_id.lock() = None;
-        let Some(call) = self.http.unlock.clone() else { return Ok(()) };
-        success_under_lock(self.http.service.send(self.request(call, info.to_json().as_bytes()))?)
+        let Some(endpoint) = &self.http.unlock else { return Ok(()) };
+        success_under_lock(self.send_lock_info(endpoint, info)?)
     }
 
-    fn force_unlock(&self, id: &str) -> Result<(), Fault> {
+    fn force_unlock(&self, id: &str) -> Result<(), BackendError> {
         if self.http.unlock.is_none() {
             return Err("the backend has no unlock_address".into());
         }
-        self.unlock(&LockInfo {
-            id: id.to_owned(),
-            ..LockInfo::new("force-unlock", self.location(), crate::who(self.http.service.client.environment()))
-        })
+        let info = LockInfo::new("force-unlock", self.location(), self.http.service.client.environment());
+        self.unlock(&LockInfo { id: id.to_owned(), ..info })
     }
 }

@@ -1,74 +1,62 @@
 //! The places where state is kept. Each has Terraform's arguments, layout and lock, and deals in bytes alone.
 
-mod arguments;
 mod azurerm;
 mod config;
+mod error;
 mod gcs;
 mod http;
 mod local;
 mod pg;
 mod s3;
 mod service;
+mod settings;
 mod slot;
+mod types;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use config::{BackendConfig, DeclaredBackend};
 use sha2::{Digest, Sha256};
-use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_environment::Environment;
 use terrane_model::State;
 
-use self::arguments::{Arguments, Parameters};
-pub(crate) use self::slot::{Fault, FaultKind, Fetched, Shelf, Slot, Tenure, Version};
-use crate::store::{Backup, Keeper};
-use crate::{Cipher, DataFolder, LockTerms, Store, who};
+pub(crate) use self::error::{BackendError, BackendErrorKind};
+use self::slot::BackendStorage;
+pub(crate) use self::slot::{Fetched, LockStatus, PieceStore, Slot, Version};
+use self::types::{BackendType, Connect};
+use crate::quiet::without_warnings;
+use crate::workspace::{Backup, Persister};
+use crate::{Cipher, DataFolder, LockTerms, Store};
 
 pub const DEFAULT_WORKSPACE: &str = "default";
 
-const KINDS: [&Kind; 6] = [&local::KIND, &s3::KIND, &http::KIND, &pg::KIND, &azurerm::KIND, &gcs::KIND];
-
-struct Kind {
-    name: &'static str,
-    parameters: Parameters,
-    /// The arguments that nothing in the environment can stand in for.
-    required: &'static [&'static str],
-    /// Arguments that still work, each with the one to use in its place.
-    deprecated: &'static [(&'static str, &'static str)],
-    /// Checks the arguments. It need not reach the server.
-    connect: fn(&Arguments) -> Result<Box<dyn Storage>, Diagnostic>,
-}
-
-trait Storage: Send + Sync {
-    /// In any order, with or without the default one. `None` if there can be no others.
-    fn workspaces(&self) -> Result<Option<Vec<String>>, Fault>;
-    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault>;
-}
-
-/// `-state`, `-state-out` and `-backup`, where "-" means none. Only the local backend obeys them.
+/// `-state`, `-state-out` and `-backup` as the user wrote them. Only the local backend obeys them.
 #[derive(Clone, Debug, Default)]
 pub struct StateFiles {
     pub state: Option<PathBuf>,
     pub state_out: Option<PathBuf>,
+    /// "-" means no backup.
     pub backup: Option<PathBuf>,
 }
 
+/// A backend that is ready for use. It lists, makes and deletes workspaces, and opens the state of each.
 pub struct Backend {
     kind: &'static str,
-    storage: Box<dyn Storage>,
+    storage: Box<dyn BackendStorage>,
     cipher: Cipher,
+    /// The folder for the journals of states that are not files.
     journals: PathBuf,
     environment: Environment,
 }
 
 impl Backend {
     pub fn connect(config: &BackendConfig, folder: &DataFolder, cipher: &Cipher) -> Result<Backend, Diagnostic> {
-        let arguments = config.arguments(&folder.environment)?;
-        let storage = (arguments.kind.connect)(&arguments)?;
+        let backend_type = BackendType::named(&config.kind)?;
         Ok(Backend {
-            kind: arguments.kind.name,
-            storage,
+            kind: backend_type.name(),
+            storage: backend_type.connect(&config.arguments, &folder.environment)?,
             cipher: cipher.clone(),
             journals: folder.journals(),
             environment: folder.environment.clone(),
@@ -76,31 +64,40 @@ impl Backend {
     }
 
     pub fn is_local(&self) -> bool {
-        self.kind == local::KIND.name
+        self.kind == local::LocalSettings::NAME
     }
 
     pub fn open(&self, workspace: &str, files: &StateFiles) -> Result<Store, Diagnostic> {
         let slot = self.slot(workspace)?;
-        if !self.is_local() {
-            let given = files.state.is_some() || files.state_out.is_some() || files.backup.is_some();
-            let ignored =
-                Diagnostic::advice(format!("The {} backend ignores -state, -state-out and -backup", self.kind));
-            return Ok(Store::new(
-                self.keeper(slot, Backup::None),
-                None,
-                given.then_some(ignored),
-                who(&self.environment),
-            ));
+        if self.is_local() {
+            return Ok(self.open_files(slot, files));
         }
-        let input = files.state.as_deref().map_or(slot, local::slot);
-        let output = files.state_out.as_deref().map_or_else(|| input.clone(), local::slot);
+        let store = Store::new(self.persister(slot, Backup::None), &self.environment);
+        if files.state.is_none() && files.state_out.is_none() && files.backup.is_none() {
+            return Ok(store);
+        }
+        let ignored = format!("The {} backend ignores -state, -state-out and -backup", self.kind);
+        Ok(store.with_notice(Diagnostic::advice(ignored)))
+    }
+
+    /// `usual` is the workspace's own file, which the flags may replace.
+    fn open_files(&self, usual: Arc<dyn Slot>, files: &StateFiles) -> Store {
+        let input = match &files.state {
+            Some(path) => local::slot(self.environment.locate(path)),
+            None => usual,
+        };
+        let output = match &files.state_out {
+            Some(path) => local::slot(self.environment.locate(path)),
+            None => input.clone(),
+        };
         let backup = match &files.backup {
             None => Backup::Beside(output.location().into()),
             Some(path) if path.as_os_str() == "-" => Backup::None,
-            Some(path) => Backup::At(path.clone()),
+            Some(path) => Backup::At(self.environment.locate(path)),
         };
-        let origin = (input.identity() != output.identity()).then(|| self.keeper(input, Backup::None));
-        Ok(Store::new(self.keeper(output, backup), origin, None, who(&self.environment)))
+        let is_one_file = input.identity() == output.identity();
+        let store = Store::new(self.persister(output, backup), &self.environment);
+        if is_one_file { store } else { store.reading_from(self.persister(input, Backup::None)) }
     }
 
     /// The default one first, then by name.
@@ -112,13 +109,12 @@ impl Backend {
 
     /// `None` for a backend that has only the default one.
     pub(crate) fn named_workspaces(&self) -> Result<Option<Vec<String>>, Diagnostic> {
-        let listed = self.storage.workspaces().map_err(|fault| self.failure("list its workspaces", &fault))?;
-        Ok(listed.map(|mut names| {
-            names.retain(|name| name != DEFAULT_WORKSPACE && !name.is_empty());
-            names.sort();
-            names.dedup();
-            names
-        }))
+        let listed = self.storage.workspaces().map_err(|error| self.failure("list its workspaces", &error))?;
+        let Some(mut names) = listed else { return Ok(None) };
+        names.retain(|name| name != DEFAULT_WORKSPACE && !name.is_empty());
+        names.sort();
+        names.dedup();
+        Ok(Some(names))
     }
 
     /// Makes a workspace exist. `lock` is `None` for no lock.
@@ -132,22 +128,25 @@ impl Backend {
         if let Some(terms) = lock {
             store.lock("workspace-new", terms, &mut || true)?;
         }
-        let quiet = &Sink::ignoring();
-        match (store.read(quiet)?, state) {
-            (Some(existing), Some(_)) if !existing.resources.is_empty() => {
-                return Err(
-                    Diagnostic::error(format!("Workspace {name:?} already exists")).hint("Choose another name.")
-                );
-            }
-            (_, Some(state)) => store.write(state, quiet)?,
-            (None, None) if self.is_local() => {
-                std::fs::create_dir_all(PathBuf::from(store.location()).with_file_name(""))
-                    .map_err(|error| self.failure("create the workspace", &error.into()))?
-            }
-            (None, None) => store.write(&State::default(), quiet)?,
-            (Some(_), None) => {}
-        }
+        without_warnings(|sink| self.fill_workspace(name, &store, state, sink))?;
         store.unlock()
+    }
+
+    fn fill_workspace(&self, name: &str, store: &Store, state: Option<&State>, sink: &Sink) -> Result<(), Reported> {
+        match (store.read(sink)?, state) {
+            (Some(existing), Some(_)) if !existing.resources.is_empty() => {
+                let error =
+                    Diagnostic::error(format!("Workspace {name:?} already exists")).hint("Choose another name.");
+                Err(sink.fail(error))
+            }
+            (_, Some(state)) => store.write(state, sink),
+            (Some(_), None) => Ok(()),
+            // A local workspace is a folder, which needs no state in it.
+            (None, None) if self.is_local() => std::fs::create_dir_all(Path::new(&store.location()).with_file_name(""))
+                .map_err(|error| self.failure("create the workspace", &error.into()))
+                .or_report(sink),
+            (None, None) => store.write(&State::default(), sink),
+        }
     }
 
     /// Deletes its state, whatever that holds.
@@ -158,11 +157,11 @@ impl Backend {
             );
         }
         let slot = self.slot(name)?;
-        let mut keeper = self.keeper(slot.clone(), Backup::None);
-        // A state that cannot be read can be deleted all the same.
-        let _ = keeper.read(&Sink::ignoring());
-        slot.delete().map_err(|fault| self.failure("delete the workspace", &fault))?;
-        keeper.discard_journal();
+        let mut persister = self.persister(slot.clone(), Backup::None);
+        // Reading finds the pieces of a leftover journal. A state that cannot be read can be deleted all the same.
+        let _ = persister.read(&Sink::ignoring());
+        slot.delete().map_err(|error| self.failure("delete the workspace", &error))?;
+        persister.discard_journal();
         Ok(())
     }
 
@@ -173,12 +172,12 @@ impl Backend {
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Diagnostic> {
         check_workspace_name(workspace)?;
-        self.storage.slot(workspace).map_err(|fault| self.failure(&format!("open the workspace {workspace:?}"), &fault))
+        self.storage.slot(workspace).map_err(|error| self.failure(&format!("open the workspace {workspace:?}"), &error))
     }
 
-    fn keeper(&self, slot: Arc<dyn Slot>, backup: Backup) -> Keeper {
+    fn persister(&self, slot: Arc<dyn Slot>, backup: Backup) -> Persister {
         let journals = self.journal_paths(&*slot);
-        Keeper::new(slot, &self.cipher, journals, backup)
+        Persister::new(slot, &self.cipher, journals, backup)
     }
 
     /// People delete the data folder when in trouble, so a file's journal sits beside the file.
@@ -190,9 +189,9 @@ impl Backend {
         vec![self.journals.join(format!("{}-{digest}.journal", self.kind))]
     }
 
-    fn failure(&self, task: &str, fault: &Fault) -> Diagnostic {
+    fn failure(&self, task: &str, error: &BackendError) -> Diagnostic {
         Diagnostic::error(format!("The {} backend cannot {task}", self.kind))
-            .detail(format!("The cause: {fault}."))
+            .detail(format!("The cause: {error}."))
             .hint("Check the backend's arguments, your credentials and your permissions.")
     }
 }
@@ -206,8 +205,9 @@ pub fn read_remote_state(
     cipher: &Cipher,
 ) -> Result<Option<State>, Diagnostic> {
     let backend = Backend::connect(&BackendConfig::from_value(kind, config)?, folder, cipher)?;
+    let store = backend.open(workspace, &StateFiles::default())?;
     // The warnings of a leftover journal are for whoever runs that configuration.
-    backend.open(workspace, &StateFiles::default())?.read(&Sink::ignoring())
+    without_warnings(|sink| store.read(sink))
 }
 
 /// A name must serve unchanged as one step of a path and of a URL.

@@ -1,12 +1,15 @@
 //! What the backends that speak HTTP share.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use md5::{Digest, Md5};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use terrane_net::cloud::{Signer, xml_text};
 use terrane_net::{Client, HeaderMap, Request, StatusCode, Url, header};
 
-use super::{Fault, FaultKind, Version};
+use super::{BackendError, BackendErrorKind, Version};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const MOST_QUOTED_CHARACTERS: usize = 500;
 /// The client repeats a request after a lost connection, a 429 or a 5xx. AWS also asks for it after these.
 const PASSING_CODES: [&str; 5] = [
     "RequestTimeout",
@@ -16,21 +19,26 @@ const PASSING_CODES: [&str; 5] = [
     "RequestLimitExceeded",
 ];
 
+/// Headers that go with many requests, such as those of an encryption key.
+pub type Headers = Vec<(&'static str, String)>;
+
+/// A client that signs its requests, if it has a login, and reads each answer whole.
 #[derive(Clone)]
-pub struct Service {
+pub struct HttpService {
     pub client: Client,
     pub signer: Option<Signer>,
 }
 
+/// A response, with all of its body.
 pub struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-impl Service {
+impl HttpService {
     /// The answer comes back whatever its status.
-    pub fn send(&self, request: Request) -> Result<Answer, Fault> {
+    pub fn send(&self, request: Request) -> Result<Answer, BackendError> {
         let request = match &self.signer {
             Some(signer) => signer.sign(request)?,
             None => request,
@@ -38,20 +46,23 @@ impl Service {
         let mut failures = 0;
         loop {
             let response = self.client.send(&request)?;
-            let (status, headers) = (response.status(), response.headers().clone());
-            let answer = response.bytes().map(|body| Answer { status, headers, body: body.into() });
-            match self.client.retries().pause(failures).filter(|_| answer.as_ref().ok().is_none_or(Answer::is_passing))
-            {
-                Some(pause) => std::thread::sleep(pause),
-                None => {
-                    return answer.map_err(|error| format!("the answer broke off ({})", error.without_url()).into());
-                }
+            let status = response.status();
+            let headers = response.headers().clone();
+            let answer = match response.bytes() {
+                Ok(body) => Ok(Answer { status, headers, body: body.into() }),
+                Err(error) => Err(format!("the answer broke off ({})", error.without_url()).into()),
+            };
+            if answer.as_ref().is_ok_and(|answer| !answer.is_passing_failure()) {
+                return answer;
             }
+            let Some(pause) = self.client.retries().pause(failures) else { return answer };
+            std::thread::sleep(pause);
             failures += 1;
         }
     }
 
-    pub fn succeed(&self, request: Request) -> Result<Answer, Fault> {
+    /// Any status but a success is an error.
+    pub fn succeed(&self, request: Request) -> Result<Answer, BackendError> {
         self.send(request)?.success()
     }
 }
@@ -74,7 +85,7 @@ impl Answer {
         self.header("x-ms-error-code").map(str::to_owned).or_else(|| xml_text(&self.body, "Code")).or_else(of_dynamodb)
     }
 
-    pub fn is(&self, code: &str) -> bool {
+    pub fn has_code(&self, code: &str) -> bool {
         self.code().as_deref() == Some(code)
     }
 
@@ -83,30 +94,35 @@ impl Answer {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
-    pub fn success(self) -> Result<Answer, Fault> {
+    pub fn success(self) -> Result<Answer, BackendError> {
         if self.status.is_success() { Ok(self) } else { Err(self.refusal()) }
     }
 
     /// `None` if there is no such object.
-    pub fn success_or_absence(self) -> Result<Option<Answer>, Fault> {
+    pub fn success_or_absence(self) -> Result<Option<Answer>, BackendError> {
         if self.status == StatusCode::NOT_FOUND { Ok(None) } else { self.success().map(Some) }
     }
 
     /// Quotes only a message in a known place: a server's page may echo the state.
-    pub fn refusal(&self) -> Fault {
+    pub fn refusal(&self) -> BackendError {
         let json = self.json();
         let in_json =
             ["/error/message", "/message"].iter().find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
         let message = xml_text(&self.body, "Message").or(in_json);
         let region = self.header("x-amz-bucket-region").map(|region| format!("the bucket is in {region}"));
-        let parts = [Some(format!("the server answered {}", self.status)), self.code(), message, region];
-        let lines = parts.iter().flatten().filter_map(|part| part.lines().next());
-        let cause = lines.map(|line| line.chars().take(500).collect::<String>()).collect::<Vec<_>>().join(": ");
+        let mut cause = format!("the server answered {}", self.status);
+        for part in [self.code(), message, region].into_iter().flatten() {
+            if let Some(line) = part.lines().next() {
+                cause += ": ";
+                cause.extend(line.chars().take(MOST_QUOTED_CHARACTERS));
+            }
+        }
+
         let is_denied = [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN].contains(&self.status);
-        Fault { cause, kind: if is_denied { FaultKind::Denied } else { FaultKind::Other } }
+        BackendError { cause, kind: if is_denied { BackendErrorKind::Denied } else { BackendErrorKind::Other } }
     }
 
-    fn is_passing(&self) -> bool {
+    fn is_passing_failure(&self) -> bool {
         self.status == StatusCode::REQUEST_TIMEOUT
             || self.code().is_some_and(|code| PASSING_CODES.contains(&code.as_str()))
     }
@@ -140,9 +156,12 @@ pub fn with_path(base: &Url, path: &str) -> Url {
 
 /// Spaces become `%20`, which is what signatures cover.
 pub fn with_query<'a>(mut url: Url, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Url {
-    let added = pairs.into_iter().map(|(name, value)| format!("{name}={}", escaped(value)));
-    let query = url.query().map(str::to_owned).into_iter().chain(added).collect::<Vec<_>>().join("&");
-    url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+    let mut parts = Vec::from_iter(url.query().map(str::to_owned));
+    for (name, value) in pairs {
+        parts.push(format!("{name}={}", escaped(value)));
+    }
+    let query = parts.join("&");
+    url.set_query(if query.is_empty() { None } else { Some(&query) });
     url
 }
 
@@ -152,9 +171,12 @@ pub fn has_dot_step(key: &str) -> bool {
 }
 
 pub fn md5_base64(bytes: &[u8]) -> String {
-    use base64::Engine;
-    use md5::Digest;
-    base64::prelude::BASE64_STANDARD.encode(md5::Md5::digest(bytes))
+    BASE64_STANDARD.encode(Md5::digest(bytes))
+}
+
+/// The bytes of a customer's own key for server-side encryption, if the text is one.
+pub fn decode_aes_256_key(base64: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(base64).ok().filter(|key| key.len() == 32)
 }
 
 #[cfg(test)]

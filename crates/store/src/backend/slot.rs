@@ -1,11 +1,20 @@
-//! What a backend offers for the state of one workspace.
+//! What a backend has to offer: a slot for the state of each workspace, and perhaps a store for the pieces of journals.
 
-use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::lock::{Attempt, LockInfo};
+use super::BackendError;
+use crate::lock::{LockAttempt, LockInfo};
 
-/// Where the state of one workspace is kept.
+/// A backend with its settings checked: a folder, a bucket, a table or a server.
+pub trait BackendStorage: Send + Sync {
+    /// In any order, with or without the default one. `None` if there can be no others.
+    fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError>;
+    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError>;
+}
+
+/// The place in a backend that holds the state of one workspace, and its lock: a file, an object, a blob or a row.
+/// It may be empty, and it deals in bytes alone.
 pub trait Slot: Send + Sync {
     /// For messages, so without secrets. For a file, its path.
     fn location(&self) -> String;
@@ -20,11 +29,12 @@ pub trait Slot: Send + Sync {
     fn journal_paths(&self) -> Vec<PathBuf> {
         Vec::new()
     }
-    fn read(&self) -> Result<Option<Fetched>, Fault>;
+    /// `None` if nothing is stored.
+    fn read(&self) -> Result<Option<Fetched>, BackendError>;
     /// All or nothing, as far as `read` can tell. `over` is what is expected there, or `None` for nothing. A store
     /// that can tell refuses any other write as a conflict.
-    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault>;
-    /// Whether the store is known to refuse those. If not, the writer has to look first.
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError>;
+    /// Whether the store is known to refuse a write over another version. If not, the writer has to look first.
     fn enforces_versions(&self) -> bool {
         false
     }
@@ -32,37 +42,39 @@ pub trait Slot: Send + Sync {
     fn has_stray_write(&self) -> bool {
         false
     }
-    fn delete(&self) -> Result<(), Fault>;
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault>;
+    fn delete(&self) -> Result<(), BackendError>;
+    /// Tries once, and does not wait for another holder.
+    fn lock(&self, info: &LockInfo) -> Result<LockAttempt, BackendError>;
     /// Asks whether the lock that `lock` took still stands.
-    fn tenure(&self) -> Tenure {
-        Tenure::Unknown
+    fn lock_status(&self) -> LockStatus {
+        LockStatus::Unknown
     }
-    fn unlock(&self, info: &LockInfo) -> Result<(), Fault> {
+    fn unlock(&self, info: &LockInfo) -> Result<(), BackendError> {
         self.force_unlock(&info.id)
     }
     /// Lets go of the lock only if it has this id.
-    fn force_unlock(&self, id: &str) -> Result<(), Fault>;
+    fn force_unlock(&self, id: &str) -> Result<(), BackendError>;
     /// `None` if the backend holds nothing but the state.
-    fn shelf(&self) -> Option<&dyn Shelf> {
+    fn piece_store(&self) -> Option<&dyn PieceStore> {
         None
     }
 }
 
 /// Holds the pieces of journals beside a state, as secret as it is, under names that no tool takes for a workspace.
-pub trait Shelf: Sync {
+pub trait PieceStore: Sync {
     /// For messages.
     fn place(&self) -> String;
     /// A name is only ever given one content, so a repeated request does no harm.
-    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault>;
-    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault>;
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError>;
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError>;
     /// Succeeds if there is no such piece.
-    fn delete_piece(&self, name: &str) -> Result<(), Fault>;
+    fn delete_piece(&self, name: &str) -> Result<(), BackendError>;
 }
 
 /// Follows a state's name to give the folder of its pieces.
-pub const SHELF_ENDING: &str = ".terrane-journal/";
+pub const PIECES_SUFFIX: &str = ".terrane-journal/";
 
+/// What a slot holds.
 pub struct Fetched {
     pub bytes: Vec<u8>,
     pub version: Version,
@@ -78,63 +90,21 @@ impl Version {
     }
 }
 
+/// Whether the lock that this run took is still its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tenure {
+pub enum LockStatus {
     Held,
     Lost,
     /// No lock was taken, or the backend cannot say, or did not answer.
     Unknown,
 }
 
-impl Tenure {
-    pub fn from_answer(is_ours: Result<bool, Fault>) -> Tenure {
+impl LockStatus {
+    pub fn from_answer(is_ours: Result<bool, BackendError>) -> LockStatus {
         match is_ours {
-            Ok(true) => Tenure::Held,
-            Ok(false) => Tenure::Lost,
-            Err(_) => Tenure::Unknown,
+            Ok(true) => LockStatus::Held,
+            Ok(false) => LockStatus::Lost,
+            Err(_) => LockStatus::Unknown,
         }
     }
 }
-
-/// Why a backend failed.
-#[derive(Debug)]
-pub struct Fault {
-    /// A clause.
-    pub cause: String,
-    pub kind: FaultKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FaultKind {
-    /// The credentials do not allow it.
-    Denied,
-    /// The state is not at the version that a write expected.
-    Conflict,
-    /// The lock is no longer this run's.
-    LockLost,
-    Other,
-}
-
-impl Fault {
-    pub fn of_kind(self, kind: FaultKind) -> Fault {
-        Fault { kind, ..self }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.cause.trim_end_matches('.'))
-    }
-}
-
-macro_rules! fault_from {
-    ($($cause:ty),*) => {$(
-        impl From<$cause> for Fault {
-            fn from(cause: $cause) -> Fault {
-                Fault { cause: cause.to_string(), kind: FaultKind::Other }
-            }
-        }
-    )*};
-}
-
-fault_from!(&str, String, std::io::Error, serde_json::Error, quick_xml::DeError, terrane_net::Error);

@@ -1,12 +1,16 @@
 //! OpenTofu's encryption of state and plans, readable by both tools.
 
+mod arguments;
 mod config;
+mod error;
 mod key;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub(crate) use error::DecryptError;
+use error::EncryptError;
 pub(crate) use key::Key;
 use key::{Derivation, Passphrase};
 use serde::{Deserialize, Serialize};
@@ -19,7 +23,7 @@ const ENVELOPE_VERSION: &str = "v0";
 /// The `encryption` block, merged with `TF_ENCRYPTION`. The default encrypts nothing.
 #[derive(Clone, Default)]
 pub struct Encryption {
-    /// Also for the journal and history.
+    /// It also covers the journal and history.
     pub state: Cipher,
     pub plan: Cipher,
     /// For the states that `terraform_remote_state` reads.
@@ -36,6 +40,15 @@ enum Method {
     AesGcm { keys: Arc<Passphrase>, associated_data: Vec<u8> },
 }
 
+/// What [`Cipher::open`] gives.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Opened {
+    pub plain: Vec<u8>,
+    /// The method that opened it is not the one that writes.
+    pub took_fallback: bool,
+}
+
+/// The JSON document that stands in the place of an encrypted file.
 #[derive(Serialize, Deserialize)]
 struct Envelope {
     /// This and the lineage stay readable, for backends that check them.
@@ -61,100 +74,109 @@ impl Cipher {
     }
 
     pub fn encrypt(&self, plain: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
-        self.seal(plain, None)
+        Ok(self.seal(plain, None)?)
     }
 
     pub fn decrypt(&self, stored: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
-        Ok(self.open(stored).map_err(|cause| locked_out("The file", &cause))?.0)
+        Ok(self.open(stored).map_err(|error| error.explain("The file"))?.plain)
     }
 
     /// For a file that may as well be plain, such as one from `state pull`.
     pub fn decrypt_if_encrypted(&self, stored: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
-        if envelope(&stored).is_some() { self.decrypt(stored) } else { Ok(stored) }
+        if Envelope::parse(&stored).is_some() { self.decrypt(stored) } else { Ok(stored) }
     }
 
     pub(crate) fn encrypt_state(&self, plain: Vec<u8>, state: &State) -> Result<Vec<u8>, Diagnostic> {
-        self.seal(plain, Some(state))
+        Ok(self.seal(plain, Some(state))?)
     }
 
-    fn seal(&self, plain: Vec<u8>, state: Option<&State>) -> Result<Vec<u8>, Diagnostic> {
+    fn seal(&self, plain: Vec<u8>, state: Option<&State>) -> Result<Vec<u8>, EncryptError> {
         let Some(Method::AesGcm { keys, associated_data }) = self.0.first() else { return Ok(plain) };
-        let seal = || -> Result<Vec<u8>, Box<dyn std::error::Error>> {
-            let (derivation, key) = keys.writing_key()?;
-            Ok(serde_json::to_vec(&Envelope {
-                serial: state.map(|state| state.serial),
-                lineage: state.map(|state| state.lineage.clone()),
-                meta: [(keys.name.clone(), BASE64_STANDARD.encode(serde_json::to_vec(&derivation)?))].into(),
-                encrypted_data: BASE64_STANDARD.encode(key.seal(plain, associated_data)?),
-                encryption_version: ENVELOPE_VERSION.to_owned(),
-            })?)
-        };
-        seal().map_err(cannot_encrypt)
+        let key = keys.key(&keys.for_writing).ok_or(EncryptError::KeyLength)?;
+        let derivation = BASE64_STANDARD.encode(serde_json::to_vec(&keys.for_writing)?);
+        Ok(serde_json::to_vec(&Envelope {
+            serial: state.map(|state| state.serial),
+            lineage: state.map(|state| state.lineage.clone()),
+            meta: BTreeMap::from([(keys.name.clone(), derivation)]),
+            encrypted_data: BASE64_STANDARD.encode(key.seal(plain, associated_data)?),
+            encryption_version: ENVELOPE_VERSION.to_owned(),
+        })?)
     }
 
-    /// The plain bytes, and whether it took a fallback to get them.
-    pub(crate) fn open(&self, stored: Vec<u8>) -> Result<(Vec<u8>, bool), String> {
-        let Some(envelope) = envelope(&stored) else { return Ok((stored, self.accept_plain()?)) };
+    /// Tries each method in turn.
+    pub(crate) fn open(&self, stored: Vec<u8>) -> Result<Opened, DecryptError> {
+        let Some(envelope) = Envelope::parse(&stored) else { return self.open_plain(stored) };
         if envelope.encryption_version != ENVELOPE_VERSION {
-            return Err(format!("it has the unknown encryption version {:?}", envelope.encryption_version));
+            return Err(DecryptError::UnknownVersion(envelope.encryption_version));
         }
-        let sealed = BASE64_STANDARD.decode(&envelope.encrypted_data).or(Err("its encrypted data is not base64"))?;
-        let attempt = |(place, method): (usize, &Method)| {
-            let Method::AesGcm { keys, associated_data } = method else { return None };
-            let derivation = BASE64_STANDARD.decode(envelope.meta.get(&keys.name)?).ok()?;
-            let key = keys.key(&serde_json::from_slice::<Derivation>(&derivation).ok()?)?;
-            Some((key.open(sealed.clone(), associated_data)?, place > 0))
-        };
-        self.0.iter().enumerate().find_map(attempt).ok_or_else(|| {
-            let names = envelope.meta.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            let trouble =
-                if self.is_configured() { "no configured method opens it" } else { "no encryption is configured" };
-            format!("it is encrypted with {names}, and {trouble}")
-        })
-    }
-
-    /// Whether it takes a fallback to accept plain text.
-    fn accept_plain(&self) -> Result<bool, String> {
-        match self.0.iter().position(|method| matches!(method, Method::Unencrypted)) {
-            None if self.is_configured() => {
-                Err("it is not encrypted, and no fallback names an \"unencrypted\" method".to_owned())
+        let sealed = BASE64_STANDARD.decode(&envelope.encrypted_data).map_err(|_| DecryptError::NotBase64)?;
+        for (position, method) in self.0.iter().enumerate() {
+            if let Method::AesGcm { keys, associated_data } = method
+                && let Some(derivation) = envelope.derivation_of(&keys.name)
+                && let Some(key) = keys.key(&derivation)
+                && let Some(plain) = key.open(sealed.clone(), associated_data)
+            {
+                return Ok(Opened { plain, took_fallback: position > 0 });
             }
-            place => Ok(place.is_some_and(|place| place > 0)),
+        }
+        let key_names = Vec::from_iter(envelope.meta.into_keys()).join(", ");
+        if self.is_configured() {
+            Err(DecryptError::NoMethodFits { key_names })
+        } else {
+            Err(DecryptError::NotConfigured { key_names })
         }
     }
 
-    /// A random key for a journal's lines, and the same key encrypted.
-    pub(crate) fn new_wrapped_key(&self) -> Result<Option<(Key, Box<RawValue>)>, Diagnostic> {
+    fn open_plain(&self, plain: Vec<u8>) -> Result<Opened, DecryptError> {
+        match self.0.iter().position(Method::is_unencrypted) {
+            Some(position) => Ok(Opened { plain, took_fallback: position > 0 }),
+            None if self.is_configured() => Err(DecryptError::NotEncrypted),
+            None => Ok(Opened { plain, took_fallback: false }),
+        }
+    }
+
+    /// A random key for a journal's lines, and the same key encrypted. `None` if nothing is encrypted.
+    pub(crate) fn new_wrapped_key(&self) -> Result<Option<(Key, Box<RawValue>)>, EncryptError> {
         if !self.encrypts() {
             return Ok(None);
         }
-        let secret = key::random(32).map_err(cannot_encrypt)?;
-        let key = Key::new(&secret).ok_or_else(|| cannot_encrypt("the key has the wrong length"))?;
-        Ok(Some((key, serde_json::from_slice(&self.encrypt(secret)?).map_err(cannot_encrypt)?)))
+        let secret = key::random(32)?;
+        let key = Key::new(&secret).ok_or(EncryptError::KeyLength)?;
+        Ok(Some((key, serde_json::from_slice(&self.seal(secret, None)?)?)))
     }
 
-    pub(crate) fn unwrap_key(&self, wrapped: Option<&RawValue>) -> Result<Option<Key>, String> {
-        let Some(wrapped) = wrapped else { return self.accept_plain().map(|_| None) };
-        let (secret, _) = self.open(wrapped.get().into())?;
-        Ok(Some(Key::new(&secret).ok_or("its key has the wrong length")?))
+    /// A journal without a key is plain, and is refused wherever a plain state would be.
+    pub(crate) fn unwrap_key(&self, wrapped: Option<&RawValue>) -> Result<Option<Key>, DecryptError> {
+        let Some(wrapped) = wrapped else {
+            self.open_plain(Vec::new())?;
+            return Ok(None);
+        };
+        let secret = self.open(wrapped.get().into())?.plain;
+        Ok(Some(Key::new(&secret).ok_or(DecryptError::KeyLength)?))
     }
 }
 
-fn envelope(stored: &[u8]) -> Option<Envelope> {
-    // Spares a large plain state a second parse.
-    str::from_utf8(stored).ok().filter(|text| text.contains("\"encryption_version\""))?;
-    serde_json::from_slice(stored.strip_prefix("\u{feff}".as_bytes()).unwrap_or(stored)).ok()
+impl Method {
+    fn is_unencrypted(&self) -> bool {
+        matches!(self, Method::Unencrypted)
+    }
 }
 
-fn cannot_encrypt(cause: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error("Cannot encrypt").detail(format!("Nothing was written, because {cause}."))
-}
+impl Envelope {
+    /// `None` for anything that is not encrypted.
+    fn parse(stored: &[u8]) -> Option<Envelope> {
+        let text = str::from_utf8(stored).ok()?;
+        // This spares a large plain state a second parse.
+        if !text.contains("\"encryption_version\"") {
+            return None;
+        }
+        serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text)).ok()
+    }
 
-pub(crate) fn locked_out(subject: &str, cause: &str) -> Diagnostic {
-    Diagnostic::error("The encryption settings do not fit").detail(format!("{subject} cannot be read: {cause}.")).hint(
-        "Check the passphrase. To change a key, or to turn encryption on or off, keep the earlier method, under its \
-         earlier names, in a `fallback` block until the next apply.",
-    )
+    fn derivation_of(&self, key_name: &str) -> Option<Derivation> {
+        let json = BASE64_STANDARD.decode(self.meta.get(key_name)?).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
+//! From an `encryption` block to ciphers, and what each of those opens.
+
 use terrane_diagnostic::{Errors, Sink, Source};
 use terrane_environment::Environment;
 use terrane_eval::PlainScope;
 
-use super::{Cipher, Encryption};
+use super::{Cipher, DecryptError, Encryption, Opened};
 
 const FROM_OPENTOFU: &[u8] = include_bytes!("../fixtures/encrypted-by-opentofu.tfstate");
 const METHODS: &str = r#"
@@ -21,10 +23,11 @@ method "aes_gcm" "safe" { keys = key_provider.pbkdf2["safe"] }
 method "unencrypted" "plain" {}
 "#;
 
-fn decode(text: &str, environment: Option<&str>) -> Result<Encryption, Errors> {
+/// `overriding` is the value of `TF_ENCRYPTION`.
+fn decode(text: &str, overriding: Option<&str>) -> Result<Encryption, Errors> {
     let body = terrane_syntax::parse_file(&Source::new("main.tf", text.replace(';', "\n")), &Sink::ignoring());
     let environment =
-        Environment::isolated("/".as_ref()).with_variable("TF_ENCRYPTION", environment.unwrap_or_default());
+        Environment::isolated("/".as_ref()).with_variable("TF_ENCRYPTION", overriding.unwrap_or_default());
     let (decoded, found) =
         Sink::collect(|sink| Encryption::decode(&environment, Some(&body), &PlainScope::default(), sink));
     decoded.map_err(|_| Errors::check(found).unwrap_err())
@@ -39,12 +42,13 @@ pub fn cipher(method: &str, fallback: Option<&str>) -> Cipher {
 #[test]
 fn a_key_is_rotated_through_a_fallback() {
     let rotating = cipher("aes_gcm.safe", Some("aes_gcm.chest"));
-    let (plain, has_old_key) = rotating.open(FROM_OPENTOFU.to_vec()).unwrap();
-    assert!(has_old_key && String::from_utf8_lossy(&plain).contains("treasure"));
+    let Opened { plain, took_fallback } = rotating.open(FROM_OPENTOFU.to_vec()).unwrap();
+    assert!(took_fallback && String::from_utf8_lossy(&plain).contains("treasure"));
     let rotated = rotating.encrypt(plain.clone()).unwrap();
     assert!(!String::from_utf8_lossy(&rotated).contains("treasure"));
-    assert_eq!(rotating.open(rotated.clone()), Ok((plain, false)));
-    assert!(cipher("aes_gcm.chest", None).open(rotated).unwrap_err().contains("key_provider.pbkdf2.safe"));
+    assert_eq!(rotating.open(rotated.clone()), Ok(Opened { plain, took_fallback: false }));
+    let key_names = "key_provider.pbkdf2.safe".to_owned();
+    assert_eq!(cipher("aes_gcm.chest", None).open(rotated), Err(DecryptError::NoMethodFits { key_names }));
 }
 
 #[test]
@@ -55,16 +59,19 @@ fn plain_text_passes_only_where_it_is_allowed() {
         (cipher("aes_gcm.chest", Some("unencrypted.plain")), Some(true)),
         (cipher("unencrypted.plain", Some("aes_gcm.chest")), Some(false)),
     ] {
-        assert_eq!(cipher.open(b"{}".to_vec()).ok().map(|(_, has_old_key)| has_old_key), expected);
+        assert_eq!(cipher.open(b"{}".to_vec()).ok().map(|opened| opened.took_fallback), expected);
     }
-    assert!(Cipher::default().open(FROM_OPENTOFU.to_vec()).unwrap_err().contains("no encryption is configured"));
+    assert!(
+        Cipher::default().open(FROM_OPENTOFU.to_vec()).unwrap_err().to_string().contains("no encryption is configured")
+    );
 }
 
 #[test]
 fn the_environment_completes_and_overrides_the_block() {
     let block = r#"key_provider "pbkdf2" "chest" { passphrase = "this one is overridden" };state { enforced = true }"#;
     let environment = r#"{"key_provider": {"pbkdf2": {"chest": {"passphrase": "a-long-enough-passphrase"}}},
-        "method": {"aes_gcm": {"m": {"keys": "${key_provider.pbkdf2.chest}"}}}, "state": {"method": "method.aes_gcm.m"}}"#;
+        "method": {"aes_gcm": {"m": {"keys": "${key_provider.pbkdf2.chest}"}}},
+        "state": {"method": "method.aes_gcm.m"}}"#;
     assert!(decode(block, Some(environment)).unwrap().state.decrypt(FROM_OPENTOFU.to_vec()).is_ok());
     assert!(decode(block, None).is_err());
 
@@ -80,6 +87,9 @@ fn mistakes_are_located_and_named() {
     for (text, expected) in [
         (r#"key_provider "aws_kms" "k" {}"#.to_owned(), "does not support the key provider \"aws_kms\""),
         (r#"method "external" "m" {}"#.to_owned(), "does not support the method \"external\""),
+        (r#"key_provider "pbkdf2" "k" {}"#.to_owned(), "Missing required argument"),
+        (r#"key_provider "pbkdf2" "k" { passphrase = null }"#.to_owned(), "\"passphrase\""),
+        (r#"method "aes_gcm" "m" {}"#.to_owned(), "Missing required argument"),
         (key("iterations = 10"), "\"iterations\""),
         (key("key_length = 24"), "\"key_length\""),
         (key("hash_function = \"md5\""), "\"hash_function\""),

@@ -1,12 +1,13 @@
 //! The backend half of `init`.
 
-use terrane_diagnostic::{Diagnostic, Errors, Sink};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink};
 use terrane_value::Value;
 
 use super::migrate::Migration;
-use super::{CHANGE_HINT, DataFolder, Recorded};
+use super::{CHANGE_HINT, DataFolder, RecordedBackend};
 use crate::{Backend, BackendConfig, Cipher, DEFAULT_WORKSPACE, DeclaredBackend, LockTerms};
 
+/// The flags of `init` that bear on the backend.
 pub struct InitOptions<'a> {
     /// Each `-backend-config`.
     pub settings: &'a [String],
@@ -26,6 +27,7 @@ pub enum BackendChange {
     Forget,
 }
 
+/// What `init` may have to ask its user.
 pub trait Questions {
     /// Whether to copy state as described.
     fn confirm_copy(&self, description: &str) -> Result<bool, Diagnostic>;
@@ -35,47 +37,102 @@ pub trait Questions {
     fn keep_waiting(&self) -> bool;
 }
 
+/// The backend that `init` has set up.
+pub struct Initialised {
+    pub backend: Backend,
+    /// It differs from the one that was recorded.
+    pub is_new: bool,
+}
+
 impl DataFolder {
-    /// Sets up the declared backend, or the local one, and says whether it differs from the recorded one.
+    /// Sets up the declared backend, or the local one.
     pub fn initialise(
         &self,
         declared: Option<&DeclaredBackend>,
         options: &InitOptions,
         questions: &dyn Questions,
         sink: &Sink,
-    ) -> Result<(Backend, bool), Errors> {
-        let recorded = if options.change == BackendChange::Forget { None } else { self.recorded()? };
-        let wanted =
-            declared.map(|declared| wanted(declared, recorded.as_ref(), options.settings, questions)).transpose()?;
-        if declared.is_none() && !options.settings.is_empty() {
-            let unused = Diagnostic::warning("Missing backend configuration")
-                .detail("Without a block, -backend-config does nothing.");
-            sink.report(unused.hint("Add a backend block, even an empty one, to the terraform block."));
+    ) -> Result<Initialised, Reported> {
+        let recorded = if options.change == BackendChange::Forget { None } else { self.recorded().or_report(sink)? };
+        let mut wanted = None;
+        if let Some(declared) = declared {
+            wanted = Some(self.complete(declared, recorded.as_ref(), options.settings, questions).or_report(sink)?);
+        } else if !options.settings.is_empty() {
+            sink.report(settings_without_block());
         }
-        let located = |error: Diagnostic| declared.iter().fold(error, |error, declared| error.or_at(&declared.header));
-        let config_of = |side: &Option<Recorded>| side.as_ref().map(|recorded| recorded.config.clone());
-        let (old, new) = (config_of(&recorded), config_of(&wanted));
+        let old = recorded.as_ref().map(|recorded| &recorded.config);
+        let new = wanted.as_ref().map(|wanted| &wanted.config);
         let is_new = old != new;
         if is_new && old.is_some() && options.change != BackendChange::Migrate {
-            return Err(Diagnostic::error("Backend configuration changed").hint(CHANGE_HINT).into());
+            return Err(sink.fail(Diagnostic::error("Backend configuration changed").hint(CHANGE_HINT)));
         }
-        let new = new.unwrap_or_default();
-        sink.report_all(new.deprecations(declared.filter(|_| is_new)));
-        let backend = Backend::connect(&new, self, options.cipher).map_err(located)?;
-        let workspaces = backend.named_workspaces()?;
+
+        let local = BackendConfig::default();
+        let new = new.unwrap_or(&local);
+        sink.report_all(new.deprecations(if is_new { declared } else { None }));
+        let backend = self.connect_declared(new, declared, options.cipher).or_report(sink)?;
+        // Listing also shows that the backend can be reached.
+        let has_workspaces = backend.named_workspaces().or_report(sink)?.is_some();
         if is_new {
-            let source = Backend::connect(old.as_ref().unwrap_or(&BackendConfig::default()), self, options.cipher)?;
+            let source = Backend::connect(old.unwrap_or(&local), self, options.cipher).or_report(sink)?;
             let migration =
                 Migration { source: &source, target: &backend, options, questions, clears_source: old.is_none() };
-            migration.run(self, workspaces.is_some(), sink)?;
+            if has_workspaces {
+                migration.copy_every_workspace(sink)?;
+            } else {
+                migration.copy_selected_workspace(self, sink)?;
+            }
         }
-        if wanted.is_some() || self.path.join(super::RECORD_FILE).exists() {
-            self.record(wanted.as_ref())?;
+
+        if wanted.is_some() || self.has_record() {
+            self.record(wanted.as_ref()).or_report(sink)?;
         }
         if declared.is_some() {
-            self.check_selection(&backend)?;
+            self.check_selection(&backend).or_report(sink)?;
         }
-        Ok((backend, is_new))
+        Ok(Initialised { backend, is_new })
+    }
+
+    /// Adds to a block what `-backend-config` gives, and asks for what is still missing.
+    fn complete(
+        &self,
+        declared: &DeclaredBackend,
+        recorded: Option<&RecordedBackend>,
+        settings: &[String],
+        questions: &dyn Questions,
+    ) -> Result<RecordedBackend, Errors> {
+        let hash = declared.hash()?.into();
+        // A plain `init` keeps what an earlier `-backend-config` gave.
+        if let Some(recorded) = recorded
+            && recorded.hash == hash
+            && settings.is_empty()
+        {
+            return Ok(RecordedBackend { config: recorded.config.clone(), hash });
+        }
+        let mut config = declared.config.clone();
+        for setting in settings {
+            if !setting.is_empty() {
+                config.overlay(&self.environment, setting)?;
+            }
+        }
+        for name in config.missing() {
+            let Some(answer) = questions.argument(name) else { break };
+            config.set(name, &Value::from(answer.as_str()))?;
+        }
+        Ok(RecordedBackend { config, hash })
+    }
+
+    /// An error points at the block, if there is one.
+    fn connect_declared(
+        &self,
+        config: &BackendConfig,
+        declared: Option<&DeclaredBackend>,
+        cipher: &Cipher,
+    ) -> Result<Backend, Diagnostic> {
+        Backend::connect(config, self, cipher).map_err(|error| match declared {
+            Some(declared) => error.or_at(&declared.header),
+            None => error,
+        })
     }
 
     fn check_selection(&self, backend: &Backend) -> Result<(), Diagnostic> {
@@ -91,22 +148,8 @@ impl DataFolder {
     }
 }
 
-fn wanted(
-    declared: &DeclaredBackend,
-    recorded: Option<&Recorded>,
-    settings: &[String],
-    questions: &dyn Questions,
-) -> Result<Recorded, Errors> {
-    let hash = declared.hash()?.into();
-    // A plain `init` keeps what an earlier `-backend-config` gave.
-    if let Some(recorded) = recorded.filter(|recorded| recorded.hash == hash && settings.is_empty()) {
-        return Ok(Recorded { config: recorded.config.clone(), hash });
-    }
-    let mut config = declared.config.clone();
-    settings.iter().filter(|setting| !setting.is_empty()).try_for_each(|setting| config.overlay(setting))?;
-    for name in config.missing() {
-        let Some(answer) = questions.argument(name) else { break };
-        config.set(name, &Value::from(answer.as_str()))?;
-    }
-    Ok(Recorded { config, hash })
+fn settings_without_block() -> Diagnostic {
+    Diagnostic::warning("Missing backend configuration")
+        .detail("Without a block, -backend-config does nothing.")
+        .hint("Add a backend block, even an empty one, to the terraform block.")
 }

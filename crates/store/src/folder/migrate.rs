@@ -1,9 +1,10 @@
 //! Copies state from one backend to another. Nothing is copied, and nothing overwritten, without a yes.
 
-use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::State;
 
 use super::{DataFolder, InitOptions, Questions};
+use crate::quiet::without_warnings;
 use crate::{Backend, DEFAULT_WORKSPACE, StateFiles, Store};
 
 pub struct Migration<'a> {
@@ -15,78 +16,111 @@ pub struct Migration<'a> {
     pub clears_source: bool,
 }
 
+/// The user is asked once, at the first state that needs copying.
+struct Consent<'a> {
+    /// The workspaces that the answer goes for.
+    workspaces: &'a [String],
+    answer: Option<bool>,
+}
+
+/// One end of a copy: a locked store, and what it holds.
+struct Side {
+    store: Store,
+    state: State,
+}
+
 impl Migration<'_> {
-    pub fn run(&self, folder: &DataFolder, target_has_workspaces: bool, sink: &Sink) -> Result<(), Diagnostic> {
-        let workspaces = self.source.workspaces()?;
-        if target_has_workspaces {
-            let mut approved = None;
-            return workspaces.iter().try_for_each(|name| self.copy(name, name, &workspaces, &mut approved, sink));
+    pub fn copy_every_workspace(&self, sink: &Sink) -> Result<(), Reported> {
+        let workspaces = self.source.workspaces().or_report(sink)?;
+        let mut consent = Consent { workspaces: &workspaces, answer: None };
+        for name in &workspaces {
+            self.copy(name, name, &mut consent, sink)?;
         }
-        let selected = folder.workspace()?;
-        self.copy(&selected, DEFAULT_WORKSPACE, &[], &mut None, sink)?;
+        Ok(())
+    }
+
+    /// For a target that has only the default workspace, which becomes the selected one.
+    pub fn copy_selected_workspace(&self, folder: &DataFolder, sink: &Sink) -> Result<(), Reported> {
+        let workspaces = self.source.workspaces().or_report(sink)?;
+        let selected = folder.workspace().or_report(sink)?;
+        self.copy(&selected, DEFAULT_WORKSPACE, &mut Consent { workspaces: &[], answer: None }, sink)?;
         if workspaces.len() > 1 {
             let advice = Diagnostic::advice("The new backend has no workspaces");
             sink.report(advice.detail(format!("The states of all but {selected:?} stay in the old one.")));
         }
-        if selected == DEFAULT_WORKSPACE { Ok(()) } else { folder.select_workspace(DEFAULT_WORKSPACE) }
+        if selected != DEFAULT_WORKSPACE {
+            folder.select_workspace(DEFAULT_WORKSPACE).or_report(sink)?;
+        }
+        Ok(())
     }
 
-    /// One answer, kept in `approved`, covers `all` the workspaces.
-    fn copy(
-        &self,
-        from: &str,
-        to: &str,
-        all: &[String],
-        approved: &mut Option<bool>,
-        sink: &Sink,
-    ) -> Result<(), Diagnostic> {
-        if self.source.shares_slot(from, self.target, to)? {
+    fn copy(&self, from: &str, to: &str, consent: &mut Consent, sink: &Sink) -> Result<(), Reported> {
+        if self.source.shares_slot(from, self.target, to).or_report(sink)? {
             return Ok(());
         }
-        let source = self.source.open(from, &StateFiles::default())?;
-        if source.read(&Sink::ignoring())?.is_none_or(|state| is_blank(&state)) {
-            let lock = self.options.lock.as_ref();
-            return if to == DEFAULT_WORKSPACE { Ok(()) } else { self.target.create_workspace(to, None, lock) };
+        let source = self.source.open(from, &StateFiles::default()).or_report(sink)?;
+        // This first look takes no lock. The one under the lock gives the warnings.
+        let found = without_warnings(|sink| source.read(sink)).or_report(sink)?;
+        if found.is_none_or(|state| state.is_blank()) {
+            if to != DEFAULT_WORKSPACE {
+                self.target.create_workspace(to, None, self.options.lock.as_ref()).or_report(sink)?;
+            }
+            return Ok(());
         }
-        let target = self.target.open(to, &StateFiles::default())?;
-        let (state, existing) = (self.locked(&source, sink)?, self.locked(&target, sink)?);
-        if !(state.lineage == existing.lineage && state.says_the_same_as(&existing)) {
-            let ask = || self.questions.confirm_copy(&describe((&source, &state), (&target, &existing), all));
-            if !*approved.insert(approved.map_or_else(ask, Ok)?) {
+        let target = self.target.open(to, &StateFiles::default()).or_report(sink)?;
+        let source = self.lock_and_read(source, sink)?;
+        let target = self.lock_and_read(target, sink)?;
+        let is_copied = source.state.lineage == target.state.lineage && source.state.says_the_same_as(&target.state);
+        if !is_copied {
+            if !consent.is_given(self.questions, &source, &target).or_report(sink)? {
                 return Ok(());
             }
-            target.write(&state, sink)?;
+            target.store.write(&source.state, sink)?;
         }
         if self.clears_source {
-            source.clear(sink)?;
+            source.store.clear(sink)?;
         }
-        target.unlock().and(source.unlock())
+        // Both are unlocked, even if the first fails.
+        let target_unlocked = target.store.unlock();
+        let source_unlocked = source.store.unlock();
+        target_unlocked.and(source_unlocked).or_report(sink)
     }
 
-    fn locked(&self, store: &Store, sink: &Sink) -> Result<State, Diagnostic> {
+    fn lock_and_read(&self, store: Store, sink: &Sink) -> Result<Side, Reported> {
         if let Some(terms) = &self.options.lock {
-            store.lock("migration", terms, &mut || self.questions.keep_waiting())?;
+            store.lock("migration", terms, &mut || self.questions.keep_waiting()).or_report(sink)?;
         }
-        Ok(store.read(sink)?.unwrap_or_default())
+        Ok(Side { state: store.read(sink)?.unwrap_or_default(), store })
     }
 }
 
-fn is_blank(state: &State) -> bool {
-    state.resources.is_empty() && state.outputs.is_empty()
+impl Consent<'_> {
+    fn is_given(&mut self, questions: &dyn Questions, source: &Side, target: &Side) -> Result<bool, Diagnostic> {
+        if let Some(answer) = self.answer {
+            return Ok(answer);
+        }
+        let mut description = format!("From: {}\nTo:   {}", source.describe(), target.describe());
+        if !target.state.is_blank() {
+            description += "\nWhat is there now will be overwritten.";
+        }
+        if self.workspaces.len() > 1 {
+            let names = self.workspaces.join(", ");
+            description +=
+                &format!("\nThe answer goes for every workspace, and overwrites any of the same name: {names}.");
+        }
+        let answer = questions.confirm_copy(&description)?;
+        self.answer = Some(answer);
+        Ok(answer)
+    }
 }
 
-fn describe(source: (&Store, &State), target: (&Store, &State), all: &[String]) -> String {
-    let holdings = |(store, state): (&Store, &State)| match state.instances().count() {
-        _ if is_blank(state) => format!("{}, which is empty", store.location()),
-        count => format!("{}, with {count} resource instances at serial {}", store.location(), state.serial),
-    };
-    let mut text = format!("From: {}\nTo:   {}", holdings(source), holdings(target));
-    if !is_blank(target.1) {
-        text += "\nWhat is there now will be overwritten.";
+impl Side {
+    fn describe(&self) -> String {
+        let location = self.store.location();
+        if self.state.is_blank() {
+            return format!("{location}, which is empty");
+        }
+        let count = self.state.instances().count();
+        format!("{location}, with {count} resource instances at serial {}", self.state.serial)
     }
-    if all.len() > 1 {
-        text +=
-            &format!("\nThe answer goes for every workspace, and overwrites any of the same name: {}.", all.join(", "));
-    }
-    text
 }

@@ -4,10 +4,10 @@
 mod init;
 mod migrate;
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-pub use init::{BackendChange, InitOptions, Questions};
+pub use init::{BackendChange, InitOptions, Initialised, Questions};
 use serde::Deserialize;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
@@ -18,6 +18,8 @@ use crate::{BackendConfig, DEFAULT_WORKSPACE, DeclaredBackend, check_workspace_n
 const RECORD_FILE: &str = "terraform.tfstate";
 const RECORD_VERSION: u64 = 3;
 const WORKSPACE_FILE: &str = "environment";
+const CHANGE_HINT: &str = "Run `terrane init -migrate-state` to copy the state to the new place, or `terrane init \
+                           -reconfigure` to use whatever is there.";
 
 /// `.terraform`, or `TF_DATA_DIR`.
 #[derive(Clone)]
@@ -26,9 +28,26 @@ pub struct DataFolder {
     pub(crate) environment: Environment,
 }
 
-struct Recorded {
+/// The backend that `init` has set up, with all its arguments.
+struct RecordedBackend {
     config: BackendConfig,
-    /// Of the block alone, without `-backend-config`.
+    /// The hash of the block alone, without `-backend-config`.
+    hash: u64,
+}
+
+/// The file that holds it.
+#[derive(Deserialize)]
+struct RecordFile {
+    version: u64,
+    backend: Option<StoredBackend>,
+}
+
+#[derive(Deserialize)]
+struct StoredBackend {
+    #[serde(rename = "type")]
+    kind: String,
+    config: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(default)]
     hash: u64,
 }
 
@@ -47,8 +66,10 @@ impl DataFolder {
             check_workspace_name(&name).map_err(|error| error.detail("It comes from TF_WORKSPACE."))?;
             return Ok(name);
         }
-        let selected = self.read(WORKSPACE_FILE)?.map(|text| text.trim().to_owned());
-        Ok(selected.filter(|name| !name.is_empty()).unwrap_or_else(|| DEFAULT_WORKSPACE.to_owned()))
+        match self.read(WORKSPACE_FILE)?.trim() {
+            "" => Ok(DEFAULT_WORKSPACE.to_owned()),
+            selected => Ok(selected.to_owned()),
+        }
     }
 
     pub fn select_workspace(&self, name: &str) -> Result<(), Diagnostic> {
@@ -66,11 +87,8 @@ impl DataFolder {
                 "The backend block has changed since the last init.".to_owned()
             }
             (Some(declared), None) => {
-                return Err(needs_init(format!(
-                    "The {} backend has not been set up in this folder.",
-                    declared.config.kind
-                ))
-                .hint("Run `terrane init`."));
+                let reason = format!("The {} backend has not been set up in this folder.", declared.config.kind);
+                return Err(needs_init(reason).hint("Run `terrane init`."));
             }
             (None, Some(recorded)) => {
                 format!("The {} backend is no longer in the configuration.", recorded.config.kind)
@@ -83,68 +101,65 @@ impl DataFolder {
         self.path.join("terrane").join("journals")
     }
 
-    fn recorded(&self) -> Result<Option<Recorded>, Diagnostic> {
-        #[derive(Deserialize)]
-        struct File {
-            version: u64,
-            backend: Option<Stored>,
-        }
-        #[derive(Deserialize)]
-        struct Stored {
-            #[serde(rename = "type")]
-            kind: String,
-            config: Option<serde_json::Map<String, serde_json::Value>>,
-            #[serde(default)]
-            hash: u64,
-        }
-        let Some(text) = self.read(RECORD_FILE)?.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
-        let file = serde_json::from_str::<File>(&text).ok().filter(|file| file.version == RECORD_VERSION);
-        let file = file.ok_or_else(|| {
-            needs_init(format!("{} is not a record of a backend.", self.path.join(RECORD_FILE).display()))
-                .hint("Run `terrane init -reconfigure`.")
-        })?;
-        Ok(file.backend.filter(|stored| !stored.kind.is_empty()).map(|stored| Recorded {
-            config: BackendConfig::from_record(stored.kind, stored.config.unwrap_or_default()),
-            hash: stored.hash,
-        }))
+    fn has_record(&self) -> bool {
+        self.path.join(RECORD_FILE).exists()
     }
 
-    fn record(&self, recorded: Option<&Recorded>) -> Result<(), Diagnostic> {
+    fn recorded(&self) -> Result<Option<RecordedBackend>, Diagnostic> {
+        let text = self.read(RECORD_FILE)?;
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        let Ok(RecordFile { version: RECORD_VERSION, backend }) = serde_json::from_str(&text) else {
+            let reason = format!("{} is not a record of a backend.", self.path.join(RECORD_FILE).display());
+            return Err(needs_init(reason).hint("Run `terrane init -reconfigure`."));
+        };
+        match backend {
+            Some(StoredBackend { kind, config, hash }) if !kind.is_empty() => {
+                Ok(Some(RecordedBackend { config: BackendConfig::from_record(kind, config.unwrap_or_default()), hash }))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn record(&self, recorded: Option<&RecordedBackend>) -> Result<(), Diagnostic> {
         let mut file = serde_json::json!({"version": RECORD_VERSION, "terraform_version": TERRAFORM_VERSION});
-        if let Some(Recorded { config, hash }) = recorded {
+        if let Some(RecordedBackend { config, hash }) = recorded {
             file["backend"] = serde_json::json!({"type": config.kind, "config": config.to_record()?, "hash": hash});
         }
         self.write(RECORD_FILE, &format!("{file:#}"))
     }
 
-    fn read(&self, name: &str) -> Result<Option<String>, Diagnostic> {
+    /// A file that does not exist is empty.
+    fn read(&self, name: &str) -> Result<String, Diagnostic> {
         let path = self.path.join(name);
         match path.metadata() {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            _ => Ok(Some(Source::read(&path)?.text().to_owned())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+            _ => Ok(Source::read(&path)?.text().to_owned()),
         }
     }
 
-    /// By renaming, and with the permissions of a secret unless the file has others already.
     fn write(&self, name: &str, text: &str) -> Result<(), Diagnostic> {
         let path = self.path.join(name);
-        let write = |path: &Path| {
-            std::fs::create_dir_all(&self.path)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
-            file.write_all(text.as_bytes())?;
-            path.metadata().map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
-            file.persist(path).map(drop).map_err(|failure| failure.error)
-        };
-        write(&path).map_err(|error| {
+        self.replace_file(&path, text).map_err(|error| {
             Diagnostic::error(format!("Cannot write {}", path.display()))
                 .detail(format!("{error}."))
                 .hint("Check the folder's permissions and free space, or set TF_DATA_DIR to another.")
         })
     }
-}
 
-const CHANGE_HINT: &str = "Run `terrane init -migrate-state` to copy the state to the new place, or `terrane init \
-                           -reconfigure` to use whatever is there.";
+    /// The file arrives whole, by a rename. It has the permissions of a secret, unless it had others already.
+    fn replace_file(&self, path: &Path, text: &str) -> io::Result<()> {
+        std::fs::create_dir_all(&self.path)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+        file.write_all(text.as_bytes())?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.persist(path)?;
+        Ok(())
+    }
+}
 
 /// Wrappers run `init` when they see this title.
 fn needs_init(reason: String) -> Diagnostic {

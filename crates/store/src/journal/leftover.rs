@@ -4,162 +4,212 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::State;
 use terrane_model::state::{Call, OpenApply};
 
-use super::file::{self, Contents, Found, Resume};
-use super::piece::{LANES, Series};
-use super::{Account, Entry, Fingerprint, JournalFile, Note, notices};
-use crate::backend::Shelf;
+use super::file::{self, AppendPoint, JournalContents, JournalOnDisk};
+use super::piece::{MOST_IN_TRANSIT, PieceSeries};
+use super::{BeforeWrite, CallLedger, Entry, Fingerprint, JournalFile, NO_JOURNAL, notices};
+use crate::backend::PieceStore;
 use crate::encryption::Cipher;
 
-/// Where to look, and for which state.
+/// Where to look for a journal, and for which state.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct JournalSearch<'a> {
     pub path: &'a Path,
-    pub shelf: Option<&'a dyn Shelf>,
+    pub piece_store: Option<&'a dyn PieceStore>,
     pub cipher: &'a Cipher,
-    pub stored: Option<(&'a State, Fingerprint)>,
+    pub stored: Option<&'a State>,
+    /// That of the text which `stored` was read from.
+    pub fingerprint: Option<Fingerprint>,
     /// A run that has taken the lock is about to rely on the state.
     pub is_locked: bool,
 }
 
+/// What unfinished applies have left beside a state, which may be nothing. It must be retired before a write.
 pub struct Leftover {
     path: PathBuf,
-    local: Local,
-    /// The run and the numbers of the pieces that `recovered` holds.
-    spent_pieces: Option<(u64, Range<u64>)>,
+    local: LocalJournal,
+    spent_pieces: Option<SpentPieces>,
     /// The stored state with the journal replayed on it, if that makes a difference.
     pub recovered: Option<State>,
 }
 
 /// What is to become of the local journal.
-enum Local {
+enum LocalJournal {
     Absent,
     /// The state lacks nothing of it.
     Spent,
     BeingWritten,
     /// It is another user's.
     Forbidden(Diagnostic),
-    Replayed(Resume),
+    Replayed(AppendPoint),
     /// It holds something that was not replayed. The state is to name these calls once the journal is set aside.
     ToKeep(BTreeSet<Call>),
+}
+
+/// The pieces that can go once the recovered state is stored.
+struct SpentPieces {
+    run: u64,
+    numbers: Range<u64>,
 }
 
 /// How far one copy of a journal gets beyond the stored state.
 struct Progress {
     lineage: String,
+    /// Those that the stored state lacks.
     entries: Vec<Entry>,
-    /// The number of its last entry.
-    through: usize,
+    /// The number of its last entry in the whole journal.
+    last_entry: usize,
     in_flight: BTreeSet<Call>,
     /// Says where the entries were found.
     notice: Option<Diagnostic>,
 }
 
 impl Leftover {
-    pub fn find(search: Search, sink: &Sink) -> Result<Leftover, Diagnostic> {
+    /// Replays whichever copy of the journal goes further, and tells the user what it finds.
+    pub fn find(search: JournalSearch, sink: &Sink) -> Result<Leftover, Reported> {
         let (local, mut progress) = find_local(search, sink)?;
         let mut leftover = Leftover { path: search.path.to_owned(), local, spent_pieces: None, recovered: None };
-        if let (Local::BeingWritten, Some(running)) = (&leftover.local, &mut progress) {
+        if let LocalJournal::BeingWritten = leftover.local
+            && let Some(running) = &mut progress
+        {
             // That apply is alive, and will learn how its calls end.
             running.in_flight.clear();
             running.notice = None;
-        } else if let Some((state, _)) = search.stored
-            && let Some(open) = &state.open_apply
+        } else if let Some(stored) = search.stored
+            && let Some(open) = &stored.open_apply
         {
             if open.pieces.is_none() && progress.is_none() {
                 sink.report(notices::only_a_snapshot());
             }
-            let shelved = leftover.find_shelved(search, state, open, sink)?;
-            if progress.as_ref().is_none_or(|local| local.through < shelved.through) {
-                progress = Some(shelved);
+            let in_backend = leftover.find_in_backend(search, stored, open, sink)?;
+            if progress.as_ref().is_none_or(|local| local.last_entry < in_backend.last_entry) {
+                progress = Some(in_backend);
             }
         }
-        let stored = search.stored.map(|(state, _)| state);
-        leftover.recovered = progress.and_then(|progress| progress.replay(stored, sink));
-        if let Some(state) = leftover.recovered.as_ref().or(stored) {
+        if let Some(progress) = progress {
+            leftover.recovered = progress.replay(search.stored, sink);
+        }
+        if let Some(state) = leftover.recovered.as_ref().or(search.stored) {
             sink.report_all(notices::in_doubt(&state.in_doubt));
         }
         Ok(leftover)
     }
 
-    fn find_shelved(
+    /// What the backend knows of the apply that `stored` is a snapshot of: its calls in flight, and any later pieces.
+    fn find_in_backend(
         &mut self,
-        search: Search,
-        state: &State,
+        search: JournalSearch,
+        stored: &State,
         open: &OpenApply,
         sink: &Sink,
-    ) -> Result<Progress, Diagnostic> {
-        let mut account = Account::starting_with(&open.in_flight);
-        let (mut entries, mut through, mut notice) = (Vec::new(), open.entries, None);
-        match (open.pieces, search.shelf) {
-            (Some(pieces), Some(shelf)) => {
-                let collected = Series { shelf, run: pieces.run }.collect(pieces, &state.lineage, search.cipher)?;
-                match collected.obstacle {
-                    Some(obstacle) => sink.report(notices::may_be_behind(&obstacle)),
-                    None => {
-                        self.spent_pieces = Some((pieces.run, pieces.first_kept..collected.end.saturating_add(LANES)))
+    ) -> Result<Progress, Reported> {
+        let mut progress = Progress {
+            lineage: stored.lineage.clone(),
+            entries: Vec::new(),
+            last_entry: open.entries,
+            in_flight: BTreeSet::new(),
+            notice: None,
+        };
+        let mut ledger = CallLedger::starting_with(&open.in_flight);
+        match (open.pieces, search.piece_store) {
+            (Some(pieces), Some(piece_store)) => {
+                let series = PieceSeries { piece_store, run: pieces.run };
+                let collected = series.collect(pieces.first_needed, &stored.lineage, search.cipher).or_report(sink)?;
+                if let Some(obstacle) = collected.obstacle {
+                    sink.report(notices::may_be_behind(&format!("its journal in {} {obstacle}", piece_store.place())));
+                } else {
+                    // A few pieces may have overtaken the one that never arrived.
+                    let numbers = pieces.first_kept..collected.end.saturating_add(MOST_IN_TRANSIT);
+                    self.spent_pieces = Some(SpentPieces { run: pieces.run, numbers });
+                }
+                for (number, entry) in collected.entries {
+                    if number > open.entries {
+                        ledger.follow(&entry);
+                        progress.entries.push(entry);
+                        progress.last_entry = number;
                     }
                 }
-                for (number, entry) in collected.entries.into_iter().filter(|(number, _)| *number > open.entries) {
-                    account.follow(&entry);
-                    entries.push(entry);
-                    through = number;
-                }
-                notice = Some(notices::replayed_from_backend(&shelf.place()));
+                progress.notice = Some(notices::replayed_from_backend(&piece_store.place()));
             }
             (Some(_), None) => sink.report(notices::may_be_behind("its journal is in another backend")),
             (None, _) => {}
         }
-        Ok(Progress { lineage: state.lineage.clone(), entries, through, in_flight: account.in_flight(), notice })
+        progress.in_flight = ledger.in_flight();
+        Ok(progress)
     }
 
-    /// Makes way for a new state or journal. `store` stores the recovered state, after noting it with its argument.
-    /// That write also fences the journal's run, if it is still alive.
-    pub fn retire<E: From<Diagnostic>>(
-        self,
+    /// Makes way for a new state or journal. `store` is to store the recovered state. That write also ousts the
+    /// journal's run, if it is still alive.
+    pub fn retire(
+        mut self,
         stored: Option<&State>,
-        shelf: Option<&dyn Shelf>,
-        store: impl FnOnce(State, Note) -> Result<(), E>,
+        piece_store: Option<&dyn PieceStore>,
+        store: impl FnOnce(State, BeforeWrite) -> Result<(), Diagnostic>,
         sink: &Sink,
-    ) -> Result<(), E> {
+    ) -> Result<(), Reported> {
+        let recovered = self.take_state_to_store(stored);
+        let store_if_recovered = |before_write: BeforeWrite| match recovered {
+            Some(state) => store(state, before_write).or_report(sink),
+            None => Ok(()),
+        };
         let path = &self.path;
-        let mut recovered = self.recovered;
-        if let Local::ToKeep(calls) = &self.local
+        match self.local {
+            LocalJournal::BeingWritten => return Err(sink.fail(file::being_written(path))),
+            LocalJournal::Forbidden(refusal) => return Err(sink.fail(refusal)),
+            LocalJournal::Absent => store_if_recovered(NO_JOURNAL)?,
+            LocalJournal::Spent => {
+                store_if_recovered(NO_JOURNAL)?;
+                file::remove(path).or_report(sink)?;
+            }
+            LocalJournal::Replayed(append_point) => {
+                let journal = JournalFile::resume(path, append_point).or_report(sink)?;
+                store_if_recovered(&|fingerprint| journal.note_last_snapshot(fingerprint))?;
+                journal.remove().or_report(sink)?;
+            }
+            LocalJournal::ToKeep(_) => {
+                store_if_recovered(NO_JOURNAL)?;
+                let kept = file::set_aside(path).or_report(sink)?;
+                sink.report(notices::set_aside(&kept));
+            }
+        }
+        if let Some(spent) = self.spent_pieces {
+            spent.delete(piece_store, sink);
+        }
+        Ok(())
+    }
+
+    /// The recovered state, which takes over the doubts of a journal that is about to be set aside.
+    fn take_state_to_store(&mut self, stored: Option<&State>) -> Option<State> {
+        let mut recovered = self.recovered.take();
+        if let LocalJournal::ToKeep(calls) = &self.local
             && !calls.is_empty()
         {
             let before = stored.cloned().unwrap_or_default();
             let state = recovered.get_or_insert(State { serial: before.serial.saturating_add(1), ..before });
             state.in_doubt.extend(calls.iter().cloned());
         }
-        let store_if_recovered = |note: Note| recovered.map_or(Ok(()), |state| store(state, note));
-        match self.local {
-            Local::BeingWritten => return Err(file::being_written(path).into()),
-            Local::Forbidden(refusal) => return Err(refusal.into()),
-            Local::Absent => store_if_recovered(&|_| Ok(()))?,
-            Local::Spent => {
-                store_if_recovered(&|_| Ok(()))?;
-                file::remove(path)?;
-            }
-            Local::Replayed(resume) => {
-                let journal = JournalFile::resume(path, resume)?;
-                store_if_recovered(&|state| journal.note_last_snapshot(state))?;
-                journal.remove()?;
-            }
-            Local::ToKeep(_) => {
-                store_if_recovered(&|_| Ok(()))?;
-                sink.report(set_aside(path)?);
-            }
-        }
-        sink.report_all(delete_pieces(shelf, self.spent_pieces));
-        Ok(())
+        recovered
     }
 
     /// For a state that has been deleted.
-    pub fn discard(self, shelf: Option<&dyn Shelf>) {
-        delete_pieces(shelf, self.spent_pieces);
+    pub fn discard(self, piece_store: Option<&dyn PieceStore>) {
+        if let Some(spent) = self.spent_pieces {
+            spent.delete(piece_store, &Sink::ignoring());
+        }
+    }
+}
+
+impl SpentPieces {
+    /// Warns if some stay.
+    fn delete(self, piece_store: Option<&dyn PieceStore>, sink: &Sink) {
+        let Some(piece_store) = piece_store else { return };
+        let series = PieceSeries { piece_store, run: self.run };
+        if let Err(error) = series.delete(self.numbers) {
+            sink.report(notices::pieces_stay(&piece_store.place(), &error));
+        }
     }
 }
 
@@ -170,91 +220,93 @@ impl Progress {
         let before = stored.unwrap_or(&empty);
         let mut state = State { serial: before.serial.saturating_add(1), open_apply: None, ..before.clone() };
         for entry in self.entries {
-            entry.apply_to(&mut state);
+            entry.replay_on(&mut state);
         }
         state.in_doubt.extend(self.in_flight);
-        let has_new_work = !state.says_the_same_as(before);
-        if has_new_work {
+        if !state.says_the_same_as(before) {
             sink.report_all(self.notice);
+            return Some(state);
         }
-        (has_new_work || !state.recovers_the_same_as(before)).then_some(state)
+        if state.recovers_the_same_as(before) { None } else { Some(state) }
     }
 }
 
-fn find_local(search: Search, sink: &Sink) -> Result<(Local, Option<Progress>), Diagnostic> {
+fn find_local(search: JournalSearch, sink: &Sink) -> Result<(LocalJournal, Option<Progress>), Reported> {
     let path = search.path;
-    Ok(match file::read(path, search.cipher)? {
-        Found::Nothing => (Local::Absent, None),
-        Found::Unbegun => (Local::Spent, None),
-        Found::Forbidden(refusal) if search.is_locked => return Err(refusal),
-        Found::Forbidden(refusal) => {
+    Ok(match file::read(path, search.cipher).or_report(sink)? {
+        JournalOnDisk::Nothing => (LocalJournal::Absent, None),
+        JournalOnDisk::Unbegun => (LocalJournal::Spent, None),
+        JournalOnDisk::Forbidden(refusal) if search.is_locked => return Err(sink.fail(refusal)),
+        JournalOnDisk::Forbidden(refusal) => {
             sink.report(notices::may_be_behind(&format!("its journal {} is another user's", path.display())));
-            (Local::Forbidden(refusal), None)
+            (LocalJournal::Forbidden(refusal), None)
         }
-        Found::NotAJournal => {
+        JournalOnDisk::NotAJournal => {
             sink.report(notices::damaged(path));
-            (Local::ToKeep(BTreeSet::new()), None)
+            (LocalJournal::ToKeep(BTreeSet::new()), None)
         }
-        Found::Journal { contents, being_written: true } => {
-            (Local::BeingWritten, follow(search, *contents, &Sink::ignoring()).1)
+        JournalOnDisk::BeingWritten(contents) => {
+            let (_, progress) = compare_with_state(search, *contents, &Sink::ignoring());
+            (LocalJournal::BeingWritten, progress)
         }
-        Found::Journal { contents, being_written: false } => follow(search, *contents, sink),
+        JournalOnDisk::Abandoned(contents) => compare_with_state(search, *contents, sink),
     })
 }
 
-fn follow(search: Search, contents: Contents, sink: &Sink) -> (Local, Option<Progress>) {
-    let mut account = Account::default();
+/// There is progress only if the journal knows the stored state, so that it can be replayed on that.
+fn compare_with_state(
+    search: JournalSearch,
+    contents: JournalContents,
+    sink: &Sink,
+) -> (LocalJournal, Option<Progress>) {
+    let mut ledger = CallLedger::default();
     for entry in &contents.entries {
-        account.follow(entry);
+        ledger.follow(entry);
     }
-    if contents.damaged {
+    if contents.is_damaged {
         sink.report(notices::damaged(search.path));
     }
-    let Some(start) = starting_point(&contents, search.stored) else {
-        let missing = account.missing_from(search.stored.map_or(&State::default(), |(state, _)| state));
+    let Some(held) = entries_held_by_state(search, &contents) else {
+        let missing = ledger.missing_from(search.stored.unwrap_or(&State::default()));
         if !missing.is_empty() {
             sink.report(notices::moved_on(search.path, &missing));
+        } else if !contents.is_damaged {
+            return (LocalJournal::Spent, None);
         }
-        let is_spent = missing.is_empty() && !contents.damaged;
-        return (if is_spent { Local::Spent } else { Local::ToKeep(missing.into_calls()) }, None);
+        return (LocalJournal::ToKeep(missing.into_calls()), None);
+    };
+    let local = if contents.is_damaged {
+        LocalJournal::ToKeep(BTreeSet::new())
+    } else {
+        LocalJournal::Replayed(contents.append_point)
     };
     let progress = Progress {
         lineage: contents.header.lineage,
-        through: contents.entries.len(),
-        entries: contents.entries.into_iter().skip(start).collect(),
-        in_flight: account.in_flight(),
+        last_entry: contents.entries.len(),
+        entries: contents.entries.into_iter().skip(held).collect(),
+        in_flight: ledger.in_flight(),
         notice: Some(notices::replayed_from_file(search.path)),
     };
-    (if contents.damaged { Local::ToKeep(BTreeSet::new()) } else { Local::Replayed(contents.resume) }, Some(progress))
+    (local, Some(progress))
 }
 
 /// How many entries the stored state holds already, if the journal knows that state.
-fn starting_point(contents: &Contents, stored: Option<(&State, Fingerprint)>) -> Option<usize> {
-    if contents.header.base == stored.map(|(_, fingerprint)| fingerprint) {
+fn entries_held_by_state(search: JournalSearch, contents: &JournalContents) -> Option<usize> {
+    if contents.header.base == search.fingerprint {
         return Some(0);
     }
-    let (state, as_stored) = stored?;
     // A server may have laid the JSON out in its own way.
-    let as_written = state.to_json().ok().map(|text| Fingerprint::of(state.serial, &text));
-    if as_written.is_some() && contents.header.base == as_written {
+    let as_written = Fingerprint::as_written(search.stored?);
+    let is_stored = |state: Fingerprint| Some(state) == search.fingerprint || Some(state) == as_written;
+    if contents.header.base.is_some_and(is_stored) {
         return Some(0);
     }
-    contents.entries.iter().rev().find_map(|entry| match entry {
-        Entry::Snapshot { state, entries } if *state == as_stored || Some(*state) == as_written => Some(*entries),
-        _ => None,
-    })
-}
-
-fn set_aside(path: &Path) -> Result<Diagnostic, Diagnostic> {
-    let kept = path.with_added_extension(format!("{}.kept", jiff::Timestamp::now().as_millisecond()));
-    std::fs::rename(path, &kept).map_err(|error| file::unwritable(path, error))?;
-    Ok(Diagnostic::advice(format!("The old journal is now {}", kept.display()))
-        .hint("Nothing reads it any more. Delete it once you have accounted for its objects."))
-}
-
-/// Gives a warning if some stay.
-fn delete_pieces(shelf: Option<&dyn Shelf>, spent: Option<(u64, Range<u64>)>) -> Option<Diagnostic> {
-    let (shelf, (run, numbers)) = shelf.zip(spent)?;
-    let fault = Series { shelf, run }.delete(numbers).err()?;
-    Some(notices::pieces_stay(&shelf.place(), &fault.to_string()))
+    for entry in contents.entries.iter().rev() {
+        if let Entry::Snapshot { state, entries } = entry
+            && is_stored(*state)
+        {
+            return Some(*entries);
+        }
+    }
+    None
 }

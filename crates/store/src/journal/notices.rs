@@ -8,7 +8,8 @@ use terrane_diagnostic::Diagnostic;
 use terrane_model::state::{Call, Object};
 use terrane_model::{DeposedKey, InstanceAddress, Operation};
 
-use super::account::{Missing, id_of};
+use super::ledger::{MissingWork, id_of};
+use crate::backend::BackendError;
 
 /// A list must leave room for other advice, which has a limit for the whole run.
 const MOST_LISTED_BYTES: usize = 6000;
@@ -36,7 +37,7 @@ pub fn only_a_snapshot() -> Diagnostic {
     may_be_behind("its journal is only on the machine that ran it")
 }
 
-/// `cause` is a clause.
+/// `cause` is a clause that says why the apply's journal cannot be replayed.
 pub fn may_be_behind(cause: &str) -> Diagnostic {
     Diagnostic::advice("The state may be behind")
         .detail(format!(
@@ -49,7 +50,7 @@ pub fn in_doubt(calls: &BTreeSet<Call>) -> Option<Diagnostic> {
     if calls.is_empty() {
         return None;
     }
-    let list = listing(calls.iter().map(|call| (name(&call.address, call.deposed), doubt(call.operation).to_owned())));
+    let list = listing(calls.iter().map(|call| line(&call.address, call.deposed, doubt(call.operation))));
     let hint = if calls.iter().any(|call| call.operation == Operation::Create) {
         "Look for each object that was being created. If it exists, adopt it with `terrane import ADDRESS ID` or \
          delete it, or an apply makes a second one. A plan's refresh settles updates and deletions. This warning stays \
@@ -61,7 +62,7 @@ pub fn in_doubt(calls: &BTreeSet<Call>) -> Option<Diagnostic> {
     Some(Diagnostic::advice("Operations were in flight when an apply stopped").detail(detail).hint(hint))
 }
 
-pub fn moved_on(path: &Path, missing: &Missing) -> Diagnostic {
+pub fn moved_on(path: &Path, missing: &MissingWork) -> Diagnostic {
     Diagnostic::advice("The state has moved on from an apply that did not finish")
         .detail(format!(
             "Something else has changed the state since, so the journal {} is not replayed. By that journal:\n{}",
@@ -77,14 +78,19 @@ pub fn damaged(path: &Path) -> Diagnostic {
         .hint("Read those lines, and import or delete the objects that the state lacks.")
 }
 
-pub fn pieces_stay(place: &str, cause: &str) -> Diagnostic {
+pub fn set_aside(kept: &Path) -> Diagnostic {
+    Diagnostic::advice(format!("The old journal is now {}", kept.display()))
+        .hint("Nothing reads it any more. Delete it once you have accounted for its objects.")
+}
+
+pub fn pieces_stay(place: &str, cause: &BackendError) -> Diagnostic {
     Diagnostic::advice("Pieces of a journal stay in the backend")
         .detail(format!("The state holds all that they do, but deleting them from {place} failed: {cause}."))
         .hint("Allow deletes there. These are as secret as the state: delete them while no apply is running.")
 }
 
 /// One indented line for each object.
-pub fn list_missing(missing: &Missing) -> String {
+pub fn list_missing(missing: &MissingWork) -> String {
     let mut fates = BTreeMap::new();
     for ((address, deposed), object) in &missing.written {
         fates.insert((address, *deposed), written(object));
@@ -92,7 +98,7 @@ pub fn list_missing(missing: &Missing) -> String {
     for call in &missing.in_flight {
         fates.insert((&call.address, call.deposed), doubt(call.operation).to_owned());
     }
-    listing(fates.into_iter().map(|((address, deposed), fate)| (name(address, deposed), fate)))
+    listing(fates.into_iter().map(|((address, deposed), fate)| line(address, deposed, &fate)))
 }
 
 fn doubt(operation: Operation) -> &'static str {
@@ -103,6 +109,7 @@ fn doubt(operation: Operation) -> &'static str {
     }
 }
 
+/// The id is left out if it is sensitive, or if the whole object is.
 fn written(object: &Object) -> String {
     let is_secret = object.sensitive_paths.iter().any(|path| path.first().is_none_or(|step| step.name() == Some("id")));
     match id_of(object) {
@@ -111,19 +118,23 @@ fn written(object: &Object) -> String {
     }
 }
 
-fn name(address: &InstanceAddress, deposed: Option<DeposedKey>) -> String {
-    deposed.map_or_else(|| address.to_string(), |key| format!("{address} (deposed object {key})"))
+fn line(address: &InstanceAddress, deposed: Option<DeposedKey>, fate: &str) -> String {
+    match deposed {
+        Some(key) => format!("{address} (deposed object {key}) {fate}"),
+        None => format!("{address} {fate}"),
+    }
 }
 
-fn listing(mut objects: impl ExactSizeIterator<Item = (String, String)>) -> String {
+/// Lists as many lines as there is room for, and counts the rest.
+fn listing(mut lines: impl ExactSizeIterator<Item = String>) -> String {
     let mut list = String::new();
     while list.len() < MOST_LISTED_BYTES
-        && let Some((name, fate)) = objects.next()
+        && let Some(line) = lines.next()
     {
-        let _ = write!(list, "\n  - {name} {fate}");
+        let _ = write!(list, "\n  - {line}");
     }
-    if objects.len() > 0 {
-        let _ = write!(list, "\n  - and {} more", objects.len());
+    if lines.len() > 0 {
+        let _ = write!(list, "\n  - and {} more", lines.len());
     }
     list
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use terrane_diagnostic::{Diagnostic, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
+use terrane_environment::Environment;
 use terrane_model::{Journal, ProviderAddress, ProviderSource, Record, State};
 use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, JournalSettings, LockTerms, StateFiles, Store};
 
 const RIVALS: usize = 8;
 
+/// What ends the lock of a run that has died.
 #[derive(PartialEq)]
 pub enum Locks {
     Forceable,
@@ -19,8 +21,9 @@ pub enum Locks {
 
 /// A backend, as one machine sees it.
 pub struct Subject {
-    pub config: BackendConfig,
-    pub data: tempfile::TempDir,
+    config: BackendConfig,
+    /// The root folder of its runs.
+    root: tempfile::TempDir,
     pub cipher: Cipher,
     /// Its applies store a snapshot whenever they can.
     pub has_eager_snapshots: bool,
@@ -34,6 +37,14 @@ pub fn made(name: &str) -> Record {
         provider,
         object: Some(Arc::default()),
     }
+}
+
+/// Gives the result with the text of the warnings, or else the error.
+pub fn observe<T>(work: impl FnOnce(&Sink) -> Result<T, Reported>) -> Result<(T, String), Diagnostic> {
+    let (result, mut diagnostics) = Sink::collect(work);
+    let Ok(value) = result else { return Err(diagnostics.pop().unwrap()) };
+    let warnings = diagnostics.iter().map(|warning| format!("{}: {}\n", warning.summary, warning.detail)).collect();
+    Ok((value, warnings))
 }
 
 fn read(store: &Store) -> Option<State> {
@@ -54,37 +65,42 @@ pub fn apply(store: &Store, name: &str) {
     let journal = store.begin(JournalSettings::default(), &Sink::ignoring()).unwrap();
     journal.record(&made(name)).unwrap();
     state.apply(&made(name));
-    journal.finish(&state, tempfile::tempdir().unwrap().path(), &Sink::ignoring()).unwrap();
+    journal.finish(&state, &Sink::ignoring()).unwrap();
 }
 
 impl Subject {
     pub fn new(kind: &str, arguments: serde_json::Value) -> Subject {
         let arguments = terrane_value::json::decode_implied(&arguments.to_string()).unwrap();
-        let (config, data) = (BackendConfig::from_value(kind, &arguments).unwrap(), tempfile::tempdir().unwrap());
-        Subject { config, data, cipher: Cipher::default(), has_eager_snapshots: false }
+        let config = BackendConfig::from_value(kind, &arguments).unwrap();
+        Subject { config, root: tempfile::tempdir().unwrap(), cipher: Cipher::default(), has_eager_snapshots: false }
     }
 
+    /// The same backend, from a fresh folder.
     pub fn on_another_runner(&self) -> Subject {
         Subject {
             config: self.config.clone(),
-            data: tempfile::tempdir().unwrap(),
+            root: tempfile::tempdir().unwrap(),
             cipher: self.cipher.clone(),
             ..*self
         }
     }
 
     pub fn folder(&self) -> &Path {
-        self.data.path()
+        self.root.path()
+    }
+
+    pub fn environment(&self) -> Environment {
+        crate::environment().in_folder(self.folder())
     }
 
     pub fn backend(&self) -> Backend {
-        Backend::connect(&self.config, &DataFolder::new(&crate::environment(), self.data.path()), &self.cipher).unwrap()
+        Backend::connect(&self.config, &DataFolder::new(&self.environment(), ".terraform"), &self.cipher).unwrap()
     }
 
+    /// Why the state cannot be opened and read, if it cannot.
     pub fn first_error(&self) -> Option<String> {
-        let stored =
-            self.backend().open("default", &StateFiles::default()).and_then(|store| store.read(&Sink::ignoring()));
-        stored.err().map(|error| error.detail.clone())
+        let read = observe(|sink| self.backend().open("default", &StateFiles::default()).or_report(sink)?.read(sink));
+        read.err().map(|error| error.detail.clone())
     }
 
     pub fn check(&self, locks: Locks) {
@@ -116,18 +132,25 @@ impl Subject {
             is_held.store(false, Ordering::SeqCst);
             store.unlock().unwrap();
         };
-        std::thread::scope(|scope| (0..RIVALS).for_each(|number| drop(scope.spawn(move || rival(number)))));
+        std::thread::scope(|scope| {
+            for number in 0..RIVALS {
+                scope.spawn(move || rival(number));
+            }
+        });
         let state = read(&self.store("default")).unwrap();
         assert_eq!((state.instances().count(), state.serial), (RIVALS, RIVALS as u64));
     }
 
     fn a_lock_refuses_others(&self, locks: Locks) {
-        let (holder, other) = (self.store("default"), self.store("default"));
+        let holder = self.store("default");
+        let other = self.store("default");
         try_lock(&holder).unwrap();
         apply(&holder, "held");
         let refusal = try_lock(&other).unwrap_err();
         assert!(refusal.detail.contains("Another run holds the lock"), "{refusal:?}");
-        assert!(read(&other).is_some() && other.force_unlock("12345").is_err() && try_lock(&other).is_err());
+        assert!(read(&other).is_some());
+        assert!(other.force_unlock("12345").is_err());
+        assert!(try_lock(&other).is_err());
         if locks == Locks::Forceable {
             other.force_unlock(&lock_id(&refusal)).unwrap();
             try_lock(&other).unwrap();
@@ -151,7 +174,8 @@ impl Subject {
     }
 
     fn workspaces_are_apart(&self) {
-        let (backend, default) = (self.backend(), self.store("default"));
+        let backend = self.backend();
+        let default = self.store("default");
         let before = read(&default);
         try_lock(&default).unwrap();
         for name in ["b+c@d", "a"] {
@@ -162,9 +186,11 @@ impl Subject {
         try_lock(&other).unwrap();
         apply(&other, "apart");
         other.unlock().unwrap();
-        assert_eq!((read(&other).unwrap().instances().count(), read(&default)), (1, before));
+        assert_eq!(read(&other).unwrap().instances().count(), 1);
+        assert_eq!(read(&default), before);
 
         backend.delete_workspace("b+c@d").unwrap();
-        assert_eq!((backend.workspaces().unwrap(), read(&other)), (vec!["default".to_owned(), "a".to_owned()], None));
+        assert_eq!(backend.workspaces().unwrap(), ["default", "a"]);
+        assert_eq!(read(&other), None);
     }
 }

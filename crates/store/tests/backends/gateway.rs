@@ -67,9 +67,9 @@ impl Gateway {
         let mut reader = BufReader::new(&stream);
         let head: Vec<String> =
             reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0");
         let mut body = String::new();
-        reader.take(length.map_or(0, |length| length.parse().unwrap())).read_to_string(&mut body).unwrap();
+        reader.take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
         if !head.is_empty() {
             let _ = stream.write_all(&self.answer(head, &body));
         }
@@ -77,7 +77,8 @@ impl Gateway {
 
     fn answer(&self, mut head: Vec<String>, body: &str) -> Vec<u8> {
         let mut rules = self.rules();
-        let (is_piece, is_state) = (head[0].contains(".terrane-journal"), body.contains("\"serial\""));
+        let is_piece = head[0].contains(".terrane-journal");
+        let is_state = body.contains("\"serial\"");
         let is_condition = |line: &String| line.starts_with("if-match") || line.starts_with("if-none-match");
         match rules.conditions {
             Conditions::Ignored if is_state => head.retain(|line| !is_condition(line)),

@@ -20,7 +20,12 @@ pub fn start() -> (String, Receiver<String>) {
     let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {
         let mut server = Server::default();
-        listener.incoming().try_for_each(|stream| sender.send(server.serve(&stream.unwrap())))
+        for stream in listener.incoming() {
+            let first_line = server.serve(&stream.unwrap());
+            if sender.send(first_line).is_err() {
+                return;
+            }
+        }
     });
     (url, requests)
 }
@@ -34,10 +39,9 @@ impl Server {
         let mut reader = BufReader::new(stream);
         let head: Vec<String> =
             reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let length =
-            head.iter().find_map(|line| line.strip_prefix("content-length: ")).map_or(0, |n| n.parse().unwrap());
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0");
         let mut body = String::new();
-        reader.take(length).read_to_string(&mut body).unwrap();
+        reader.take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
         let (status, answer) =
             if head.iter().any(|line| line == LOGIN) { self.answer(&head[0], body) } else { (401, None) };
         let answer = answer.unwrap_or_default();

@@ -81,7 +81,8 @@ fn http() {
 
 /// A new bucket and a table of the same name, and the arguments for that bucket.
 fn s3_arguments(more: Json) -> Json {
-    let (endpoint, name) = (setting("TERRANE_TEST_S3"), unique());
+    let endpoint = setting("TERRANE_TEST_S3");
+    let name = unique();
     let keys = terrane_net::cloud::AwsKeys { access_key: "a".into(), secret_key: "b".into(), token: None };
     let account = AwsLogin { keys: Some(keys), ..AwsLogin::default() }
         .open(&Client::new(&environment(), Settings::default()), "us-east-1")
@@ -92,7 +93,8 @@ fn s3_arguments(more: Json) -> Json {
         "KeySchema": [{"AttributeName": "LockID", "KeyType": "HASH"}],
         "AttributeDefinitions": [{"AttributeName": "LockID", "AttributeType": "S"}],
     });
-    let table = (Request::new(Method::POST, endpoint.parse().unwrap()).body(table.to_string()))
+    let table = Request::new(Method::POST, endpoint.parse().unwrap())
+        .body(table.to_string())
         .header("content-type", "application/x-amz-json-1.0")
         .header("x-amz-target", "DynamoDB_20120810.CreateTable");
     send(account.signer("s3", "us-east-1").sign(bucket).unwrap());
@@ -117,7 +119,10 @@ fn s3_with_a_lock_file() {
 #[ignore = "needs moto"]
 fn s3_with_dynamodb_and_an_assumed_role() {
     let role = json!({"role_arn": "arn:aws:iam::123456789012:role/state", "duration": "15m", "tags": {"team": "a"}});
-    let more = json!({"dynamodb_table": true, "assume_role": role, "workspace_key_prefix": "", "allowed_account_ids": ["123456789012"]});
+    let more = json!({
+        "dynamodb_table": true, "assume_role": role, "workspace_key_prefix": "",
+        "allowed_account_ids": ["123456789012"],
+    });
     Subject::new("s3", s3_arguments(more)).check(Locks::Forceable);
 }
 
@@ -223,7 +228,8 @@ fn pg_serves_any_runner() {
 #[ignore = "needs PostgreSQL"]
 fn pg_checks_what_its_tls_mode_says() {
     // The server's certificate is for "localhost" alone.
-    let (server, authority) = (setting("TERRANE_TEST_PG"), setting("TERRANE_TEST_PG_AUTHORITY"));
+    let server = setting("TERRANE_TEST_PG");
+    let authority = setting("TERRANE_TEST_PG_AUTHORITY");
     for (settings, refusal) in [
         ("sslmode=disable".to_owned(), None),
         ("sslmode=require".to_owned(), None),
@@ -247,9 +253,13 @@ fn azurerm() {
     let server = setting("TERRANE_TEST_AZURITE");
     let endpoint: terrane_net::Url = setting("TERRANE_AZURE_BLOB_ENDPOINT").parse().unwrap();
     let gateway = Gateway::before(&server, endpoint.port().unwrap());
-    let (name, account) = (unique(), "devstoreaccount1");
+    let name = unique();
+    let account = "devstoreaccount1";
     let subject_at = |key: &str| {
-        let arguments = json!({"storage_account_name": account, "container_name": name, "key": key, "access_key": AZURITE_KEY, "snapshot": true});
+        let arguments = json!({
+            "storage_account_name": account, "container_name": name, "key": key, "access_key": AZURITE_KEY,
+            "snapshot": true,
+        });
         Subject::new("azurerm", arguments)
     };
     let subject = subject_at("a b/é.tfstate");
@@ -270,9 +280,14 @@ fn azurerm() {
 #[test]
 #[ignore = "needs fake-gcs-server"]
 fn gcs() {
-    let (name, endpoint) = (unique(), setting("TERRANE_TEST_GCS"));
+    let name = unique();
+    let endpoint = setting("TERRANE_TEST_GCS");
     let gateway = Gateway::before(&endpoint, 0);
-    let arguments = |prefix: &str, endpoint: &str| json!({"bucket": name, "prefix": prefix, "access_token": "t", "storage_custom_endpoint": endpoint});
+    let arguments = |prefix: &str, endpoint: &str| {
+        json!({
+            "bucket": name, "prefix": prefix, "access_token": "t", "storage_custom_endpoint": endpoint,
+        })
+    };
     let subject_at = |prefix: &str| Subject::new("gcs", arguments(prefix, &format!("{}/storage/v1/", gateway.url)));
     let subject = subject_at("a b/é");
     assert!(subject.first_error().unwrap().contains("404"));

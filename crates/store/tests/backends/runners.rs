@@ -7,7 +7,7 @@ use terrane_model::state::Call;
 use terrane_model::{Journal, Operation, Record, State};
 use terrane_store::{Encryption, JournalSettings, JournaledWrite, Store};
 
-use crate::contract::{Subject, apply, lock_id, made, try_lock};
+use crate::contract::{Subject, apply, lock_id, made, observe, try_lock};
 use crate::gateway::Gateway;
 
 const ENCRYPTION: &str = r#"
@@ -20,8 +20,7 @@ state { method = method.aes_gcm.m }
 "#;
 
 /// An apply under way.
-struct Apply<'a> {
-    runner: &'a Subject,
+struct Apply {
     store: Store,
     journal: JournaledWrite,
     state: State,
@@ -36,18 +35,16 @@ fn has(state: &State, name: &str) -> bool {
     state.object(&format!("t.{name}").parse().unwrap(), None).is_some()
 }
 
-fn told(diagnostics: &[Diagnostic]) -> String {
-    diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
-}
-
-impl<'a> Apply<'a> {
-    fn start(runner: &'a Subject) -> Apply<'a> {
+impl Apply {
+    fn start(runner: &Subject) -> Apply {
         let store = runner.store("default");
         try_lock(&store).unwrap();
         let state = store.read(&Sink::ignoring()).unwrap().unwrap_or_default();
-        let settings = JournalSettings { snapshot_pause: Some(Duration::from_millis(1)), ..Default::default() };
-        let settings = if runner.has_eager_snapshots { settings } else { JournalSettings::default() };
-        Apply { runner, journal: store.begin(settings, &Sink::ignoring()).unwrap(), store, state }
+        let mut settings = JournalSettings::default();
+        if runner.has_eager_snapshots {
+            settings.snapshot_pause = Some(Duration::from_millis(1));
+        }
+        Apply { journal: store.begin(settings, &Sink::ignoring()).unwrap(), store, state }
     }
 
     fn create(&mut self, name: &str) {
@@ -69,9 +66,8 @@ impl<'a> Apply<'a> {
 
     /// Gives the text of the warnings.
     fn finish(self) -> Result<String, Diagnostic> {
-        let (finished, diagnostics) =
-            Sink::collect(|sink| self.journal.finish(&self.state, self.runner.folder(), sink));
-        finished.map(|()| told(&diagnostics))
+        let ((), warnings) = observe(|sink| self.journal.finish(&self.state, sink))?;
+        Ok(warnings)
     }
 }
 
@@ -98,12 +94,14 @@ impl Subject {
     }
 
     fn seen(&self) -> (State, String) {
-        let (state, diagnostics) = Sink::collect(|sink| self.store("default").read(sink).unwrap().unwrap_or_default());
-        (state, told(&diagnostics))
+        let (state, warnings) = observe(|sink| self.store("default").read(sink)).unwrap();
+        (state.unwrap_or_default(), warnings)
     }
 
     fn with_eager_snapshots(&self) -> Subject {
-        Subject { has_eager_snapshots: true, ..self.on_another_runner() }
+        let mut runner = self.on_another_runner();
+        runner.has_eager_snapshots = true;
+        runner
     }
 
     pub fn leave_a_journal_in(&self, workspace: &str) {
@@ -115,7 +113,8 @@ impl Subject {
     pub fn a_fresh_folder_recovers(&self, while_left_behind: impl FnOnce()) {
         let dead = self.on_another_runner();
         let mut run = Apply::start(&dead);
-        ["first", "second"].into_iter().for_each(|name| run.create(name));
+        run.create("first");
+        run.create("second");
         run.die_creating("third");
         let (state, warnings) = self.seen_elsewhere();
         assert!(has(&state, "first") && has(&state, "second") && warnings.contains("t.third may exist"), "{warnings}");
@@ -126,7 +125,8 @@ impl Subject {
         let warnings = self.seen_elsewhere().1;
         assert!(warnings.contains("t.third may exist") && warnings.contains("t.fourth may exist"), "{warnings}");
 
-        assert_eq!(Apply::start(&self.on_another_runner()).finish().unwrap(), "");
+        let last = self.on_another_runner();
+        assert_eq!(Apply::start(&last).finish().unwrap(), "");
         let (state, warnings) = self.seen_elsewhere();
         assert!(has(&state, "second") && warnings.is_empty(), "{warnings}");
     }
@@ -134,14 +134,8 @@ impl Subject {
     /// `stored_pieces` gives the text of those that have been stored.
     pub fn an_encrypted_journal_is_recovered(mut self, stored_pieces: impl FnOnce() -> Vec<String>) {
         let body = terrane_syntax::parse_file(&Source::new("main.tf", ENCRYPTION), &Sink::ignoring());
-        self.cipher = Encryption::decode(
-            &crate::environment(),
-            Some(&body),
-            &terrane_eval::PlainScope::default(),
-            &Sink::ignoring(),
-        )
-        .unwrap()
-        .state;
+        let scope = terrane_eval::PlainScope::default();
+        self.cipher = Encryption::decode(&self.environment(), Some(&body), &scope, &Sink::ignoring()).unwrap().state;
         self.a_fresh_folder_recovers(|| {
             let pieces = stored_pieces();
             assert!(!pieces.is_empty());
@@ -170,12 +164,13 @@ impl Subject {
 
     /// No lock is involved: the version alone must stop it.
     pub fn a_stale_write_is_refused(&self) {
-        let (runner, other) = (self.on_another_runner(), self.on_another_runner());
+        let runner = self.on_another_runner();
+        let other = self.on_another_runner();
         let stale = runner.store("default");
         let mut state = stale.read(&Sink::ignoring()).unwrap().unwrap_or_default();
         apply(&other.store("default"), "sooner");
         state.apply(&made("stale"));
-        let error = stale.write(&state, &Sink::ignoring()).unwrap_err();
+        let error = observe(|sink| stale.write(&state, sink)).unwrap_err();
         assert!(error.detail.contains("Something else has changed"), "{error:?}");
         assert!(has(&self.seen_elsewhere().0, "sooner"));
     }
@@ -190,7 +185,7 @@ impl Subject {
     }
 
     /// Where the store cannot refuse it, the run warns and the journal makes up for it.
-    pub fn a_late_write_loses_nothing(&self, gateway: &Gateway, is_fenced: bool) {
+    pub fn a_late_write_loses_nothing(&self, gateway: &Gateway, store_refuses_it: bool) {
         let runner = self.with_eager_snapshots();
         let mut run = Apply::start(&runner);
         gateway.rules().delays_a_write = true;
@@ -198,11 +193,11 @@ impl Subject {
         wait_until(|| !gateway.rules().delays_a_write);
         run.create("late");
         let warnings = run.finish().unwrap();
-        assert_eq!(warnings.contains("may still be on its way"), !is_fenced, "{warnings}");
+        assert_eq!(warnings.contains("may still be on its way"), !store_refuses_it, "{warnings}");
         gateway.deliver_late();
-        let (state, warnings) = if is_fenced { self.seen_elsewhere() } else { runner.seen() };
+        let (state, warnings) = if store_refuses_it { self.seen_elsewhere() } else { runner.seen() };
         assert!(has(&state, "late") && state.in_doubt.is_empty(), "{warnings}");
-        assert_eq!(warnings.contains("Recovered"), !is_fenced, "{warnings}");
+        assert_eq!(warnings.contains("Recovered"), !store_refuses_it, "{warnings}");
 
         Apply::start(&runner).finish().unwrap();
         assert!(has(&self.seen_elsewhere().0, "late"));
@@ -222,7 +217,8 @@ impl Subject {
 
         let next = self.on_another_runner();
         let mut run = Apply::start(&next);
-        ["one", "two"].into_iter().for_each(|name| run.create(name));
+        run.create("one");
+        run.create("two");
         let warnings = run.finish().unwrap();
         assert!(warnings.matches("could not travel").count() == 1 && warnings.contains(cause), "{warnings}");
         assert_eq!(self.seen_elsewhere().1, "");

@@ -1,31 +1,36 @@
 //! State in an Azure blob. The lock is a lease on the blob, described in its metadata.
 
-mod config;
+mod connect;
+mod login;
+mod settings;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-pub(super) use config::KIND;
 use parking_lot::Mutex;
 use serde::Deserialize;
+pub(super) use settings::AzureSettings;
 use terrane_net::{HeaderMap, Method, Request, StatusCode, Url, header};
 
-use super::service::{Answer, Service, below, md5_base64, only_over, with_query};
-use super::slot::SHELF_ENDING;
-use super::{DEFAULT_WORKSPACE, Fault, FaultKind, Fetched, Shelf, Slot, Storage, Tenure, Version};
-use crate::lock::{Attempt, LockInfo};
+use super::service::{Answer, HttpService, below, md5_base64, only_over, with_query};
+use super::slot::PIECES_SUFFIX;
+use super::{
+    BackendError, BackendErrorKind, BackendStorage, DEFAULT_WORKSPACE, Fetched, LockStatus, PieceStore, Slot, Version,
+};
+use crate::lock::{LockAttempt, LockInfo};
 
 const LOCK_HEADER: &str = "x-ms-meta-terraformlockid";
 
 #[derive(Clone)]
 struct Container {
-    service: Service,
+    service: HttpService,
     url: Url,
     key: String,
     keeps_snapshots: bool,
 }
 
+/// One answer to a request to list the container.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Page {
@@ -38,12 +43,12 @@ struct Page {
 #[derive(Default, Deserialize)]
 struct Blobs {
     #[serde(default, rename = "Blob")]
-    all: Vec<Listed>,
+    all: Vec<ListedBlob>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listed {
+struct ListedBlob {
     name: String,
 }
 
@@ -51,31 +56,33 @@ fn request(method: Method, url: Url) -> Request {
     Request::new(method, url).header("x-ms-version", "2023-11-03")
 }
 
-impl Storage for Container {
-    fn workspaces(&self) -> Result<Option<Vec<String>>, Fault> {
-        let (prefix, mut names, mut marker) = (format!("{}env:", self.key), Vec::new(), String::new());
+impl BackendStorage for Container {
+    fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
+        let prefix = format!("{}env:", self.key);
+        let first_page =
+            with_query(self.url.clone(), [("restype", "container"), ("comp", "list"), ("prefix", &prefix)]);
+        let mut url = first_page.clone();
+        let mut names = Vec::new();
         loop {
-            let query = [("restype", "container"), ("comp", "list"), ("prefix", &prefix), ("marker", &marker)];
-            let url = with_query(self.url.clone(), query.into_iter().filter(|(_, value)| !value.is_empty()));
-            let page: Page =
-                quick_xml::de::from_reader(self.service.succeed(request(Method::GET, url))?.body.as_slice())?;
+            let answer = self.service.succeed(request(Method::GET, url))?;
+            let page: Page = quick_xml::de::from_reader(answer.body.as_slice())?;
             let found = page.blobs.all.iter().filter_map(|blob| blob.name.strip_prefix(&prefix));
             names.extend(found.filter(|name| !name.contains('/')).map(str::to_owned));
-            marker = page.next_marker;
-            if marker.is_empty() {
+            if page.next_marker.is_empty() {
                 return Ok(Some(names));
             }
+            url = with_query(first_page.clone(), [("marker", page.next_marker.as_str())]);
         }
     }
 
-    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault> {
+    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
         let name =
             if workspace == DEFAULT_WORKSPACE { self.key.clone() } else { format!("{}env:{workspace}", self.key) };
         Ok(Arc::new(Blob {
             service: self.service.clone(),
             url: below(&self.url, &name),
             // Any name that begins as a workspace's does would pass for one, so all workspaces share this folder.
-            shelf: below(&self.url, &format!("{}{SHELF_ENDING}", self.key)),
+            pieces: below(&self.url, &format!("{}{PIECES_SUFFIX}", self.key)),
             owes_snapshot: AtomicBool::new(self.keeps_snapshots),
             lease: Mutex::new(None),
         }))
@@ -83,18 +90,24 @@ impl Storage for Container {
 }
 
 struct Blob {
-    service: Service,
+    service: HttpService,
     url: Url,
-    shelf: Url,
-    /// One for each run, not for each of its saves.
+    /// The folder for the pieces of journals.
+    pieces: Url,
+    /// With `snapshot`, Azure keeps a copy of the blob before a run's first write, and not before each of its saves.
     owes_snapshot: AtomicBool,
+    /// The id of the lease that this run took.
     lease: Mutex<Option<String>>,
 }
 
 impl Blob {
+    /// `part` is what to address in place of the contents, such as "lease" or "metadata".
     fn request(&self, method: Method, part: Option<&str>, lease: Option<&str>) -> Request {
         let request = request(method, with_query(self.url.clone(), part.map(|part| ("comp", part))));
-        lease.iter().fold(request, |request, id| request.header("x-ms-lease-id", id))
+        match lease {
+            Some(id) => request.header("x-ms-lease-id", id),
+            None => request,
+        }
     }
 
     fn upload(&self, bytes: &[u8], lease: Option<&str>) -> Request {
@@ -102,28 +115,48 @@ impl Blob {
     }
 
     /// `None` if there is no such blob.
-    fn fetch(&self, method: Method) -> Result<Option<Answer>, Fault> {
+    fn fetch(&self, method: Method) -> Result<Option<Answer>, BackendError> {
         let answer = self.service.send(self.request(method, None, None))?;
-        if answer.status == StatusCode::NOT_FOUND && !answer.is("ContainerNotFound") {
+        if answer.status == StatusCode::NOT_FOUND && !answer.has_code("ContainerNotFound") {
             return Ok(None);
         }
         answer.success().map(Some)
     }
 
     /// Replaces the description of the lock, and keeps other metadata.
-    fn describe(&self, properties: &Answer, lease: &str, info: Option<&LockInfo>) -> Result<(), Fault> {
+    fn describe(&self, properties: &Answer, lease: &str, info: Option<&LockInfo>) -> Result<(), BackendError> {
         let mut request = self.request(Method::PUT, Some("metadata"), Some(lease));
         request.headers.extend(metadata(properties));
         request.headers.remove(LOCK_HEADER);
-        let request = info
-            .iter()
-            .fold(request, |request, info| request.header(LOCK_HEADER, BASE64_STANDARD.encode(info.to_json())));
-        self.service.succeed(request).map(drop)
+        if let Some(info) = info {
+            request = request.header(LOCK_HEADER, BASE64_STANDARD.encode(info.to_json()));
+        }
+        self.service.succeed(request)?;
+        Ok(())
     }
 
-    fn release(&self, lease: &str) -> Result<(), Fault> {
+    fn describe_new_lease(&self, info: &LockInfo) -> Result<(), BackendError> {
+        let properties = self.fetch(Method::HEAD)?.ok_or("the blob has gone")?;
+        self.describe(&properties, &info.id, Some(info))
+    }
+
+    /// Only a blob that exists can be leased.
+    fn create_if_absent(&self) -> Result<(), BackendError> {
+        if self.fetch(Method::HEAD)?.is_some() {
+            return Ok(());
+        }
+        let answer = self.service.send(self.upload(&[], None).header(header::IF_NONE_MATCH, "*"))?;
+        // Another run may have made the blob meanwhile, and even leased it.
+        if !matches!(answer.status, StatusCode::CONFLICT | StatusCode::PRECONDITION_FAILED) {
+            answer.success()?;
+        }
+        Ok(())
+    }
+
+    fn release(&self, lease: &str) -> Result<(), BackendError> {
         let request = self.request(Method::PUT, Some("lease"), Some(lease)).header("x-ms-lease-action", "release");
-        self.service.succeed(request).map(drop)
+        self.service.succeed(request)?;
+        Ok(())
     }
 }
 
@@ -136,10 +169,10 @@ fn with_contents(request: Request, bytes: &[u8]) -> Request {
 }
 
 /// Tells a lease that is not ours, and a version that is not the expected one, from other refusals.
-fn accepted_write(answer: Answer) -> Result<Answer, Fault> {
+fn accepted_write(answer: Answer) -> Result<Answer, BackendError> {
     let kind = match answer.code().as_deref() {
-        Some(code) if code.starts_with("Lease") => FaultKind::LockLost,
-        Some("ConditionNotMet" | "BlobAlreadyExists" | "BlobNotFound") => FaultKind::Conflict,
+        Some(code) if code.starts_with("Lease") => BackendErrorKind::LockLost,
+        Some("ConditionNotMet" | "BlobAlreadyExists" | "BlobNotFound") => BackendErrorKind::Conflict,
         _ => return answer.success(),
     };
     Err(answer.refusal().of_kind(kind))
@@ -163,11 +196,11 @@ impl Slot for Blob {
         terrane_net::without_secrets(&self.url)
     }
 
-    fn read(&self) -> Result<Option<Fetched>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, BackendError> {
         Ok(self.fetch(Method::GET)?.map(|answer| Fetched { version: answer.etag(), bytes: answer.body }))
     }
 
-    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError> {
         let lease = self.lease.lock().clone();
         let mut upload = only_over(self.upload(bytes, lease.as_deref()), over);
         if let Some(properties) = self.fetch(Method::HEAD)? {
@@ -184,71 +217,69 @@ impl Slot for Blob {
         true
     }
 
-    fn delete(&self) -> Result<(), Fault> {
-        self.service
-            .succeed(self.request(Method::DELETE, None, None).header("x-ms-delete-snapshots", "include"))
-            .map(drop)
+    fn delete(&self) -> Result<(), BackendError> {
+        self.service.succeed(self.request(Method::DELETE, None, None).header("x-ms-delete-snapshots", "include"))?;
+        Ok(())
     }
 
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault> {
-        if self.fetch(Method::HEAD)?.is_none() {
-            let answer = self.service.send(self.upload(&[], None).header(header::IF_NONE_MATCH, "*"))?;
-            // Another run may have made the blob meanwhile, and even leased it.
-            if ![StatusCode::CONFLICT, StatusCode::PRECONDITION_FAILED].contains(&answer.status) {
-                answer.success()?;
-            }
-        }
-        let acquire = self.request(Method::PUT, Some("lease"), None).header("x-ms-lease-action", "acquire");
-        let answer = self
-            .service
-            .send(acquire.header("x-ms-lease-duration", "-1").header("x-ms-proposed-lease-id", &info.id))?;
+    fn lock(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
+        self.create_if_absent()?;
+        let acquire = self
+            .request(Method::PUT, Some("lease"), None)
+            .header("x-ms-lease-action", "acquire")
+            .header("x-ms-lease-duration", "-1")
+            .header("x-ms-proposed-lease-id", &info.id);
+        let answer = self.service.send(acquire)?;
         if answer.status == StatusCode::CONFLICT {
-            return Ok(Attempt::Held(self.fetch(Method::HEAD)?.as_ref().and_then(holder)));
+            return Ok(LockAttempt::Held(self.fetch(Method::HEAD)?.as_ref().and_then(holder)));
         }
         answer.success()?;
-        let properties = self.fetch(Method::HEAD).and_then(|found| found.ok_or_else(|| "the blob has gone".into()));
-        if let Err(fault) = properties.and_then(|properties| self.describe(&properties, &info.id, Some(info))) {
-            self.release(&info.id).map_err(|stuck| format!("{fault}. The lease {} stays: {stuck}", info.id))?;
-            return Err(fault);
+        if let Err(error) = self.describe_new_lease(info) {
+            self.release(&info.id).map_err(|stuck| format!("{error}. The lease {} stays: {stuck}", info.id))?;
+            return Err(error);
         }
         *self.lease.lock() = Some(info.id.clone());
-        Ok(Attempt::Taken)
+        Ok(LockAttempt::Taken)
     }
 
-    fn tenure(&self) -> Tenure {
-        let Some(lease) = self.lease.lock().clone() else { return Tenure::Unknown };
+    fn lock_status(&self) -> LockStatus {
+        let Some(lease) = self.lease.lock().clone() else { return LockStatus::Unknown };
         let is_ours = |found: Answer| is_leased(&found) && holder(&found).is_some_and(|holder| holder.id == lease);
-        Tenure::from_answer(self.fetch(Method::HEAD).map(|found| found.is_some_and(is_ours)))
+        LockStatus::from_answer(self.fetch(Method::HEAD).map(|found| found.is_some_and(is_ours)))
     }
 
-    fn force_unlock(&self, id: &str) -> Result<(), Fault> {
+    fn force_unlock(&self, id: &str) -> Result<(), BackendError> {
         let properties = self.fetch(Method::HEAD)?.filter(is_leased).ok_or("it is not locked")?;
-        holder(&properties).map_or(Ok(()), |holder| holder.must_have_id(id))?;
+        if let Some(holder) = holder(&properties) {
+            holder.must_have_id(id)?;
+        }
         self.describe(&properties, id, None)?;
         *self.lease.lock() = None;
         self.release(id)
     }
 
-    fn shelf(&self) -> Option<&dyn Shelf> {
+    fn piece_store(&self) -> Option<&dyn PieceStore> {
         Some(self)
     }
 }
 
-impl Shelf for Blob {
+impl PieceStore for Blob {
     fn place(&self) -> String {
-        terrane_net::without_secrets(&self.shelf)
+        terrane_net::without_secrets(&self.pieces)
     }
 
-    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
-        self.service.succeed(with_contents(request(Method::PUT, below(&self.shelf, name)), bytes)).map(drop)
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError> {
+        self.service.succeed(with_contents(request(Method::PUT, below(&self.pieces, name)), bytes))?;
+        Ok(())
     }
 
-    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
-        let answer = self.service.send(request(Method::GET, below(&self.shelf, name)))?;
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError> {
+        let answer = self.service.send(request(Method::GET, below(&self.pieces, name)))?;
         Ok(answer.success_or_absence()?.map(|piece| piece.body))
     }
 
-    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
-        self.service.send(request(Method::DELETE, below(&self.shelf, name)))?.success_or_absence().map(drop)
+    fn delete_piece(&self, name: &str) -> Result<(), BackendError> {
+        self.service.send(request(Method::DELETE, below(&self.pieces, name)))?.success_or_absence()?;
+        Ok(())
     }
 }

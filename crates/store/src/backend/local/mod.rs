@@ -8,35 +8,44 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_os::file_lock;
 
-use super::arguments::Shape;
-use super::{DEFAULT_WORKSPACE, Fault, Fetched, Kind, Slot, Storage, Version};
-use crate::lock::{Attempt, LockInfo};
+use super::settings::{BackendContext, Text, settings};
+use super::{BackendError, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, Version};
+use crate::lock::{LockAttempt, LockInfo};
 
 const STATE_FILE: &str = "terraform.tfstate";
 /// Where Linux gives up on a chain of links.
 const MOST_LINKS: usize = 40;
 
-pub(super) const KIND: Kind = Kind {
-    name: "local",
-    parameters: &[(Shape::Text, &["path", "workspace_dir"])],
-    required: &[],
-    deprecated: &[],
-    connect: |arguments| {
-        let path = arguments.text("path").unwrap_or_else(|| STATE_FILE.to_owned()).into();
-        let workspaces = arguments.text("workspace_dir").unwrap_or_else(|| "terraform.tfstate.d".to_owned()).into();
-        Ok(Box::new(Local { path, workspaces }))
-    },
-};
+settings! {
+    pub struct LocalSettings {
+        path: Text,
+        workspace_dir: Text,
+    }
+}
 
-struct Local {
-    path: PathBuf,
+impl Connect for LocalSettings {
+    const NAME: &'static str = "local";
+
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        Ok(Box::new(LocalStorage {
+            default_state: context.environment.locate(self.path.get_or(STATE_FILE)),
+            workspaces: context.environment.locate(self.workspace_dir.get_or("terraform.tfstate.d")),
+        }))
+    }
+}
+
+struct LocalStorage {
+    default_state: PathBuf,
+    /// Holds a folder for each of the other workspaces.
     workspaces: PathBuf,
 }
 
-impl Storage for Local {
-    fn workspaces(&self) -> Result<Option<Vec<String>>, Fault> {
+impl BackendStorage for LocalStorage {
+    fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
         let entries = match fs::read_dir(&self.workspaces) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Some(Vec::new())),
             other => other?.collect::<io::Result<Vec<_>>>()?,
@@ -45,26 +54,28 @@ impl Storage for Local {
         Ok(Some(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect()))
     }
 
-    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault> {
-        Ok(if workspace == DEFAULT_WORKSPACE {
-            slot(&self.path)
-        } else {
-            slot(&self.workspaces.join(workspace).join(STATE_FILE))
-        })
+    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
+        if workspace == DEFAULT_WORKSPACE {
+            return Ok(slot(self.default_state.clone()));
+        }
+        Ok(slot(self.workspaces.join(workspace).join(STATE_FILE)))
     }
 }
 
-pub(super) fn slot(path: &Path) -> Arc<dyn Slot> {
-    Arc::new(StateFile { path: path.to_owned(), held: Mutex::new(None) })
+/// The slot for a state file whose path has been located.
+pub(super) fn slot(path: PathBuf) -> Arc<dyn Slot> {
+    Arc::new(StateFile { path, held: Mutex::new(None) })
 }
 
 struct StateFile {
     path: PathBuf,
-    held: Mutex<Option<Held>>,
+    held: Mutex<Option<HeldLock>>,
 }
 
-struct Held {
+struct HeldLock {
+    /// The descriptor that has the lock.
     file: File,
+    /// There was no such file before, so it goes again if it stays empty.
     made_for_the_lock: bool,
 }
 
@@ -73,6 +84,7 @@ impl StateFile {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    /// Where `overwrite` keeps its copy of the new contents.
     fn copy_path(&self) -> PathBuf {
         let mut paths = self.companions("terrane-copy");
         let existing = paths.iter().position(|path| path.exists());
@@ -98,6 +110,7 @@ impl StateFile {
         path
     }
 
+    /// Where Terraform describes the holder of the lock.
     fn info_path(&self) -> PathBuf {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         self.path.with_file_name(format!(".{}.lock.info", name.strip_prefix('.').unwrap_or(&name)))
@@ -114,10 +127,14 @@ impl StateFile {
         open: impl FnOnce() -> io::Result<File>,
         task: impl FnOnce(&File) -> io::Result<T>,
     ) -> io::Result<T> {
-        match self.held.lock().as_ref().filter(|held| file_lock::is_at(&held.file, &self.path)) {
-            Some(held) => task(&held.file),
-            None => task(&open()?),
+        match &*self.held.lock() {
+            Some(held) if file_lock::is_at(&held.file, &self.path) => task(&held.file),
+            _ => task(&open()?),
         }
+    }
+
+    fn holder(&self) -> Option<Box<LockInfo>> {
+        LockInfo::from_json(&fs::read(self.info_path()).ok()?)
     }
 }
 
@@ -127,8 +144,10 @@ impl Slot for StateFile {
     }
 
     fn identity(&self) -> String {
-        let whole = self.path.canonicalize().or_else(|_| std::path::absolute(&self.path));
-        whole.map_or_else(|_| self.location(), |path| path.to_string_lossy().into_owned())
+        match self.path.canonicalize().or_else(|_| Environment::absolute(&self.path)) {
+            Ok(whole) => whole.to_string_lossy().into_owned(),
+            Err(_) => self.location(),
+        }
     }
 
     fn is_file(&self) -> bool {
@@ -139,46 +158,44 @@ impl Slot for StateFile {
         self.companions("journal")
     }
 
-    fn read(&self) -> Result<Option<Fetched>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, BackendError> {
         match self.with_file(|| File::open(&self.path), |file| overwrite::read(file, &self.copy_path())) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             other => Ok(Some(Fetched { bytes: other?, version: Version::default() })),
         }
     }
 
-    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, Fault> {
+    fn write(&self, bytes: &[u8], _: Option<&Version>) -> Result<Version, BackendError> {
         self.with_file(|| self.open_to_write(), |file| overwrite::write(file, &self.copy_path(), bytes))?;
         Ok(Version::default())
     }
 
     /// Only a named workspace is ever deleted, and that has a folder to itself.
-    fn delete(&self) -> Result<(), Fault> {
+    fn delete(&self) -> Result<(), BackendError> {
         Ok(fs::remove_dir_all(self.folder())?)
     }
 
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault> {
+    fn lock(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
         let held = loop {
             let made_for_the_lock = !self.path.exists();
             let file = self.open_to_write()?;
             if !file_lock::try_lock(&file)? {
-                return Ok(Attempt::Held(
-                    fs::read(self.info_path()).ok().and_then(|bytes| LockInfo::from_json(&bytes)),
-                ));
+                return Ok(LockAttempt::Held(self.holder()));
             }
             // The last holder may have deleted its empty file after we opened it.
             if file_lock::is_at(&file, &self.path) {
-                break Held { file, made_for_the_lock };
+                break HeldLock { file, made_for_the_lock };
             }
         };
         overwrite::repair(&held.file, &self.copy_path())?;
         // This only describes the lock, and a full disk must not keep anyone from reading the state.
         let _ = fs::write(self.info_path(), info.to_json());
         *self.held.lock() = Some(held);
-        Ok(Attempt::Taken)
+        Ok(LockAttempt::Taken)
     }
 
-    fn unlock(&self, _: &LockInfo) -> Result<(), Fault> {
-        let Some(Held { file, made_for_the_lock }) = self.held.lock().take() else { return Ok(()) };
+    fn unlock(&self, _: &LockInfo) -> Result<(), BackendError> {
+        let Some(HeldLock { file, made_for_the_lock }) = self.held.lock().take() else { return Ok(()) };
         let _ = fs::remove_file(self.info_path());
         if made_for_the_lock && file.metadata()?.len() == 0 && file_lock::is_at(&file, &self.path) {
             fs::remove_file(self.real_path())?;
@@ -186,7 +203,7 @@ impl Slot for StateFile {
         Ok(file_lock::unlock(&file)?)
     }
 
-    fn force_unlock(&self, _: &str) -> Result<(), Fault> {
+    fn force_unlock(&self, _: &str) -> Result<(), BackendError> {
         Err("a file's lock ends with the process that holds it, and in no other way. Stop that process.".into())
     }
 }

@@ -29,6 +29,7 @@ struct Label {
     old_end: Option<u32>,
 }
 
+/// The contents of the file, or those of its copy if a write was cut short.
 pub fn read(file: &File, copy: &Path) -> io::Result<Vec<u8>> {
     let mut found = contents(file)?;
     // A reader without the lock may meet a write that ends, and takes its copy away, a moment later.
@@ -43,10 +44,14 @@ pub fn read(file: &File, copy: &Path) -> io::Result<Vec<u8>> {
     Ok(found)
 }
 
+/// Puts the copy on disk, overwrites the file, and then takes the copy away.
 pub fn write(file: &File, copy: &Path, new: &[u8]) -> io::Result<()> {
     repair(file, copy)?;
     let prepared = write_copy(copy, &contents(file)?, new).and_then(|()| reserve(file, new.len()));
-    prepared.inspect_err(|_| drop(fs::remove_file(copy)))?;
+    if let Err(error) = prepared {
+        let _ = fs::remove_file(copy);
+        return Err(error);
+    }
     overwrite(file, new)?;
     fs::remove_file(copy)
 }
@@ -110,26 +115,40 @@ fn replacement(found: &[u8], copy: &Path) -> io::Result<Option<Vec<u8>>> {
     };
     let Some(end) = bytes.iter().position(|byte| *byte == b'\n') else { return Ok(None) };
     let new = bytes.split_off(end + 1);
-    let is_whole =
-        |label: &Label| (label.terrane_copy, label.length, label.crc32) == (VERSION, new.len(), crc32fast::hash(&new));
-    let label = serde_json::from_slice(&bytes).ok().filter(is_whole);
-    Ok(label.is_some_and(|label| found.first() == Some(&UNFINISHED) || is_mixture(found, &label, &new)).then_some(new))
+    let Ok(label) = serde_json::from_slice::<Label>(&bytes) else { return Ok(None) };
+    let is_whole = label.terrane_copy == VERSION && label.length == new.len() && label.crc32 == crc32fast::hash(&new);
+    if !is_whole {
+        return Ok(None);
+    }
+    let is_torn = found.first() == Some(&UNFINISHED) || is_mixture(found, &label, &new);
+    Ok(if is_torn { Some(new) } else { None })
 }
 
 /// After a power cut, any sector may be old, new or blank.
 fn is_mixture(found: &[u8], label: &Label, new: &[u8]) -> bool {
-    let is_old = |(at, sector): (usize, &[u8])| {
-        let old_part = &sector[..sector.len().min(label.old_length.saturating_sub(at * SECTOR))];
-        let checksum = crc32fast::hash(old_part);
-        let is_cut = at == new.len() / SECTOR && label.old_end == Some(checksum);
-        (is_cut || label.old_sectors.get(at) == Some(&checksum)) && is_blank(&sector[old_part.len()..])
-    };
-    let is_new = |(at, sector): (usize, &[u8])| {
-        new.chunks(SECTOR).nth(at).is_some_and(|ours| ours.iter().zip(sector).all(|(ours, found)| ours == found))
-    };
     let sectors = || found.chunks(SECTOR).enumerate();
-    let is_untouched = found.len() == label.old_length && sectors().all(is_old);
-    !is_untouched && !found.is_empty() && sectors().all(|sector| is_old(sector) || is_new(sector) || is_blank(sector.1))
+    let is_untouched = found.len() == label.old_length && sectors().all(|(at, sector)| label.had_sector(at, sector));
+    if is_untouched || found.is_empty() {
+        return false;
+    }
+    sectors().all(|(at, sector)| label.had_sector(at, sector) || has_sector(new, at, sector) || is_blank(sector))
+}
+
+impl Label {
+    /// Whether the old contents had this sector at this place, but for blanks beyond their end.
+    fn had_sector(&self, at: usize, sector: &[u8]) -> bool {
+        let old_bytes_left = self.old_length.saturating_sub(at * SECTOR);
+        let (old_part, beyond) = sector.split_at(sector.len().min(old_bytes_left));
+        let checksum = crc32fast::hash(old_part);
+        let is_cut = at == self.length / SECTOR && self.old_end == Some(checksum);
+        (is_cut || self.old_sectors.get(at) == Some(&checksum)) && is_blank(beyond)
+    }
+}
+
+/// Whether `contents` have this sector at this place, as far as both go.
+fn has_sector(contents: &[u8], at: usize, sector: &[u8]) -> bool {
+    let Some(own) = contents.chunks(SECTOR).nth(at) else { return false };
+    own.iter().zip(sector).all(|(own, found)| own == found)
 }
 
 fn is_blank(bytes: &[u8]) -> bool {
@@ -153,7 +172,8 @@ mod tests {
     /// What a reader gets from a file and a copy, having checked that a repair leaves just that.
     fn recovered(found: &[u8], copy: &[u8]) -> Vec<u8> {
         let folder = tempfile::tempdir().unwrap();
-        let (path, copy_path) = (folder.path().join("state"), folder.path().join("copy"));
+        let path = folder.path().join("state");
+        let copy_path = folder.path().join("copy");
         fs::write(&path, found).unwrap();
         fs::write(&copy_path, copy).unwrap();
         let file = File::options().read(true).write(true).open(&path).unwrap();
@@ -193,7 +213,8 @@ mod tests {
             let (_, copy) = copy_of(&old, &new);
             for (chosen, length) in (0..8).flat_map(|chosen| [(chosen, old.len()), (chosen, new.len())]) {
                 let byte = |at: usize| {
-                    let written = new.get(at).filter(|_| chosen >> (at / SECTOR) & 1 == 1);
+                    let is_written = chosen >> (at / SECTOR) & 1 == 1;
+                    let written = if is_written { new.get(at) } else { None };
                     *written.or(old.get(at)).unwrap_or(&0)
                 };
                 let found: Vec<u8> = (0..length).map(byte).collect();
@@ -210,7 +231,8 @@ mod tests {
 
     #[test]
     fn a_stale_copy_never_replaces_what_another_wrote() {
-        let (old, new) = (text(1300, 3), text(1300, 5));
+        let old = text(1300, 3);
+        let new = text(1300, 5);
         let mut edited = old.clone();
         edited[700] = b'!';
         for theirs in [edited, text(1300, 7), Vec::new()] {

@@ -6,12 +6,17 @@ use std::fmt;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
+use terrane_environment::Environment;
 use terrane_net::Url;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
-use super::tls::{Check, Tls};
+use super::tls::{IdentityFiles, Tls, Verification};
+use crate::backend::settings::first_variable;
 
+const USUAL_PORT: u16 = 5432;
+const USUAL_TIMEOUT_SECONDS: u64 = 30;
+/// Each keyword, and the variable that stands in for it.
 const VARIABLES: [(&str, &str); 12] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
@@ -33,53 +38,112 @@ pub struct Address {
     pub tls: Tls,
 }
 
-type Settings = BTreeMap<String, String>;
+/// The rule that a connection string breaks. It completes "It must", and never quotes the string.
+#[derive(Debug, thiserror::Error)]
+pub enum BrokenRule {
+    #[error("be a postgres:// address, or pairs such as \"host=db dbname=state\"")]
+    Syntax,
+    #[error("have a number for its port")]
+    Port,
+    #[error("have a number for connect_timeout")]
+    Timeout,
+    #[error("have disable, prefer, require, verify-ca or verify-full for sslmode")]
+    SslMode,
+}
+
+/// The keywords of a connection string that have not been used yet, with their values.
+struct Keywords(BTreeMap<String, String>);
 
 impl Address {
-    /// An error is the rule that the text breaks, and never quotes it.
-    pub fn parse(text: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Address, String> {
-        let mut settings: Settings =
-            VARIABLES.iter().filter_map(|(key, name)| Some((key.to_string(), variable(name)?))).collect();
-        let is_url = text.starts_with("postgres://") || text.starts_with("postgresql://");
-        let given = if is_url { url_settings(text) } else { pair_settings(text) };
-        settings.extend(given.ok_or("be a postgres:// address, or pairs such as \"host=db dbname=state\"")?);
-        let mut take = |key: &str| settings.remove(key).filter(|value| !value.is_empty());
-
-        let mut config = Config::new();
-        config.host(take("host").unwrap_or_else(|| "localhost".to_owned()));
-        config.port(take("port").map_or(Ok(5432), |port| port.parse()).or(Err("have a number for its port"))?);
-        let seconds =
-            take("connect_timeout").map_or(Ok(30), |text| text.parse()).or(Err("have a number for connect_timeout"))?;
-        (seconds > 0).then(|| config.connect_timeout(Duration::from_secs(seconds)));
-        config.application_name(take("application_name").unwrap_or_else(|| "terrane".to_owned()));
-        take("user").map(|user| config.user(user));
-        take("password").map(|password| config.password(password));
-        take("dbname").map(|name| config.dbname(name));
-
-        let authorities = take("sslrootcert");
-        let (mode, check) = match take("sslmode").as_deref() {
-            _ if !matches!(config.get_hosts(), [Host::Tcp(_)]) => (SslMode::Disable, Check::Nothing),
-            Some("disable") => (SslMode::Disable, Check::Nothing),
-            Some("allow" | "prefer") => (SslMode::Prefer, Check::Nothing),
-            None | Some("require") if authorities.is_none() => (SslMode::Require, Check::Nothing),
-            None | Some("require" | "verify-ca") => (SslMode::Require, Check::Authority),
-            Some("verify-full") => (SslMode::Require, Check::AuthorityAndName),
-            Some(_) => return Err("have disable, prefer, require, verify-ca or verify-full for sslmode".to_owned()),
+    pub fn parse(text: &str, environment: &Environment) -> Result<Address, BrokenRule> {
+        let mut keywords = Keywords::parse(text, environment)?;
+        let mut config = keywords.take_server_and_login()?;
+        let authorities = keywords.take("sslrootcert");
+        let sslmode = keywords.take("sslmode");
+        let (mode, verification) = match sslmode.as_deref() {
+            _ if matches!(config.get_hosts(), [Host::Unix(_)]) => (SslMode::Disable, Verification::Nothing),
+            Some("disable") => (SslMode::Disable, Verification::Nothing),
+            Some("allow" | "prefer") => (SslMode::Prefer, Verification::Nothing),
+            None | Some("require") if authorities.is_none() => (SslMode::Require, Verification::Nothing),
+            None | Some("require" | "verify-ca") => (SslMode::Require, Verification::Authority),
+            Some("verify-full") => (SslMode::Require, Verification::AuthorityAndName),
+            Some(_) => return Err(BrokenRule::SslMode),
         };
         config.ssl_mode(mode);
         let tls = Tls {
-            check,
-            authorities: authorities.filter(|path| path != "system"),
-            identity: take("sslcert").zip(take("sslkey")),
+            verification,
+            authorities: authorities.filter(|path| path != "system").map(|path| environment.locate(path)),
+            identity: keywords.take_identity(environment),
+            environment: environment.clone(),
         };
-
-        // Whatever else is set is a setting of the server, which refuses one that it does not know.
-        let own = take("options");
-        let escaped = |text: &str| text.replace('\\', "\\\\").replace(' ', "\\ ");
-        let others = settings.iter().map(|(key, value)| format!("-c {}={}", escaped(key), escaped(value)));
-        let options = own.into_iter().chain(others).collect::<Vec<_>>().join(" ");
-        (!options.is_empty()).then(|| config.options(options));
+        let options = keywords.into_server_options();
+        if !options.is_empty() {
+            config.options(options);
+        }
         Ok(Address { config, tls })
+    }
+}
+
+impl Keywords {
+    /// What the text sets comes before the variables.
+    fn parse(text: &str, environment: &Environment) -> Result<Keywords, BrokenRule> {
+        let mut all = BTreeMap::new();
+        for (keyword, variable) in VARIABLES {
+            if let Some(value) = first_variable(environment, &[variable]) {
+                all.insert(keyword.to_owned(), value);
+            }
+        }
+        let is_url = text.starts_with("postgres://") || text.starts_with("postgresql://");
+        all.extend(if is_url { parse_url(text)? } else { parse_pairs(text)? });
+        Ok(Keywords(all))
+    }
+
+    fn take(&mut self, keyword: &str) -> Option<String> {
+        self.0.remove(keyword).filter(|value| !value.is_empty())
+    }
+
+    fn take_server_and_login(&mut self) -> Result<Config, BrokenRule> {
+        let mut config = Config::new();
+        config.host(self.take("host").unwrap_or_else(|| "localhost".to_owned()));
+        config.port(match self.take("port") {
+            Some(port) => port.parse().map_err(|_| BrokenRule::Port)?,
+            None => USUAL_PORT,
+        });
+        let seconds = match self.take("connect_timeout") {
+            Some(seconds) => seconds.parse().map_err(|_| BrokenRule::Timeout)?,
+            None => USUAL_TIMEOUT_SECONDS,
+        };
+        if seconds > 0 {
+            config.connect_timeout(Duration::from_secs(seconds));
+        }
+        config.application_name(self.take("application_name").unwrap_or_else(|| "terrane".to_owned()));
+        if let Some(user) = self.take("user") {
+            config.user(user);
+        }
+        if let Some(password) = self.take("password") {
+            config.password(password);
+        }
+        if let Some(database) = self.take("dbname") {
+            config.dbname(database);
+        }
+        Ok(config)
+    }
+
+    fn take_identity(&mut self, environment: &Environment) -> Option<IdentityFiles> {
+        // Both are taken even if one is missing, or the other would go to the server.
+        let certificate = self.take("sslcert");
+        let key = self.take("sslkey");
+        Some(IdentityFiles { certificate: environment.locate(certificate?), key: environment.locate(key?) })
+    }
+
+    /// Whatever is left is a setting of the server, which refuses one that it does not know.
+    fn into_server_options(mut self) -> String {
+        let escaped = |text: &str| text.replace('\\', "\\\\").replace(' ', "\\ ");
+        let mut options = Vec::from_iter(self.take("options"));
+        for (keyword, value) in &self.0 {
+            options.push(format!("-c {}={}", escaped(keyword), escaped(value)));
+        }
+        options.join(" ")
     }
 }
 
@@ -92,55 +156,78 @@ impl fmt::Display for Address {
             None => String::new(),
         };
         let database = self.config.get_dbname().or(self.config.get_user()).unwrap_or_default();
-        write!(f, "postgres://{host}:{}/{database}", self.config.get_ports().first().unwrap_or(&5432))
+        write!(f, "postgres://{host}:{}/{database}", self.config.get_ports().first().unwrap_or(&USUAL_PORT))
     }
 }
 
-fn url_settings(text: &str) -> Option<Settings> {
-    let url: Url = text.parse().ok()?;
+/// `postgres://user:password@host:port/dbname?keyword=value`
+fn parse_url(text: &str) -> Result<Vec<(String, String)>, BrokenRule> {
+    let url: Url = text.parse().map_err(|_| BrokenRule::Syntax)?;
     let port = url.port().map(|port| port.to_string()).unwrap_or_default();
-    let parts = [
+    let mut pairs = Vec::new();
+    for (keyword, value) in [
         ("host", url.host_str().unwrap_or_default().trim_matches(['[', ']'])),
         ("port", &port),
         ("user", url.username()),
         ("password", url.password().unwrap_or_default()),
         ("dbname", url.path().trim_start_matches('/')),
-    ];
-    let parts = parts.into_iter().filter(|(_, value)| !value.is_empty());
-    let parts = parts.map(|(key, value)| (key.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()));
-    Some(parts.chain(url.query_pairs().into_owned()).collect())
+    ] {
+        if !value.is_empty() {
+            pairs.push((keyword.to_owned(), percent_decode_str(value).decode_utf8_lossy().into_owned()));
+        }
+    }
+    pairs.extend(url.query_pairs().into_owned());
+    Ok(pairs)
 }
 
-/// `key=value key = 'a \'quoted\' value'`
-fn pair_settings(text: &str) -> Option<Settings> {
-    let (mut settings, mut rest) = (Settings::new(), text.trim_start());
+/// `keyword=value keyword = 'a \'quoted\' value'`
+fn parse_pairs(text: &str) -> Result<Vec<(String, String)>, BrokenRule> {
+    let mut pairs = Vec::new();
+    let mut rest = text.trim_start();
     while !rest.is_empty() {
-        let (key, after) = rest.split_once('=')?;
-        let is_quoted = after.trim_start().starts_with('\'');
-        let (mut value, mut characters) = (String::new(), after.trim_start()[usize::from(is_quoted)..].chars());
-        loop {
-            match characters.next() {
-                Some('\\') => value.push(characters.next()?),
-                Some('\'') if is_quoted => break,
-                Some(character) if is_quoted || !character.is_whitespace() => value.push(character),
-                None if is_quoted => return None,
-                _ => break,
-            }
+        let (keyword, after_keyword) = rest.split_once('=').ok_or(BrokenRule::Syntax)?;
+        let keyword = keyword.trim();
+        if !keyword.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.') {
+            return Err(BrokenRule::Syntax);
         }
-        let key =
-            Some(key.trim()).filter(|key| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.'))?;
-        settings.insert(key.to_owned(), value);
-        rest = characters.as_str().trim_start();
+        let (value, after_value) = split_off_value(after_keyword.trim_start())?;
+        pairs.push((keyword.to_owned(), value));
+        rest = after_value.trim_start();
     }
-    Some(settings)
+    Ok(pairs)
+}
+
+/// The value that the text begins with, and what follows it.
+fn split_off_value(text: &str) -> Result<(String, &str), BrokenRule> {
+    let is_quoted = text.starts_with('\'');
+    let mut characters = text.strip_prefix('\'').unwrap_or(text).chars();
+    let mut value = String::new();
+    loop {
+        match characters.next() {
+            Some('\\') => value.push(characters.next().ok_or(BrokenRule::Syntax)?),
+            Some('\'') if is_quoted => break,
+            Some(character) if is_quoted || !character.is_whitespace() => value.push(character),
+            None if is_quoted => return Err(BrokenRule::Syntax),
+            _ => break,
+        }
+    }
+    Ok((value, characters.as_str()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse(text: &str) -> Result<Address, String> {
-        Address::parse(text, &|name| (name == "PGUSER").then(|| "ann".to_owned()))
+    fn parse(text: &str) -> Result<Address, BrokenRule> {
+        Address::parse(text, &Environment::isolated("/app".as_ref()).with_variable("PGUSER", "ann"))
+    }
+
+    #[test]
+    fn files_are_found_from_the_root() {
+        let tls = parse("sslrootcert=ca.pem sslcert=own.pem sslkey=/keys/own.pem").unwrap().tls;
+        let identity = tls.identity.unwrap();
+        assert_eq!(tls.authorities, Some("/app/ca.pem".into()));
+        assert_eq!((identity.certificate, identity.key), ("/app/own.pem".into(), "/keys/own.pem".into()));
     }
 
     #[test]
@@ -159,21 +246,21 @@ mod tests {
 
     #[test]
     fn tls_is_required_unless_turned_off() {
-        for (text, mode, check) in [
-            ("", SslMode::Require, Check::Nothing),
-            ("sslrootcert=ca.pem", SslMode::Require, Check::Authority),
-            ("sslmode=verify-full", SslMode::Require, Check::AuthorityAndName),
-            ("sslmode=disable", SslMode::Disable, Check::Nothing),
+        for (text, mode, verification) in [
+            ("", SslMode::Require, Verification::Nothing),
+            ("sslrootcert=ca.pem", SslMode::Require, Verification::Authority),
+            ("sslmode=verify-full", SslMode::Require, Verification::AuthorityAndName),
+            ("sslmode=disable", SslMode::Disable, Verification::Nothing),
         ] {
             let address = parse(text).unwrap();
-            assert!((address.config.get_ssl_mode(), address.tls.check) == (mode, check), "{text}");
+            assert!((address.config.get_ssl_mode(), address.tls.verification) == (mode, verification), "{text}");
         }
     }
 
     #[test]
     fn a_malformed_string_is_not_quoted() {
         for text in ["hunter2", "password='hunter2", "mysql://a:hunter2@b/c?d=e", "sslmode=hunter2", "port=hunter2"] {
-            assert!(!parse(text).err().expect(text).contains("hunter2"));
+            assert!(!parse(text).err().expect(text).to_string().contains("hunter2"));
         }
     }
 }

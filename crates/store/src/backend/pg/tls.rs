@@ -1,114 +1,71 @@
-//! PostgreSQL's `sslmode`s, two of which check less than rustls does by itself.
+//! The TLS settings of a connection: what its `sslmode` checks, and the files that it names.
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use terrane_environment::Environment;
+use terrane_net::tls::{Authorities, ClientIdentity, ServerCheck, client_config, system_certificates};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::backend::Fault;
+use crate::backend::BackendError;
 
+/// What an `sslmode` verifies of the server's certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Check {
+pub enum Verification {
     Nothing,
     Authority,
     AuthorityAndName,
 }
 
+/// Its paths have been located. The files are read for each connection.
 #[derive(Clone)]
 pub struct Tls {
-    pub check: Check,
+    pub verification: Verification,
     /// A PEM file, in place of the system's authorities.
-    pub authorities: Option<String>,
-    /// The files of a client certificate and of its key.
-    pub identity: Option<(String, String)>,
+    pub authorities: Option<PathBuf>,
+    pub identity: Option<IdentityFiles>,
+    /// Says where the system's authorities are.
+    pub environment: Environment,
+}
+
+#[derive(Clone)]
+pub struct IdentityFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
 }
 
 impl Tls {
-    pub fn connector(&self) -> Result<MakeRustlsConnect, Fault> {
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds with Rust and a C compiler alone"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &self.authorities {
-            _ if self.check == Check::Nothing => Vec::new(),
-            Some(path) => certificates(path)?,
-            None => rustls_native_certs::load_native_certs().certs,
-        });
-        let verifier = Verifier { check: self.check, roots, algorithms: provider.signature_verification_algorithms };
-        let unusable = |error: Error| Fault::from(format!("the TLS settings cannot be used: {error}"));
-        let builder = ClientConfig::builder_with_provider(Arc::new(provider))
-            .with_safe_default_protocol_versions()
-            .map_err(unusable)?;
-        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-        Ok(MakeRustlsConnect::new(match &self.identity {
-            Some((certificate, key)) => {
-                let key = PrivateKeyDer::from_pem_file(key).map_err(|error| format!("cannot read {key}: {error}"))?;
-                builder.with_client_auth_cert(certificates(certificate)?, key).map_err(unusable)?
-            }
-            None => builder.with_no_client_auth(),
-        }))
+    pub fn connector(&self) -> Result<MakeRustlsConnect, BackendError> {
+        let check = match self.verification {
+            Verification::Nothing => ServerCheck::Nothing,
+            Verification::Authority => ServerCheck::Authority(self.read_authorities()?),
+            Verification::AuthorityAndName => ServerCheck::AuthorityAndName(self.read_authorities()?),
+        };
+        let identity = self.identity.as_ref().map(IdentityFiles::read).transpose()?;
+        Ok(MakeRustlsConnect::new(client_config(check, identity)?))
+    }
+
+    fn read_authorities(&self) -> Result<Authorities, BackendError> {
+        let certificates = match &self.authorities {
+            Some(path) => read_certificates(path)?,
+            None => system_certificates(&self.environment),
+        };
+        Ok(Authorities::new(certificates))
     }
 }
 
-fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    CertificateDer::pem_file_iter(path)
-        .and_then(Iterator::collect)
-        .map_err(|error| format!("cannot read {path}: {error}"))
+impl IdentityFiles {
+    fn read(&self) -> Result<ClientIdentity, BackendError> {
+        let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|error| unreadable(&self.key, error))?;
+        Ok(ClientIdentity { key, chain: read_certificates(&self.certificate)? })
+    }
 }
 
-#[derive(Debug)]
-struct Verifier {
-    check: Check,
-    roots: RootCertStore,
-    algorithms: WebPkiSupportedAlgorithms,
+fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, BackendError> {
+    CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| unreadable(path, error))
 }
 
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, Error> {
-        if self.check != Check::Nothing {
-            let own = ParsedCertificate::try_from(own)?;
-            verify_server_cert_signed_by_trust_anchor(&own, &self.roots, intermediates, now, self.algorithms.all)?;
-            if self.check == Check::AuthorityAndName {
-                verify_server_name(&own, name)?;
-            }
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+fn unreadable(path: &Path, error: pem::Error) -> BackendError {
+    format!("cannot read {}: {error}", path.display()).into()
 }

@@ -7,18 +7,19 @@ use terrane_net::StatusCode;
 
 use super::S3;
 use crate::backend::service::{Answer, only_over};
-use crate::backend::{Fault, FaultKind, Version};
+use crate::backend::{BackendError, BackendErrorKind, Version};
 
 /// What a run has learnt of its store.
 #[derive(Default)]
 pub struct Conditions {
+    /// It refuses conditions or never finds them met, so writes go without them.
     are_unusable: AtomicBool,
     /// A write got no clear answer, and nothing has shown yet that it can no longer land.
     left_open: Arc<AtomicBool>,
 }
 
 impl Conditions {
-    pub fn put(&self, s3: &S3, key: &str, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+    pub fn put(&self, s3: &S3, key: &str, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError> {
         let request = || s3.put_request(key, bytes).flag_if_left_open(&self.left_open);
         if self.are_unusable.load(Ordering::SeqCst) {
             return Ok(s3.service.succeed(request())?.etag());
@@ -37,12 +38,12 @@ impl Conditions {
         }
         // A condition on an object that has been deleted gets a 404.
         let is_conflict = [StatusCode::PRECONDITION_FAILED, StatusCode::CONFLICT].contains(&answer.status);
-        if is_conflict || answer.is("NoSuchKey") {
+        if is_conflict || answer.has_code("NoSuchKey") {
             // This store refuses a write whose condition is out of date, so it refuses a stray one.
             if answer.status == StatusCode::PRECONDITION_FAILED {
                 self.left_open.store(false, Ordering::SeqCst);
             }
-            return Err(answer.refusal().of_kind(FaultKind::Conflict));
+            return Err(answer.refusal().of_kind(BackendErrorKind::Conflict));
         }
         Err(answer.refusal())
     }
@@ -61,7 +62,8 @@ impl Conditions {
     }
 }
 
-fn cannot_use_conditions(answer: &Answer, s3: &S3, key: &str, over: Option<&Version>) -> Result<bool, Fault> {
+/// Whether a refusal says that the store has no use for conditions, and not that the object has changed.
+fn cannot_use_conditions(answer: &Answer, s3: &S3, key: &str, over: Option<&Version>) -> Result<bool, BackendError> {
     match answer.status {
         StatusCode::NOT_IMPLEMENTED | StatusCode::BAD_REQUEST => Ok(true),
         StatusCode::PRECONDITION_FAILED => {

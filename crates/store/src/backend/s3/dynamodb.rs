@@ -3,57 +3,71 @@
 use serde_json::{Value as Json, json};
 use terrane_net::{Method, Request, Url, header};
 
-use crate::backend::Fault;
-use crate::backend::service::{Answer, Service};
-use crate::lock::{Attempt, LockInfo};
+use crate::backend::BackendError;
+use crate::backend::service::{Answer, HttpService};
+use crate::lock::{LockAttempt, LockInfo};
 
 #[derive(Clone)]
 pub struct Table {
-    pub service: Service,
+    pub service: HttpService,
     pub url: Url,
     pub name: String,
 }
 
 /// In each call, `path` is `BUCKET/KEY`.
 impl Table {
-    pub fn lock(&self, path: &str, info: &LockInfo) -> Result<Attempt, Fault> {
+    pub fn lock(&self, path: &str, info: &LockInfo) -> Result<LockAttempt, BackendError> {
         let item = json!({"LockID": {"S": path}, "Info": {"S": info.to_json()}});
         let answer =
             self.call("PutItem", json!({"Item": item, "ConditionExpression": "attribute_not_exists(LockID)"}))?;
-        if !answer.is("ConditionalCheckFailedException") {
-            return answer.success().map(|_| Attempt::Taken);
+        if !answer.has_code("ConditionalCheckFailedException") {
+            answer.success()?;
+            return Ok(LockAttempt::Taken);
         }
-        Ok(Attempt::Held(self.holder(path)?))
+        Ok(LockAttempt::Held(self.holder(path)?))
     }
 
-    pub fn holder(&self, path: &str) -> Result<Option<Box<LockInfo>>, Fault> {
+    pub fn holder(&self, path: &str) -> Result<Option<Box<LockInfo>>, BackendError> {
         Ok(self.get(path, "Info")?.and_then(|text| LockInfo::from_json(text.as_bytes())))
     }
 
-    pub fn digest(&self, path: &str) -> Result<Option<String>, Fault> {
-        self.get(&format!("{path}-md5"), "Digest")
+    pub fn digest(&self, path: &str) -> Result<Option<String>, BackendError> {
+        self.get(&digest_id(path), "Digest")
     }
 
-    pub fn set_digest(&self, path: &str, digest: Option<String>) -> Result<(), Fault> {
-        let id = format!("{path}-md5");
-        let Some(digest) = digest else { return self.delete(&id) };
-        self.call("PutItem", json!({"Item": {"LockID": {"S": id}, "Digest": {"S": digest}}}))?.success().map(drop)
+    pub fn set_digest(&self, path: &str, digest: &str) -> Result<(), BackendError> {
+        self.call("PutItem", json!({"Item": {"LockID": {"S": digest_id(path)}, "Digest": {"S": digest}}}))?
+            .success()?;
+        Ok(())
     }
 
-    pub fn delete(&self, id: &str) -> Result<(), Fault> {
-        self.call("DeleteItem", json!({"Key": {"LockID": {"S": id}}}))?.success().map(drop)
+    pub fn delete_digest(&self, path: &str) -> Result<(), BackendError> {
+        self.delete(&digest_id(path))
     }
 
-    fn get(&self, id: &str, attribute: &str) -> Result<Option<String>, Fault> {
+    pub fn unlock(&self, path: &str) -> Result<(), BackendError> {
+        self.delete(path)
+    }
+
+    fn delete(&self, id: &str) -> Result<(), BackendError> {
+        self.call("DeleteItem", json!({"Key": {"LockID": {"S": id}}}))?.success()?;
+        Ok(())
+    }
+
+    fn get(&self, id: &str, attribute: &str) -> Result<Option<String>, BackendError> {
         let answer = self.call("GetItem", json!({"Key": {"LockID": {"S": id}}, "ConsistentRead": true}))?.success()?;
         Ok(answer.json()["Item"][attribute]["S"].as_str().map(str::to_owned))
     }
 
-    fn call(&self, action: &str, mut input: Json) -> Result<Answer, Fault> {
+    fn call(&self, action: &str, mut input: Json) -> Result<Answer, BackendError> {
         input["TableName"] = self.name.as_str().into();
         let request = Request::new(Method::POST, self.url.clone())
             .header(header::CONTENT_TYPE, "application/x-amz-json-1.0")
             .header("x-amz-target", format!("DynamoDB_20120810.{action}"));
         self.service.send(request.body(input.to_string()))
     }
+}
+
+fn digest_id(path: &str) -> String {
+    format!("{path}-md5")
 }

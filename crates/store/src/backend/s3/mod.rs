@@ -1,60 +1,67 @@
 //! State in Amazon S3 or a store like it, locked by an object, by DynamoDB, or by both.
 
 mod conditional;
-mod config;
+mod connect;
 mod dynamodb;
+mod endpoints;
+mod login;
+mod settings;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use conditional::Conditions;
-pub(super) use config::KIND;
 use dynamodb::Table;
 use md5::Md5;
 use parking_lot::Mutex;
 use serde::Deserialize;
+pub(super) use settings::S3Settings;
 use sha2::{Digest, Sha256};
 use terrane_net::{Method, Request, StatusCode, Url, header, without_secrets};
 
-use super::service::{Service, below, md5_base64, with_query};
-use super::slot::SHELF_ENDING;
-use super::{DEFAULT_WORKSPACE, Fault, Fetched, Shelf, Slot, Storage, Tenure, Version};
-use crate::lock::{Attempt, LockInfo};
+use super::service::{Headers, HttpService, below, md5_base64, with_query};
+use super::slot::PIECES_SUFFIX;
+use super::{BackendError, BackendStorage, DEFAULT_WORKSPACE, Fetched, LockStatus, PieceStore, Slot, Version};
+use crate::lock::{LockAttempt, LockInfo};
 
-/// Reads of an object that does not match its digest, two seconds apart.
+const USUAL_WORKSPACE_PREFIX: &str = "env:";
+/// How often an object that does not match its digest is read, and how far apart.
 const DIGEST_ATTEMPTS: u32 = 6;
+const DIGEST_PAUSE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 struct S3 {
-    service: Service,
-    /// Of the bucket.
+    service: HttpService,
+    /// The bucket's address.
     url: Url,
     bucket: String,
     key: String,
     workspace_prefix: String,
-    read_headers: Vec<(&'static str, String)>,
-    write_headers: Vec<(&'static str, String)>,
+    read_headers: Headers,
+    write_headers: Headers,
     sends_checksum: bool,
     uses_lock_file: bool,
     table: Option<Table>,
 }
 
+/// One answer to a request to list the bucket.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Page {
     #[serde(default)]
-    contents: Vec<Listed>,
+    contents: Vec<ListedObject>,
     next_continuation_token: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Listed {
+struct ListedObject {
     key: String,
 }
 
 impl S3 {
+    /// What the keys of named workspaces begin with.
     fn prefix(&self) -> String {
         if self.workspace_prefix.is_empty() { String::new() } else { format!("{}/", self.workspace_prefix) }
     }
@@ -66,14 +73,12 @@ impl S3 {
     }
 
     fn request(&self, method: Method, key: &str, headers: &[(&str, String)]) -> Request {
-        headers
-            .iter()
-            .fold(Request::new(method, below(&self.url, key)), |request, (name, value)| request.header(name, value))
+        Request::new(method, below(&self.url, key)).headers(headers)
     }
 
-    fn get(&self, key: &str) -> Result<Option<Fetched>, Fault> {
+    fn get(&self, key: &str) -> Result<Option<Fetched>, BackendError> {
         let answer = self.service.send(self.request(Method::GET, key, &self.read_headers))?;
-        if answer.status == StatusCode::NOT_FOUND && !answer.is("NoSuchBucket") {
+        if answer.status == StatusCode::NOT_FOUND && !answer.has_code("NoSuchBucket") {
             return Ok(None);
         }
         let answer = answer.success()?;
@@ -91,42 +96,47 @@ impl S3 {
         request.body(bytes)
     }
 
-    fn delete(&self, key: &str) -> Result<(), Fault> {
-        self.service.succeed(self.request(Method::DELETE, key, &[])).map(drop)
+    fn delete(&self, key: &str) -> Result<(), BackendError> {
+        self.service.succeed(self.request(Method::DELETE, key, &[]))?;
+        Ok(())
     }
 }
 
-impl Storage for S3 {
-    fn workspaces(&self) -> Result<Option<Vec<String>>, Fault> {
-        let (prefix, mut names, mut token) = (self.prefix(), Vec::new(), None::<String>);
+impl BackendStorage for S3 {
+    fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
+        let prefix = self.prefix();
+        let first_page = with_query(self.url.clone(), [("list-type", "2"), ("prefix", &prefix)]);
+        let mut url = first_page.clone();
+        let mut names = Vec::new();
         loop {
-            let query = [("list-type", "2"), ("prefix", &prefix)];
-            let url = with_query(
-                self.url.clone(),
-                query.into_iter().chain(token.as_deref().map(|it| ("continuation-token", it))),
-            );
             let answer = self.service.send(Request::get(url))?;
             // Teams without workspaces often have a policy that allows their one key and no listing.
-            if answer.is("AccessDenied") && self.workspace_prefix == "env:" {
+            if answer.has_code("AccessDenied") && self.workspace_prefix == USUAL_WORKSPACE_PREFIX {
                 return Ok(Some(names));
             }
             let page: Page = quick_xml::de::from_reader(answer.success()?.body.as_slice())?;
-            let split = page.contents.iter().filter_map(|object| object.key.strip_prefix(&prefix)?.split_once('/'));
-            names.extend(split.filter(|(_, key)| *key == self.key).map(|(name, _)| name.to_owned()));
-            token = page.next_continuation_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                return Ok(Some(names));
+            for object in &page.contents {
+                if let Some(rest) = object.key.strip_prefix(&prefix)
+                    && let Some((workspace, key)) = rest.split_once('/')
+                    && key == self.key
+                {
+                    names.push(workspace.to_owned());
+                }
+            }
+            match page.next_continuation_token.as_deref() {
+                None | Some("") => return Ok(Some(names)),
+                Some(token) => url = with_query(first_page.clone(), [("continuation-token", token)]),
             }
         }
     }
 
-    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Fault> {
+    fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
         let key = if workspace == DEFAULT_WORKSPACE {
             self.key.clone()
         } else {
             format!("{}{workspace}/{}", self.prefix(), self.key)
         };
-        Ok(Arc::new(Object {
+        Ok(Arc::new(S3Slot {
             s3: self.clone(),
             path: format!("{}/{key}", self.bucket),
             lock_key: format!("{key}.tflock"),
@@ -137,67 +147,73 @@ impl Storage for S3 {
     }
 }
 
-struct Object {
+struct S3Slot {
     s3: S3,
     key: String,
     lock_key: String,
+    /// `BUCKET/KEY`, which is how DynamoDB names the state.
     path: String,
-    /// Of the lock that this run took.
+    /// The id of the lock that this run took.
     lock_id: Mutex<Option<String>>,
     conditions: Conditions,
 }
 
-impl Object {
-    fn take_lock_file(&self, info: &LockInfo) -> Result<Attempt, Fault> {
+impl S3Slot {
+    fn take_lock_file(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
         let request = self.s3.put_request(&self.lock_key, info.to_json().as_bytes()).header(header::IF_NONE_MATCH, "*");
         let answer = self.s3.service.send(request)?;
-        match answer.status {
-            StatusCode::PRECONDITION_FAILED | StatusCode::CONFLICT => Ok(match self.lock_file_holder()? {
-                Some(holder) if holder.id == info.id => Attempt::Taken,
-                holder => Attempt::Held(holder),
-            }),
-            _ => answer.success().map(|_| Attempt::Taken),
+        if matches!(answer.status, StatusCode::PRECONDITION_FAILED | StatusCode::CONFLICT) {
+            return Ok(LockAttempt::Held(self.lock_file_holder()?).unless_held_by(info));
         }
+        answer.success()?;
+        Ok(LockAttempt::Taken)
     }
 
-    fn lock_file_holder(&self) -> Result<Option<Box<LockInfo>>, Fault> {
+    fn lock_file_holder(&self) -> Result<Option<Box<LockInfo>>, BackendError> {
         Ok(self.s3.get(&self.lock_key)?.and_then(|lock| LockInfo::from_json(&lock.bytes)))
     }
 
-    fn take_locks(&self, info: &LockInfo) -> Result<Attempt, Fault> {
+    /// Takes the lock file and then the table's lock, or neither.
+    fn take_locks(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
         if self.s3.uses_lock_file
-            && let held @ Attempt::Held(_) = self.take_lock_file(info)?
+            && let held @ LockAttempt::Held(_) = self.take_lock_file(info)?
         {
             return Ok(held);
         }
-        match self.s3.table.as_ref().map_or(Ok(Attempt::Taken), |table| table.lock(&self.path, info)) {
-            Ok(Attempt::Held(Some(holder))) if holder.id == info.id => Ok(Attempt::Taken),
-            refused @ (Ok(Attempt::Held(_)) | Err(_)) if self.s3.uses_lock_file => {
-                let stuck = |fault| format!("the table gave no lock, and {} stays: {fault}", self.lock_key);
-                self.s3.delete(&self.lock_key).map_err(stuck)?;
-                refused
-            }
-            outcome => outcome,
+        let Some(table) = &self.s3.table else { return Ok(LockAttempt::Taken) };
+        let attempt = table.lock(&self.path, info).map(|attempt| attempt.unless_held_by(info));
+        if self.s3.uses_lock_file && !matches!(attempt, Ok(LockAttempt::Taken)) {
+            let stuck = |error| format!("the table gave no lock, and {} stays: {error}", self.lock_key);
+            self.s3.delete(&self.lock_key).map_err(stuck)?;
         }
+        attempt
     }
 
-    fn holds_every_lock(&self, id: &str) -> Result<bool, Fault> {
-        let is_ours = |holder: Option<Box<LockInfo>>| holder.is_some_and(|holder| holder.id == id);
-        if self.s3.uses_lock_file && !is_ours(self.lock_file_holder()?) {
+    fn holds_every_lock(&self, id: &str) -> Result<bool, BackendError> {
+        if self.s3.uses_lock_file && !has_id(self.lock_file_holder()?.as_deref(), id) {
             return Ok(false);
         }
         match &self.s3.table {
-            Some(table) => Ok(is_ours(table.holder(&self.path)?)),
+            Some(table) => Ok(has_id(table.holder(&self.path)?.as_deref(), id)),
             None => Ok(true),
         }
     }
 
     fn piece_key(&self, name: &str) -> String {
-        format!("{}{SHELF_ENDING}{name}", self.key)
+        format!("{}{PIECES_SUFFIX}{name}", self.key)
     }
 }
 
-impl Slot for Object {
+fn has_id(holder: Option<&LockInfo>, id: &str) -> bool {
+    holder.is_some_and(|holder| holder.id == id)
+}
+
+/// As Terraform keeps it in DynamoDB.
+fn digest(bytes: &[u8]) -> String {
+    hex::encode(Md5::digest(bytes))
+}
+
+impl Slot for S3Slot {
     fn location(&self) -> String {
         format!("s3://{}", self.path)
     }
@@ -206,30 +222,32 @@ impl Slot for Object {
         without_secrets(&below(&self.s3.url, &self.key))
     }
 
-    fn read(&self) -> Result<Option<Fetched>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, BackendError> {
         let Some(table) = &self.s3.table else { return self.s3.get(&self.key) };
         let mut actual = String::new();
         for attempt in 0..DIGEST_ATTEMPTS {
-            std::thread::sleep(Duration::from_secs(if attempt == 0 { 0 } else { 2 }));
+            if attempt > 0 {
+                std::thread::sleep(DIGEST_PAUSE);
+            }
             let found = self.s3.get(&self.key)?;
-            actual = found.as_ref().map(|found| hex::encode(Md5::digest(&found.bytes))).unwrap_or_default();
+            actual = found.as_ref().map(|found| digest(&found.bytes)).unwrap_or_default();
             if table.digest(&self.path)?.is_none_or(|expected| expected.is_empty() || expected == actual) {
                 return Ok(found);
             }
         }
-        Err(Fault::from(format!(
+        Err(BackendError::from(format!(
             "the object does not match the digest in DynamoDB. If you are sure that the object is right, set Digest \
              of the item {}-md5 to {actual:?}, or delete that item",
             self.path
         )))
     }
 
-    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
-        let set_digest = |digest| self.s3.table.as_ref().map_or(Ok(()), |table| table.set_digest(&self.path, digest));
-        // No digest is no obstacle, but a kill before the new one is set would leave a wrong one.
-        set_digest(None)?;
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError> {
+        let Some(table) = &self.s3.table else { return self.conditions.put(&self.s3, &self.key, bytes, over) };
+        // Readers accept a state without a digest, but a kill before the new one is set would leave a wrong one.
+        table.delete_digest(&self.path)?;
         let version = self.conditions.put(&self.s3, &self.key, bytes, over)?;
-        set_digest(Some(hex::encode(Md5::digest(bytes))))?;
+        table.set_digest(&self.path, &digest(bytes))?;
         Ok(version)
     }
 
@@ -241,25 +259,27 @@ impl Slot for Object {
         !self.s3.is_amazon() && self.conditions.has_stray_write()
     }
 
-    fn delete(&self) -> Result<(), Fault> {
-        self.s3.table.as_ref().map_or(Ok(()), |table| table.set_digest(&self.path, None))?;
+    fn delete(&self) -> Result<(), BackendError> {
+        if let Some(table) = &self.s3.table {
+            table.delete_digest(&self.path)?;
+        }
         self.s3.delete(&self.key)
     }
 
-    fn lock(&self, info: &LockInfo) -> Result<Attempt, Fault> {
+    fn lock(&self, info: &LockInfo) -> Result<LockAttempt, BackendError> {
         let attempt = self.take_locks(info)?;
-        if matches!(attempt, Attempt::Taken) && (self.s3.uses_lock_file || self.s3.table.is_some()) {
+        if matches!(attempt, LockAttempt::Taken) && (self.s3.uses_lock_file || self.s3.table.is_some()) {
             *self.lock_id.lock() = Some(info.id.clone());
         }
         Ok(attempt)
     }
 
-    fn tenure(&self) -> Tenure {
-        let Some(id) = self.lock_id.lock().clone() else { return Tenure::Unknown };
-        Tenure::from_answer(self.holds_every_lock(&id))
+    fn lock_status(&self) -> LockStatus {
+        let Some(id) = self.lock_id.lock().clone() else { return LockStatus::Unknown };
+        LockStatus::from_answer(self.holds_every_lock(&id))
     }
 
-    fn unlock(&self, _: &LockInfo) -> Result<(), Fault> {
+    fn unlock(&self, _: &LockInfo) -> Result<(), BackendError> {
         let Some(id) = self.lock_id.lock().clone() else { return Ok(()) };
         self.force_unlock(&id)?;
         *self.lock_id.lock() = None;
@@ -267,42 +287,47 @@ impl Slot for Object {
     }
 
     /// A run may have died between its two locks, so one is enough.
-    fn force_unlock(&self, id: &str) -> Result<(), Fault> {
+    fn force_unlock(&self, id: &str) -> Result<(), BackendError> {
         let of_file = if self.s3.uses_lock_file { self.lock_file_holder()? } else { None };
-        let of_table = self.s3.table.as_ref().map(|table| table.holder(&self.path)).transpose()?.flatten();
-        let is_meant = |holder: &Option<Box<LockInfo>>| holder.as_ref().is_some_and(|holder| holder.id == id);
-        if !is_meant(&of_file) && !is_meant(&of_table) {
-            return Ok(of_file.or(of_table).ok_or("it is not locked")?.must_have_id(id)?);
+        let of_table = match &self.s3.table {
+            Some(table) => table.holder(&self.path)?,
+            None => None,
+        };
+        let is_in_file = has_id(of_file.as_deref(), id);
+        let is_in_table = has_id(of_table.as_deref(), id);
+        if !is_in_file && !is_in_table {
+            return of_file.or(of_table).ok_or("it is not locked")?.must_have_id(id);
         }
-        if let Some(table) = self.s3.table.as_ref().filter(|_| is_meant(&of_table)) {
-            table.delete(&self.path)?;
+        if is_in_table && let Some(table) = &self.s3.table {
+            table.unlock(&self.path)?;
         }
-        if is_meant(&of_file) { self.s3.delete(&self.lock_key) } else { Ok(()) }
+        if is_in_file {
+            self.s3.delete(&self.lock_key)?;
+        }
+        Ok(())
     }
 
-    fn shelf(&self) -> Option<&dyn Shelf> {
+    fn piece_store(&self) -> Option<&dyn PieceStore> {
         Some(self)
     }
 }
 
-impl Shelf for Object {
+impl PieceStore for S3Slot {
     fn place(&self) -> String {
-        format!("{}{SHELF_ENDING}", self.location())
+        format!("{}{PIECES_SUFFIX}", self.location())
     }
 
-    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
-        self.s3.service.succeed(self.s3.put_request(&self.piece_key(name), bytes)).map(drop)
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError> {
+        self.s3.service.succeed(self.s3.put_request(&self.piece_key(name), bytes))?;
+        Ok(())
     }
 
-    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError> {
         Ok(self.s3.get(&self.piece_key(name))?.map(|piece| piece.bytes))
     }
 
-    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
-        self.s3
-            .service
-            .send(self.s3.request(Method::DELETE, &self.piece_key(name), &[]))?
-            .success_or_absence()
-            .map(drop)
+    fn delete_piece(&self, name: &str) -> Result<(), BackendError> {
+        self.s3.service.send(self.s3.request(Method::DELETE, &self.piece_key(name), &[]))?.success_or_absence()?;
+        Ok(())
     }
 }

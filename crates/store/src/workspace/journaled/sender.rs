@@ -1,7 +1,7 @@
 //! Takes a journal's entries to the backend, in pieces.
 //!
 //! Invariant: `deliver` returns only when every earlier entry is in a stored piece, and so are all the pieces before
-//! that one, or when the courier has given up. So a reader that stops at the first gap misses no call that has begun.
+//! that one, or when the sender has given up. So a reader that stops at the first gap misses no call that has begun.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,26 +11,31 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use terrane_diagnostic::Diagnostic;
 use terrane_model::state::Pieces;
 
-use super::watch::Watch;
+use super::watch::LockWatch;
 use crate::Cipher;
-use crate::backend::{Fault, Slot};
-use crate::journal::piece::{LANES, Series};
+use crate::backend::{BackendError, Slot};
+use crate::journal::piece::{MOST_IN_TRANSIT, NumberedEntry, PieceSeries};
 use crate::journal::{Entry, notices};
 
-const GATHERING: Duration = Duration::from_millis(10);
+/// How long a piece waits for more entries while another piece is on its way.
+const GATHERING_PAUSE: Duration = Duration::from_millis(10);
 
-pub struct Courier {
+/// It has no thread of its own: whichever thread needs an entry in the backend sends all that are pending.
+pub struct PieceSender {
     slot: Arc<dyn Slot>,
     cipher: Cipher,
     lineage: String,
+    /// Sets the names of these pieces apart from those of any other apply.
     run: u64,
     queue: Mutex<Queue>,
+    /// Signalled whenever a piece has arrived, or has failed.
     progress: Condvar,
 }
 
 #[derive(Default)]
 struct Queue {
-    pending: Vec<(usize, Entry)>,
+    /// The entries that are in no piece yet.
+    pending: Vec<NumberedEntry>,
     /// The number of the last entry that was queued.
     last_entry: usize,
     has_seen_a_call: bool,
@@ -38,17 +43,18 @@ struct Queue {
     /// The pieces that are on their way, each with the number of its first entry.
     in_transit: BTreeMap<u64, usize>,
     has_stored_a_piece: bool,
+    /// The pieces before this one have been deleted.
     first_kept: u64,
-    /// Why the courier has given up, as a clause.
+    /// Why the sender has given up, as a clause.
     failure: Option<String>,
-    failure_to_delete: Option<Fault>,
+    failure_to_delete: Option<BackendError>,
 }
 
-impl Courier {
+impl PieceSender {
     /// `None` if the backend holds nothing but the state.
-    pub fn new(slot: Arc<dyn Slot>, cipher: &Cipher, lineage: &str) -> Option<Courier> {
-        slot.shelf()?;
-        Some(Courier {
+    pub fn new(slot: Arc<dyn Slot>, cipher: &Cipher, lineage: &str) -> Option<PieceSender> {
+        slot.piece_store()?;
+        Some(PieceSender {
             slot,
             cipher: cipher.clone(),
             lineage: lineage.to_owned(),
@@ -58,14 +64,16 @@ impl Courier {
         })
     }
 
-    fn series(&self) -> Option<Series<'_>> {
-        Some(Series { shelf: self.slot.shelf()?, run: self.run })
+    fn series(&self) -> Option<PieceSeries<'_>> {
+        Some(PieceSeries { piece_store: self.slot.piece_store()?, run: self.run })
     }
 
+    /// Where the pieces are, for messages.
     pub fn place(&self) -> String {
-        self.slot.shelf().map(|shelf| shelf.place()).unwrap_or_default()
+        self.slot.piece_store().map(|piece_store| piece_store.place()).unwrap_or_default()
     }
 
+    /// Why the sender has given up, as a clause.
     pub fn failure(&self) -> Option<String> {
         self.queue.lock().failure.clone()
     }
@@ -89,20 +97,19 @@ impl Courier {
         queue.has_seen_a_call && queue.failure.is_none()
     }
 
-    /// The sender checks the lock meanwhile, so `watch` knows of a lost one by the time that this returns.
-    pub fn deliver(&self, watch: &Watch) {
+    /// The lock is checked while a piece travels, so `watch` knows of a lost one by the time that this returns.
+    pub fn deliver(&self, watch: &LockWatch) {
         let mut queue = self.queue.lock();
         let wanted = queue.last_entry;
-        // Calls tend to start in bursts. While a piece is on its way, the next waits a moment for company.
+        // Calls tend to start in bursts, and one piece can serve them all.
         if !queue.in_transit.is_empty() {
-            self.progress.wait_for(&mut queue, GATHERING);
+            self.progress.wait_for(&mut queue, GATHERING_PAUSE);
         }
         while queue.failure.is_none() {
-            let is_pending = queue.pending.first().is_some_and(|(number, _)| *number <= wanted);
-            let oldest = queue.in_transit.first_key_value();
-            if is_pending && oldest.is_none_or(|(piece, _)| queue.next_piece < piece + LANES) {
+            let is_pending = queue.has_pending_up_to(wanted);
+            if is_pending && queue.has_room_for_a_piece() {
                 self.send_pending(&mut queue, watch);
-            } else if is_pending || oldest.is_some_and(|(_, first_entry)| *first_entry <= wanted) {
+            } else if is_pending || queue.has_in_transit_up_to(wanted) {
                 self.progress.wait(&mut queue);
             } else {
                 return;
@@ -110,57 +117,63 @@ impl Courier {
         }
     }
 
-    fn send_pending(&self, queue: &mut MutexGuard<Queue>, watch: &Watch) {
-        let (entries, number) = (std::mem::take(&mut queue.pending), queue.next_piece);
+    /// Lets go of the queue while the piece travels.
+    fn send_pending(&self, queue: &mut MutexGuard<Queue>, watch: &LockWatch) {
+        let entries = std::mem::take(&mut queue.pending);
+        let (first_entry, _) = entries[0];
+        let piece = queue.next_piece;
         queue.next_piece += 1;
-        queue.in_transit.insert(number, entries[0].0);
-        let sent = MutexGuard::unlocked(queue, || self.send(number, entries, watch));
-        queue.in_transit.remove(&number);
+        queue.in_transit.insert(piece, first_entry);
+        let sent = MutexGuard::unlocked(queue, || self.send(piece, entries, watch));
+        queue.in_transit.remove(&piece);
         match sent {
             Ok(()) => queue.has_stored_a_piece = true,
-            Err(fault) => queue.give_up(format!("writing to {} failed: {fault}", self.place())),
+            Err(error) => queue.give_up(format!("writing to {} failed: {error}", self.place())),
         }
         self.progress.notify_all();
     }
 
-    fn send(&self, number: u64, entries: Vec<(usize, Entry)>, watch: &Watch) -> Result<(), Fault> {
+    fn send(&self, piece: u64, entries: Vec<NumberedEntry>, watch: &LockWatch) -> Result<(), BackendError> {
         let series = self.series().ok_or("the backend holds no journal")?;
         std::thread::scope(|scope| {
             if std::thread::Builder::new().spawn_scoped(scope, || watch.ask_about_lock()).is_err() {
                 watch.ask_about_lock();
             }
-            series.put(number, entries, &self.lineage, &self.cipher)
+            series.put(piece, entries, &self.lineage, &self.cipher)
         })
     }
 
-    /// For a snapshot of all the entries that have been queued so far.
+    /// Where a reader would take up the pieces, after a snapshot of all the entries that have been queued so far.
     pub fn bookmark(&self) -> Pieces {
         let queue = self.queue.lock();
         Pieces { run: self.run, first_kept: queue.first_kept, first_needed: queue.next_piece }
     }
 
     /// Deletes the pieces that a stored snapshot holds. Those that are still on their way are left for next time.
-    pub fn tidy(&self, held: Pieces) {
+    pub fn delete_before(&self, bookmark: Pieces) {
         let mut queue = self.queue.lock();
         let Some(series) = self.series() else { return };
         if !queue.has_stored_a_piece || queue.failure_to_delete.is_some() {
             return;
         }
-        let end = queue.in_transit.keys().copied().fold(held.first_needed, u64::min);
+        let end = match queue.in_transit.keys().next() {
+            Some(oldest) => bookmark.first_needed.min(*oldest),
+            None => bookmark.first_needed,
+        };
         let numbers = queue.first_kept..end;
         match MutexGuard::unlocked(&mut queue, || series.delete(numbers)) {
             Ok(()) => queue.first_kept = end.max(queue.first_kept),
-            Err(fault) => queue.failure_to_delete = Some(fault),
+            Err(error) => queue.failure_to_delete = Some(error),
         }
     }
 
-    /// Deletes every piece, and warns if some stay.
-    pub fn clear(&self) -> Option<Diagnostic> {
+    /// Gives a warning if some pieces stay.
+    pub fn delete_all(&self) -> Option<Diagnostic> {
         // What failed a while ago may work now.
         self.queue.lock().failure_to_delete = None;
-        self.tidy(self.bookmark());
-        let fault = self.queue.lock().failure_to_delete.take()?;
-        Some(notices::pieces_stay(&self.place(), &fault.to_string()))
+        self.delete_before(self.bookmark());
+        let error = self.queue.lock().failure_to_delete.take()?;
+        Some(notices::pieces_stay(&self.place(), &error))
     }
 }
 
@@ -168,5 +181,17 @@ impl Queue {
     fn give_up(&mut self, cause: String) {
         self.failure.get_or_insert(cause);
         self.pending.clear();
+    }
+
+    fn has_pending_up_to(&self, entry: usize) -> bool {
+        self.pending.first().is_some_and(|(number, _)| *number <= entry)
+    }
+
+    fn has_in_transit_up_to(&self, entry: usize) -> bool {
+        self.in_transit.values().next().is_some_and(|first_entry| *first_entry <= entry)
+    }
+
+    fn has_room_for_a_piece(&self) -> bool {
+        self.in_transit.keys().next().is_none_or(|oldest| self.next_piece < oldest + MOST_IN_TRANSIT)
     }
 }

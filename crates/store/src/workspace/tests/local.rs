@@ -1,152 +1,6 @@
-//! Local files and their journals. `remote` has the backends that hold pieces.
+//! Local files and their journals.
 
-mod remote;
-mod server;
-
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use terrane_diagnostic::{Diagnostic, Sink};
-use terrane_environment::Environment;
-use terrane_model::state::{Attributes, Call, Object};
-use terrane_model::{DeposedKey, Journal, Operation, ProviderAddress, ProviderSource, Record, Results, State};
-
-use super::{JournalSettings, JournaledWrite, Store};
-use crate::encryption::tests::cipher;
-use crate::{Backend, BackendConfig, Cipher, DataFolder, StateFiles};
-
-struct Folder {
-    top: tempfile::TempDir,
-    cipher: Cipher,
-}
-
-impl Folder {
-    fn new(cipher: Cipher) -> Folder {
-        Folder { top: tempfile::tempdir().unwrap(), cipher }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.top.path().join(name)
-    }
-
-    fn store_with(&self, files: StateFiles) -> Store {
-        let backend = Backend::connect(
-            &BackendConfig::default(),
-            &DataFolder::new(&Environment::isolated(self.top.path()), "data"),
-            &self.cipher,
-        );
-        backend.unwrap().open("default", &StateFiles { state: Some(self.path("state")), ..files }).unwrap()
-    }
-
-    fn store(&self) -> Store {
-        self.store_with(StateFiles::default())
-    }
-
-    /// The state, and the text of the warnings.
-    fn read(&self) -> (State, String) {
-        read(&self.store())
-    }
-
-    fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> =
-            fs::read_dir(self.top.path()).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    /// Records, and then dies.
-    fn crash_after(&self, records: &[Record]) {
-        record_all(&begin(&self.store()), records);
-    }
-
-    /// Gives the text of the warnings.
-    fn finish(&self, journal: JournaledWrite, state: &State) -> Result<String, Diagnostic> {
-        let (finished, diagnostics) = Sink::collect(|sink| journal.finish(state, self.top.path(), sink));
-        finished.map(|()| told(&diagnostics))
-    }
-}
-
-fn read(store: &Store) -> (State, String) {
-    let (state, diagnostics) = Sink::collect(|sink| store.read(sink).unwrap().unwrap_or_default());
-    (state, told(&diagnostics))
-}
-
-fn told(diagnostics: &[Diagnostic]) -> String {
-    diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
-}
-
-fn begin(store: &Store) -> JournaledWrite {
-    store.begin(JournalSettings::default(), &Sink::ignoring()).unwrap()
-}
-
-fn record_all(journal: &JournaledWrite, records: &[Record]) {
-    records.iter().for_each(|record| journal.record(record).unwrap());
-}
-
-fn write(store: &Store, state: &State) {
-    store.write(state, &Sink::ignoring()).unwrap();
-}
-
-fn put(address: &str, deposed: Option<DeposedKey>, object: Option<Object>) -> Record {
-    let provider = ProviderAddress::root_default(ProviderSource::implied("t"));
-    Record::Object { address: address.parse().unwrap(), deposed, provider, object: object.map(Arc::new) }
-}
-
-fn object(id: &str) -> Object {
-    Object { attributes: Attributes::Json(format!(r#"{{"id":"{id}"}}"#).into()), ..Object::default() }
-}
-
-fn made(address: &str, id: &str) -> Record {
-    put(address, None, Some(object(id)))
-}
-
-fn intent(address: &str, deposed: Option<DeposedKey>, operation: Operation) -> Record {
-    Record::Intent { call: Call { address: address.parse().unwrap(), deposed, operation }, inert: false }
-}
-
-fn after(records: &[Record]) -> State {
-    let mut state = State::default();
-    records.iter().for_each(|record| state.apply(record));
-    state
-}
-
-fn prior() -> State {
-    after(&[made("t.old", "moved"), made("t.web", "blue"), made("t.gone", "doomed")])
-}
-
-/// A move, a create with provisioners, a create-first replacement, a failed one, and a delete.
-fn script() -> Vec<Record> {
-    let (web, key) = ("t.web".parse().unwrap(), DeposedKey(7));
-    vec![
-        Record::Baseline(Arc::new(after(&[made("t.new", "moved"), made("t.web", "blue"), made("t.gone", "doomed")]))),
-        intent("t.a[0]", None, Operation::Create),
-        put("t.a[0]", None, Some(Object { tainted: true, ..object("first") })),
-        Record::Depose { address: Clone::clone(&web), key },
-        intent("t.web", None, Operation::Create),
-        made("t.a[0]", "first"),
-        made("t.web", "green"),
-        intent("t.web", Some(key), Operation::Delete),
-        put("t.web", Some(key), None),
-        Record::Depose { address: Clone::clone(&web), key },
-        Record::Restore { address: web, key },
-        intent("t.gone", None, Operation::Delete),
-        put("t.gone", None, None),
-        Record::Results(Results::default()),
-    ]
-}
-
-fn in_flight_after(records: &[Record]) -> Vec<String> {
-    let mut open = Vec::new();
-    for record in records {
-        match record {
-            Record::Intent { call, .. } => open.push(format!("- {} ", call.address)),
-            Record::Object { address, .. } => open.retain(|named| *named != format!("- {address} ")),
-            _ => {}
-        }
-    }
-    open
-}
+use super::*;
 
 fn length(path: &Path) -> u64 {
     path.metadata().unwrap().len()
@@ -156,11 +10,15 @@ fn length(path: &Path) -> u64 {
 fn a_journal_cut_at_any_byte_recovers_from_any_snapshot_that_it_names() {
     // Encrypted lines have the same framing, so a sample of their cuts will do.
     for (cipher, stride) in [(Cipher::default(), 1), (cipher("aes_gcm.chest", None), 17)] {
-        let (folder, script) = (Folder::new(cipher), script());
-        let (state_path, journal_path) = (folder.path("state"), folder.path("state.journal"));
+        let folder = Folder::new(cipher);
+        let script = script();
+        let state_path = folder.path("state");
+        let journal_path = folder.path("state.journal");
         write(&folder.store(), &prior());
-        // Where each record ends, and each snapshot with the place from which it may be on disk.
-        let (mut ends, mut snapshots) = (Vec::new(), vec![(0, fs::read(&state_path).unwrap())]);
+        // The length of the journal after each record.
+        let mut ends = Vec::new();
+        // Each snapshot, after the length of the journal from which on it may be on disk.
+        let mut snapshots = vec![(0, fs::read(&state_path).unwrap())];
         let journal = begin(&folder.store()).without_threads();
         for (number, record) in script.iter().enumerate() {
             journal.record(record).unwrap();
@@ -182,7 +40,8 @@ fn a_journal_cut_at_any_byte_recovers_from_any_snapshot_that_it_names() {
                 file.set_len(cut).unwrap();
                 let done = &script[..ends.partition_point(|end| *end <= cut)];
                 let (state, warnings) = folder.read();
-                assert!(state.says_the_same_as(&if done.is_empty() { prior() } else { after(done) }), "cut at {cut}");
+                let expected = if done.is_empty() { prior() } else { after(done) };
+                assert!(state.says_the_same_as(&expected), "cut at {cut}");
                 let in_flight = in_flight_after(done);
                 assert!(in_flight.iter().all(|named| warnings.contains(named)), "cut at {cut}: {warnings}");
                 assert_eq!(warnings.matches("\n  - ").count(), in_flight.len(), "cut at {cut}: {warnings}");
@@ -221,7 +80,8 @@ fn only_a_write_retires_a_journal_and_the_serial_tells_each_view_apart() {
     assert_eq!((again.serial, again.instances().count(), &again.lineage), (3, 5, &recovered.lineage));
 
     write(&folder.store(), &again);
-    assert_eq!((folder.read(), folder.names()), ((again, String::new()), vec!["state".into(), "state.backup".into()]));
+    assert_eq!(folder.read(), (again, String::new()));
+    assert_eq!(folder.names(), ["state", "state.backup"]);
 }
 
 #[test]
@@ -235,12 +95,9 @@ fn a_journal_that_the_state_has_left_behind_is_listed_and_kept() {
     fs::write(folder.path("state"), prior().to_json().unwrap()).unwrap();
     let (state, warnings) = folder.read();
     assert!(state.says_the_same_as(&prior()));
-    assert!(
-        ["moved on", "t.a was created or updated, with id \"i-123\"", "t.b may exist"]
-            .iter()
-            .all(|it| warnings.contains(it)),
-        "{warnings}"
-    );
+    for expected in ["moved on", "t.a was created or updated, with id \"i-123\"", "t.b may exist"] {
+        assert!(warnings.contains(expected), "{warnings}");
+    }
 
     write(&folder.store(), &state);
     assert!(folder.names().iter().any(|name| name.ends_with(".kept")));
@@ -262,7 +119,7 @@ fn what_may_exist_stays_named_until_it_is_imported_or_an_apply_has_ended() {
     write(&folder.store(), &after(&[made("t.a", "imported"), made("t.c", "again")]));
     assert_eq!(named(), ["t.b", "t.c"]);
 
-    folder.finish(begin(&folder.store()), &folder.read().0).unwrap();
+    finish(begin(&folder.store()), &folder.read().0).unwrap();
     assert!(named().is_empty() && !fs::read_to_string(folder.path("state")).unwrap().contains("terrane"));
 }
 
@@ -274,7 +131,7 @@ fn a_file_that_was_changed_meanwhile_is_not_overwritten() {
     record_all(&journal, &records);
     let theirs = prior().to_json().unwrap();
     fs::write(folder.path("state"), &theirs).unwrap();
-    let error = folder.finish(journal, &after(&records)).unwrap_err();
+    let error = finish(journal, &after(&records)).unwrap_err();
     assert!(error.detail.contains("t.a was created or updated, with id \"ours\""), "{error:?}");
     assert_eq!(fs::read_to_string(folder.path("state")).unwrap(), theirs);
 }
@@ -306,13 +163,13 @@ fn a_journal_in_use_is_read_in_silence_and_never_taken_over() {
     let folder = Folder::new(Cipher::default());
     let journal = begin(&folder.store());
     let records = [made("t.a", "x"), intent("t.b", None, Operation::Create)];
-    records.iter().for_each(|record| journal.record(record).unwrap());
+    record_all(&journal, &records);
     let (state, warnings) = folder.read();
     assert!(state.says_the_same_as(&after(&records)) && warnings.is_empty());
     assert!(folder.store().write(&prior(), &Sink::ignoring()).is_err());
 
     // The call never got an outcome, as when its provider dies.
-    folder.finish(journal, &state).unwrap();
+    finish(journal, &state).unwrap();
     assert!(folder.read().1.contains("t.b may exist"));
 }
 
@@ -321,12 +178,15 @@ fn the_backup_is_the_state_before_the_run_and_no_change_is_no_write() {
     let folder = Folder::new(Cipher::default());
     write(&folder.store(), &prior());
     let before = fs::read(folder.path("state")).unwrap();
-    folder.finish(begin(&folder.store()), &prior()).unwrap();
-    assert_eq!((folder.names(), fs::read(folder.path("state")).unwrap()), (vec!["state".to_owned()], before.clone()));
+    finish(begin(&folder.store()), &prior()).unwrap();
+    assert_eq!(folder.names(), ["state"]);
+    assert_eq!(fs::read(folder.path("state")).unwrap(), before);
 
     let store = folder.store();
-    [after(&script()), State::default()].iter().for_each(|state| write(&store, state));
-    assert_eq!((folder.read().0.serial, fs::read(folder.path("state.backup")).unwrap()), (3, before));
+    write(&store, &after(&script()));
+    write(&store, &State::default());
+    assert_eq!(folder.read().0.serial, 3);
+    assert_eq!(fs::read(folder.path("state.backup")).unwrap(), before);
 }
 
 #[test]
@@ -342,7 +202,7 @@ fn dated_backups_never_replace_each_other() {
 fn state_out_leaves_the_input_alone_and_has_the_journal() {
     let folder = Folder::new(Cipher::default());
     write(&folder.store(), &prior());
-    let store = folder.store_with(StateFiles { state_out: Some(folder.path("out")), ..StateFiles::default() });
+    let store = folder.store_with(StateFiles { state_out: Some("out".into()), ..StateFiles::default() });
     let (before, _) = read(&store);
     begin(&store).record(&made("t.a", "x")).unwrap();
     assert_eq!(folder.read().0, before);
@@ -359,11 +219,10 @@ fn a_damaged_state_is_never_overwritten() {
     for bytes in [&b"{\"version\": 4, \"resou"[..], b"\0\0\0\0", b"{\"version\": 4, \"lineage\": \"\xff\"}"] {
         fs::write(folder.path("state"), bytes).unwrap();
         let store = folder.store();
-        assert!(
-            store.write(&prior(), &Sink::ignoring()).is_err()
-                && store.begin(JournalSettings::default(), &Sink::ignoring()).is_err()
-        );
-        assert_eq!((fs::read(folder.path("state")).unwrap(), folder.names().len()), (bytes.to_vec(), 1));
+        assert!(store.write(&prior(), &Sink::ignoring()).is_err());
+        assert!(store.begin(JournalSettings::default(), &Sink::ignoring()).is_err());
+        assert_eq!(fs::read(folder.path("state")).unwrap(), bytes);
+        assert_eq!(folder.names(), ["state"]);
     }
 }
 
@@ -375,4 +234,29 @@ fn turning_encryption_on_leaves_no_plain_copy() {
     write(&folder.store(), &prior());
     assert_eq!(folder.names(), ["state", "state.backup"]);
     assert!(folder.names().iter().all(|name| !fs::read_to_string(folder.path(name)).unwrap().contains("blue")));
+}
+
+#[test]
+fn every_file_of_a_run_is_found_from_its_root() {
+    let folder = Folder::new(Cipher::default());
+    let environment = folder.environment();
+    let data = DataFolder::new(&environment, "data");
+    let backend = Backend::connect(&BackendConfig::default(), &data, &folder.cipher).unwrap();
+    backend.create_workspace("other", Some(&prior()), None).unwrap();
+    assert!(folder.path("terraform.tfstate.d/other/terraform.tfstate").exists());
+
+    let files = StateFiles { backup: Some("before".into()), ..StateFiles::default() };
+    let store = backend.open("default", &files).unwrap();
+    write(&store, &prior());
+    write(&backend.open("default", &files).unwrap(), &State::default());
+    // The state has changed under the first store, so its apply ends in a rescue.
+    finish(begin(&store), &after(&script())).unwrap_err();
+    assert!(folder.errored_state().says_the_same_as(&after(&script())));
+    assert_eq!(
+        folder.names(),
+        ["before", "errored.tfstate", "terraform.tfstate", "terraform.tfstate.d", "terraform.tfstate.journal"]
+    );
+
+    let kept = crate::keep_test_state(&environment, &prior(), &folder.cipher).unwrap();
+    assert_eq!(kept.parent(), Some(environment.root()));
 }

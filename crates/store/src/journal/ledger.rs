@@ -8,25 +8,27 @@ use terrane_model::{DeposedKey, InstanceAddress, Operation, State};
 
 use super::Entry;
 
+/// Where one object is in a state.
 pub type Place = (InstanceAddress, Option<DeposedKey>);
 
+/// Pairs each intent with its outcome.
 #[derive(Default)]
-pub struct Account {
+pub struct CallLedger {
     in_flight: BTreeMap<Place, Operation>,
     /// What each finished call left at its place, in order.
     finished: Vec<(Place, Option<Arc<Object>>)>,
 }
 
 /// What an apply did, and a state does not show.
-pub struct Missing {
+pub struct MissingWork {
     pub written: BTreeMap<Place, Arc<Object>>,
     pub in_flight: BTreeSet<Call>,
 }
 
-impl Account {
-    pub fn starting_with(calls: &BTreeSet<Call>) -> Account {
+impl CallLedger {
+    pub fn starting_with(calls: &BTreeSet<Call>) -> CallLedger {
         let in_flight = calls.iter().map(|call| ((call.address.clone(), call.deposed), call.operation)).collect();
-        Account { in_flight, finished: Vec::new() }
+        CallLedger { in_flight, finished: Vec::new() }
     }
 
     pub fn follow(&mut self, entry: &Entry) {
@@ -48,33 +50,30 @@ impl Account {
     }
 
     pub fn in_flight(&self) -> BTreeSet<Call> {
-        let call = |((address, deposed), operation): (&Place, &Operation)| Call {
-            address: address.clone(),
-            deposed: *deposed,
-            operation: *operation,
-        };
-        self.in_flight.iter().map(call).collect()
+        let mut calls = BTreeSet::new();
+        for ((address, deposed), operation) in &self.in_flight {
+            calls.insert(Call { address: address.clone(), deposed: *deposed, operation: *operation });
+        }
+        calls
     }
 
     /// Updates and deletes of objects that the state has are left out, since a refresh finds those.
-    pub fn missing_from(&self, state: &State) -> Missing {
+    pub fn missing_from(&self, state: &State) -> MissingWork {
         let mut written = BTreeMap::new();
         for (place, object) in &self.finished {
-            let stored = state.object(&place.0, place.1);
-            match object {
-                Some(object) if !stored.is_some_and(|stored| is_same_object(stored, object)) => {
-                    written.insert(place.clone(), object.clone());
-                }
-                _ => {
-                    written.remove(place);
-                }
+            if let Some(object) = object
+                && !has_object(state, place, object)
+            {
+                written.insert(place.clone(), object.clone());
+            } else {
+                written.remove(place);
             }
         }
-        Missing { written, in_flight: &self.in_flight() - &state.in_doubt }
+        MissingWork { written, in_flight: &self.in_flight() - &state.in_doubt }
     }
 }
 
-impl Missing {
+impl MissingWork {
     pub fn is_empty(&self) -> bool {
         self.written.is_empty() && self.in_flight.is_empty()
     }
@@ -89,8 +88,10 @@ impl Missing {
     }
 }
 
-fn is_same_object(one: &Object, other: &Object) -> bool {
-    one.attributes == other.attributes || id_of(one).is_some_and(|id| id_of(other) == Some(id))
+/// An object with the same id counts, whatever has changed about it.
+fn has_object(state: &State, (address, deposed): &Place, object: &Object) -> bool {
+    let Some(stored) = state.object(address, *deposed) else { return false };
+    stored.attributes == object.attributes || id_of(stored).is_some_and(|id| id_of(object) == Some(id))
 }
 
 pub fn id_of(object: &Object) -> Option<String> {

@@ -1,10 +1,8 @@
 //! The journal in a backend, and writes that must not land on another run's state.
 
-use std::sync::Arc;
-
 use super::server::{Contents, Server};
 use super::*;
-use crate::store::{Backup, Keeper};
+use crate::workspace::{Backup, Persister};
 use crate::{LockTerms, edit};
 
 /// A machine with a data folder of its own.
@@ -24,12 +22,8 @@ impl Runner {
 
     fn store(&self) -> Store {
         let journals = vec![self.folder.path("journal")];
-        Store::new(
-            Keeper::new(self.server.clone(), &self.folder.cipher, journals, Backup::None),
-            None,
-            None,
-            "tester".into(),
-        )
+        let persister = Persister::new(self.server.clone(), &self.folder.cipher, journals, Backup::None);
+        Store::new(persister, &self.folder.environment())
     }
 
     fn begin(&self) -> JournaledWrite {
@@ -66,13 +60,14 @@ fn at_each_intent_another_runner_has_all_that_came_before_whenever_snapshots_wer
                 journal.snapshot_now();
             }
             if matches!(record, Record::Intent { .. }) {
-                let (done, (state, warnings)) = (&script[..=number], runner.colleague().read());
+                let done = &script[..=number];
+                let (state, warnings) = runner.colleague().read();
                 assert!(state.says_the_same_as(&after(done)), "record {number}");
                 assert!(in_flight_after(done).iter().all(|named| warnings.contains(named)), "{warnings}");
                 assert_eq!(state.in_doubt.len(), in_flight_after(done).len());
             }
         }
-        assert_eq!(runner.folder.finish(journal, &after(&script)).unwrap(), "");
+        assert_eq!(finish(journal, &after(&script)).unwrap(), "");
         assert!(runner.backend().pieces.is_empty() && runner.colleague().read().1.is_empty());
     }
 }
@@ -90,7 +85,11 @@ fn many_threads_each_find_their_intent_in_the_backend() {
             journal.record(&outcome).unwrap();
         }
     };
-    std::thread::scope(|scope| (0..8).for_each(|thread| drop(scope.spawn(move || work(thread)))));
+    std::thread::scope(|scope| {
+        for thread in 0..8 {
+            scope.spawn(move || work(thread));
+        }
+    });
 }
 
 #[test]
@@ -122,19 +121,19 @@ fn the_longer_of_the_local_journal_and_the_pieces_counts() {
 }
 
 #[test]
-fn a_takeover_stores_the_work_deletes_the_pieces_and_fences_their_run() {
-    let (first, records) = (Runner::new(), [creation("t.a"), creation("t.b")].concat());
+fn a_takeover_stores_the_work_deletes_the_pieces_and_ousts_their_run() {
+    let first = Runner::new();
+    let records = [creation("t.a"), creation("t.b")].concat();
     let journal = first.begin();
     record_all(&journal, &records);
     drop(first.colleague().begin());
     assert!(first.backend().pieces.is_empty());
 
-    let error = first.folder.finish(journal, &after(&records)).unwrap_err();
+    let error = finish(journal, &after(&records)).unwrap_err();
     assert!(error.detail.contains("t.b was created") && !error.detail.contains("t.a"), "{error:?}");
     let (stored, _) = first.colleague().read();
     assert_eq!((stored.instances().count(), in_doubt(&stored)), (1, vec!["t.b".to_owned()]));
-    let errored = first.folder.path("errored.tfstate");
-    let errored = crate::read_state_file(&errored, &Cipher::default(), &Sink::ignoring()).unwrap();
+    let errored = first.folder.errored_state();
     assert!(errored.says_the_same_as(&after(&records)) && edit::check_push(&stored, &errored).is_err());
 }
 
@@ -183,12 +182,13 @@ fn a_write_whose_answer_was_lost_is_known_again() {
     for is_a_document_store in [false, true] {
         let runner = Runner::new();
         runner.backend().is_a_document_store = is_a_document_store;
-        let (journal, records) = (runner.begin(), [creation("t.a"), creation("t.b")].concat());
+        let journal = runner.begin();
+        let records = [creation("t.a"), creation("t.b")].concat();
         record_all(&journal, &records[..2]);
         runner.backend().loses_an_answer = true;
         journal.snapshot_now();
         record_all(&journal, &records[2..]);
-        runner.folder.finish(journal, &after(&records)).unwrap();
+        finish(journal, &after(&records)).unwrap();
         assert!(runner.colleague().read().0.says_the_same_as(&after(&records)));
     }
 }
@@ -200,14 +200,15 @@ fn a_run_without_its_lock_starts_nothing_and_writes_no_state() {
     record_all(&journal, &creation("t.a"));
     runner.backend().has_lost_lock = true;
     assert!(journal.record(&creation("t.b")[0]).is_err() && journal.may_start().is_err());
-    assert!(runner.folder.finish(journal, &after(&creation("t.a"))).is_err());
+    assert!(finish(journal, &after(&creation("t.a"))).is_err());
     assert_eq!(runner.backend().versions.len(), 1);
     assert_eq!(runner.colleague().read().0.instances().count(), 1);
 }
 
 #[test]
 fn a_store_that_is_dropped_tells_of_a_lock_that_stays() {
-    let (runner, terms) = (Runner::new(), LockTerms::default());
+    let runner = Runner::new();
+    let terms = LockTerms::default();
     let store = runner.store();
     store.lock("test", &terms, &mut || false).unwrap();
     runner.backend().is_down = true;
@@ -217,23 +218,24 @@ fn a_store_that_is_dropped_tells_of_a_lock_that_stays() {
 
 #[test]
 fn when_the_backend_goes_away_both_the_journal_and_errored_tfstate_have_everything() {
-    let (runner, records) = (Runner::new(), [creation("t.a"), creation("t.b")].concat());
+    let runner = Runner::new();
+    let records = [creation("t.a"), creation("t.b")].concat();
     runner.backend().is_a_document_store = true;
-    let (journal, folder) = (runner.begin(), &runner.folder);
+    let journal = runner.begin();
+    let folder = &runner.folder;
     for record in &records {
         journal.record(record).unwrap();
         journal.snapshot_now();
         runner.backend().is_down = true;
     }
     fs::write(folder.path("errored.tfstate"), "from an earlier run").unwrap();
-    let error = folder.finish(journal, &after(&records)).unwrap_err();
+    let error = finish(journal, &after(&records)).unwrap_err();
     assert!(error.detail.contains("it has gone") && error.hint.as_ref().unwrap().contains("state push"));
     assert_eq!(folder.names().len(), 3);
 
     runner.backend().is_down = false;
     let (recovered, _) = runner.read();
-    let errored = crate::read_state_file(&folder.path("errored.tfstate"), &folder.cipher, &Sink::ignoring());
-    let errored = errored.unwrap();
+    let errored = folder.errored_state();
     assert!(recovered.says_the_same_as(&after(&records)) && errored.says_the_same_as(&recovered));
     edit::check_push(&recovered, &errored).unwrap();
     write(&runner.store(), &errored);
@@ -242,14 +244,15 @@ fn when_the_backend_goes_away_both_the_journal_and_errored_tfstate_have_everythi
 
 #[test]
 fn a_store_that_names_no_versions_is_read_before_each_write() {
-    let (first, records) = (Runner::new(), creation("t.a"));
+    let first = Runner::new();
+    let records = creation("t.a");
     first.backend().hides_versions = true;
     let journal = first.begin();
     record_all(&journal, &records);
     write(&first.colleague().store(), &after(&creation("t.b")));
     let theirs = first.backend().versions.len();
 
-    let error = first.folder.finish(journal, &after(&records)).unwrap_err();
+    let error = finish(journal, &after(&records)).unwrap_err();
     assert!(error.detail.contains("Something else has changed"), "{error:?}");
     assert_eq!(first.backend().versions.len(), theirs);
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
-use crate::backend::{Fault, FaultKind, Fetched, Shelf, Slot, Tenure, Version};
-use crate::lock::{Attempt, LockInfo};
+use crate::backend::{BackendError, BackendErrorKind, Fetched, LockStatus, PieceStore, Slot, Version};
+use crate::lock::{LockAttempt, LockInfo};
 
 #[derive(Default)]
 pub struct Server(pub Mutex<Contents>);
@@ -28,16 +28,22 @@ pub struct Contents {
 
 impl Contents {
     fn version(&self) -> Option<Version> {
-        let name = if self.hides_versions { String::new() } else { self.versions.len().to_string() };
-        (!self.versions.is_empty()).then_some(Version(name))
+        if self.versions.is_empty() {
+            return None;
+        }
+        Some(Version(if self.hides_versions { String::new() } else { self.versions.len().to_string() }))
     }
 
-    fn answer(&self) -> Result<(), Fault> {
+    fn answer(&self) -> Result<(), BackendError> {
         if self.is_down { Err("it has gone".into()) } else { Ok(()) }
     }
 
-    fn allow_pieces(&self) -> Result<(), Fault> {
-        if self.refuses_pieces { Err(Fault::from("forbidden").of_kind(FaultKind::Denied)) } else { self.answer() }
+    fn allow_pieces(&self) -> Result<(), BackendError> {
+        if self.refuses_pieces {
+            Err(BackendError::from("forbidden").of_kind(BackendErrorKind::Denied))
+        } else {
+            self.answer()
+        }
     }
 }
 
@@ -46,13 +52,14 @@ impl Slot for Server {
         "remote".to_owned()
     }
 
-    fn read(&self) -> Result<Option<Fetched>, Fault> {
+    fn read(&self) -> Result<Option<Fetched>, BackendError> {
         let contents = self.0.lock();
         contents.answer()?;
-        Ok(contents.versions.last().cloned().zip(contents.version()).map(|(bytes, version)| Fetched { bytes, version }))
+        let Some(version) = contents.version() else { return Ok(None) };
+        Ok(Some(Fetched { bytes: contents.versions.last().unwrap().clone(), version }))
     }
 
-    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, Fault> {
+    fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError> {
         let mut contents = self.0.lock();
         contents.answer()?;
         if contents.is_a_document_store {
@@ -60,7 +67,7 @@ impl Slot for Server {
         } else if contents.version().as_ref() == over {
             contents.versions.push(bytes.to_vec());
         } else {
-            return Err(Fault::from("it has changed").of_kind(FaultKind::Conflict));
+            return Err(BackendError::from("it has changed").of_kind(BackendErrorKind::Conflict));
         }
         if std::mem::take(&mut contents.loses_an_answer) {
             return Err("timeout".into());
@@ -72,33 +79,33 @@ impl Slot for Server {
         !self.0.lock().is_a_document_store
     }
 
-    fn delete(&self) -> Result<(), Fault> {
+    fn delete(&self) -> Result<(), BackendError> {
         unreachable!()
     }
 
-    fn lock(&self, _: &LockInfo) -> Result<Attempt, Fault> {
-        Ok(Attempt::Taken)
+    fn lock(&self, _: &LockInfo) -> Result<LockAttempt, BackendError> {
+        Ok(LockAttempt::Taken)
     }
 
-    fn tenure(&self) -> Tenure {
-        if self.0.lock().has_lost_lock { Tenure::Lost } else { Tenure::Held }
+    fn lock_status(&self) -> LockStatus {
+        if self.0.lock().has_lost_lock { LockStatus::Lost } else { LockStatus::Held }
     }
 
-    fn force_unlock(&self, _: &str) -> Result<(), Fault> {
+    fn force_unlock(&self, _: &str) -> Result<(), BackendError> {
         self.0.lock().answer()
     }
 
-    fn shelf(&self) -> Option<&dyn Shelf> {
+    fn piece_store(&self) -> Option<&dyn PieceStore> {
         Some(self)
     }
 }
 
-impl Shelf for Server {
+impl PieceStore for Server {
     fn place(&self) -> String {
-        "shelf".to_owned()
+        "pieces".to_owned()
     }
 
-    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError> {
         // Lets pieces overtake each other.
         std::thread::yield_now();
         let mut contents = self.0.lock();
@@ -107,12 +114,13 @@ impl Shelf for Server {
         Ok(())
     }
 
-    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError> {
         let contents = self.0.lock();
-        contents.allow_pieces().map(|()| contents.pieces.get(name).cloned())
+        contents.allow_pieces()?;
+        Ok(contents.pieces.get(name).cloned())
     }
 
-    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
+    fn delete_piece(&self, name: &str) -> Result<(), BackendError> {
         let mut contents = self.0.lock();
         contents.allow_pieces()?;
         contents.pieces.remove(name);

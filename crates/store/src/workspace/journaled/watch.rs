@@ -7,23 +7,24 @@ use parking_lot::Mutex;
 use terrane_diagnostic::Diagnostic;
 
 use super::PAUSE_PER_WORK;
-use crate::backend::{Slot, Tenure};
-use crate::store::Keeper;
-use crate::store::fence::Ousting;
+use crate::backend::{LockStatus, Slot};
+use crate::workspace::Persister;
+use crate::workspace::fence::Ousting;
 
 /// How long a good answer is trusted.
-const TRUST: Duration = Duration::from_millis(500);
+const TRUSTED_FOR: Duration = Duration::from_millis(500);
 
-pub struct Watch {
+/// Asks the backend about the lock no more often than it must, and remembers an ousting for good.
+pub struct LockWatch {
     slot: Arc<dyn Slot>,
-    keeper: Arc<Mutex<Keeper>>,
+    persister: Arc<Mutex<Persister>>,
     ousting: OnceLock<Ousting>,
     trusted_until: Mutex<Instant>,
 }
 
-impl Watch {
-    pub fn new(slot: Arc<dyn Slot>, keeper: Arc<Mutex<Keeper>>) -> Watch {
-        Watch { slot, keeper, ousting: OnceLock::new(), trusted_until: Mutex::new(Instant::now()) }
+impl LockWatch {
+    pub fn new(slot: Arc<dyn Slot>, persister: Arc<Mutex<Persister>>) -> LockWatch {
+        LockWatch { slot, persister, ousting: OnceLock::new(), trusted_until: Mutex::new(Instant::now()) }
     }
 
     pub fn ousting(&self) -> Option<Ousting> {
@@ -37,14 +38,15 @@ impl Watch {
     /// For when something has just shown that all is well.
     pub fn trust(&self) {
         let mut trusted_until = self.trusted_until.lock();
-        *trusted_until = (Instant::now() + TRUST).max(*trusted_until);
+        *trusted_until = (Instant::now() + TRUSTED_FOR).max(*trusted_until);
     }
 
+    /// Asks at once, whatever is trusted, for a caller that is waiting for the backend anyway.
     pub fn ask_about_lock(&self) {
-        match self.slot.tenure() {
-            Tenure::Held => self.trust(),
-            Tenure::Lost => self.note_ousting(Ousting::LockLost),
-            Tenure::Unknown => {}
+        match self.slot.lock_status() {
+            LockStatus::Held => self.trust(),
+            LockStatus::Lost => self.note_ousting(Ousting::LockLost),
+            LockStatus::Unknown => {}
         }
     }
 
@@ -56,17 +58,19 @@ impl Watch {
         if start < *trusted_until || self.slot.is_file() || self.ousting().is_some() {
             return;
         }
-        match self.slot.tenure() {
-            Tenure::Held => {}
-            Tenure::Lost => self.note_ousting(Ousting::LockLost),
-            Tenure::Unknown => {
-                // A keeper that is busy is writing, and so finding out the same.
-                if self.keeper.try_lock().is_some_and(|mut keeper| keeper.is_overtaken()) {
+        match self.slot.lock_status() {
+            LockStatus::Held => {}
+            LockStatus::Lost => self.note_ousting(Ousting::LockLost),
+            LockStatus::Unknown => {
+                // A persister that is busy is writing, and so finding out the same.
+                if let Some(mut persister) = self.persister.try_lock()
+                    && persister.is_overtaken()
+                {
                     self.note_ousting(Ousting::StateChanged);
                 }
             }
         }
-        *trusted_until = Instant::now() + TRUST.max(start.elapsed() * PAUSE_PER_WORK);
+        *trusted_until = Instant::now() + TRUSTED_FOR.max(start.elapsed() * PAUSE_PER_WORK);
     }
 
     pub fn refuse_if_ousted(&self) -> Result<(), Diagnostic> {

@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use super::session::Session;
-use super::{first, has_table, set_up};
-use crate::backend::{Fault, Shelf};
+use crate::backend::{BackendError, PieceStore};
 
 pub struct JournalTable {
     session: Arc<Session>,
     name: String,
+    /// The statements to run before the first piece, if the table is missing.
     setup: Vec<String>,
     is_set_up: OnceLock<()>,
 }
@@ -23,32 +23,34 @@ impl JournalTable {
     }
 }
 
-impl Shelf for JournalTable {
+impl PieceStore for JournalTable {
     fn place(&self) -> String {
         format!("the table {}", self.name)
     }
 
-    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), Fault> {
+    fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError> {
         if self.is_set_up.get().is_none() {
-            set_up(&self.session, &self.name, &self.setup)?;
+            self.session.set_up(&self.name, &self.setup)?;
             self.is_set_up.get_or_init(|| ());
         }
         let data = str::from_utf8(bytes).or(Err("the piece is not text"))?;
-        self.session.query(&format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.name), &[name, data]).map(drop)
+        self.session.query(&format!("INSERT INTO {} (name, data) VALUES ($1, $2)", self.name), &[name, data])?;
+        Ok(())
     }
 
-    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, Fault> {
-        if !has_table(&self.session, &self.name)? {
+    fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError> {
+        if !self.session.has_table(&self.name)? {
             return Ok(None);
         }
-        let rows = self.session.query(&format!("SELECT data FROM {} WHERE name = $1", self.name), &[name])?;
-        Ok(first::<String>(&rows)?.map(String::into_bytes))
+        let statement = format!("SELECT data FROM {} WHERE name = $1", self.name);
+        Ok(self.session.query_value(&statement, &[name])?.map(String::into_bytes))
     }
 
-    fn delete_piece(&self, name: &str) -> Result<(), Fault> {
-        if !has_table(&self.session, &self.name)? {
+    fn delete_piece(&self, name: &str) -> Result<(), BackendError> {
+        if !self.session.has_table(&self.name)? {
             return Ok(());
         }
-        self.session.query(&format!("DELETE FROM {} WHERE name = $1", self.name), &[name]).map(drop)
+        self.session.query(&format!("DELETE FROM {} WHERE name = $1", self.name), &[name])?;
+        Ok(())
     }
 }

@@ -1,0 +1,151 @@
+//! From the settings of the azurerm backend to a container that is ready for use.
+
+use serde_json::Value as Json;
+use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
+use terrane_net::cloud::{AzureCloud, AzureIdentity, AzureProof, AzureSecret, AzureService, Signer};
+use terrane_net::{Client, Method, Request, Settings, Url};
+
+use super::Container;
+use super::settings::AzureSettings;
+use crate::backend::service::{HttpService, below, has_dot_step, with_query};
+use crate::backend::settings::{BackendContext, first_variable};
+use crate::backend::{BackendError, BackendStorage, Connect};
+
+const EMULATOR_VARIABLE: &str = "TERRANE_AZURE_BLOB_ENDPOINT";
+
+impl Connect for AzureSettings {
+    const NAME: &'static str = "azurerm";
+
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let name = self.storage_account_name.required()?;
+        let container = self.container_name.required()?;
+        let key = self.key.required()?;
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(self.storage_account_name.invalid("hold only letters and digits"));
+        }
+        if has_dot_step(&key) {
+            return Err(self.key.invalid("hold neither \"./\" nor \"../\""));
+        }
+        let client = Client::new(&context.environment, Settings::default());
+        let account = StorageAccount { settings: self, context, client: &client, cloud: self.cloud(&client)?, name };
+        Ok(Box::new(Container {
+            url: below(&account.blob_endpoint()?, &container),
+            service: HttpService { signer: Some(account.signer()?), client },
+            key,
+            keeps_snapshots: self.snapshot.is_on()?,
+        }))
+    }
+}
+
+impl AzureSettings {
+    fn cloud(&self, client: &Client) -> Result<AzureCloud, Diagnostic> {
+        let Some(host) = self.metadata_host.get() else {
+            let cloud = AzureCloud::named(&self.environment.get_or("public"));
+            return cloud.ok_or_else(|| self.environment.invalid("be public, usgovernment or china"));
+        };
+        let url = self.metadata_host.parse_url(&format!("https://{host}/metadata/endpoints?api-version=2022-09-01"))?;
+        let service = HttpService { client: client.clone(), signer: None };
+        let answer =
+            service.succeed(Request::get(url)).map_err(|error| failure("read the cloud's addresses", &error))?;
+        described_cloud(&answer.json())
+            .ok_or_else(|| self.metadata_host.invalid("name a server that describes an Azure cloud"))
+    }
+}
+
+fn described_cloud(description: &Json) -> Option<AzureCloud> {
+    let text_at = |pointer: &str| Some(description.pointer(pointer)?.as_str()?.trim_end_matches('/'));
+    Some(AzureCloud {
+        login: text_at("/authentication/loginEndpoint")?.to_owned(),
+        management: text_at("/resourceManager")?.trim_start_matches("https://").to_owned(),
+        storage: text_at("/suffixes/storage")?.to_owned(),
+    })
+}
+
+/// Finds the address of a storage account, and what opens it.
+struct StorageAccount<'a> {
+    settings: &'a AzureSettings,
+    context: &'a BackendContext,
+    client: &'a Client,
+    cloud: AzureCloud,
+    name: String,
+}
+
+impl StorageAccount<'_> {
+    fn blob_endpoint(&self) -> Result<Url, Diagnostic> {
+        if let Some(emulator) = first_variable(&self.context.environment, &[EMULATOR_VARIABLE]) {
+            return self.context.url(EMULATOR_VARIABLE, &emulator);
+        }
+        let text = if self.settings.lookup_blob_endpoint.is_on()? {
+            self.ask_resource_manager(Method::GET, "", "/properties/primaryEndpoints/blob")?
+        } else {
+            format!("https://{}.blob.{}", self.name, self.cloud.storage)
+        };
+        self.settings.storage_account_name.parse_url(&text)
+    }
+
+    fn signer(&self) -> Result<Signer, Diagnostic> {
+        let with_key = |key| AzureSecret::AccessKey { account: self.name.clone(), key }.signer();
+        if let Some(key) = self.settings.access_key.get() {
+            return Ok(with_key(key));
+        }
+        if let Some(token) = self.settings.sas_token.get() {
+            return Ok(AzureSecret::Sas(token).signer());
+        }
+        if self.settings.use_azuread_auth.is_on()? {
+            return Ok(self.identity()?.signer(self.client, AzureService::Storage));
+        }
+        Ok(with_key(self.ask_resource_manager(Method::POST, "/listKeys", "/keys/0/value")?))
+    }
+
+    fn identity(&self) -> Result<AzureIdentity, Diagnostic> {
+        self.settings.identity(&self.cloud, self.context)
+    }
+
+    /// Makes a call on the storage account, and gives the text at `pointer` in the answer.
+    fn ask_resource_manager(&self, method: Method, call: &str, pointer: &str) -> Result<String, Diagnostic> {
+        let Some(group) = self.settings.resource_group_name.get() else {
+            let rule = "be set, unless access_key, sas_token or use_azuread_auth is";
+            return Err(self.settings.resource_group_name.invalid(rule));
+        };
+        let identity = self.identity()?;
+        let subscription = self.subscription(&identity)?;
+        let path = format!(
+            "subscriptions/{subscription}/resourceGroups/{group}/providers/Microsoft.Storage/storageAccounts/{}{call}",
+            self.name
+        );
+        let base = self.settings.environment.parse_url(&format!("https://{}", self.cloud.management))?;
+        let request = Request::new(method, with_query(below(&base, &path), [("api-version", "2023-01-01")]));
+        let signer = identity.signer(self.client, AzureService::ResourceManager);
+        let service = HttpService { client: self.client.clone(), signer: Some(signer) };
+        let failed = |error: BackendError| failure("look up the storage account", &error);
+        match service.succeed(request).map_err(failed)?.json().pointer(pointer) {
+            Some(Json::String(text)) => Ok(text.clone()),
+            _ => Err(failed(format!("the answer lacks {pointer}").into())),
+        }
+    }
+
+    fn subscription(&self, identity: &AzureIdentity) -> Result<String, Diagnostic> {
+        if !self.settings.subscription_id.is_set()
+            && matches!(identity.proof, AzureProof::Cli)
+            && let Some(selected) = subscription_of_cli(&self.context.environment)
+        {
+            return Ok(selected);
+        }
+        self.settings.subscription_id.required()
+    }
+}
+
+/// The subscription that is selected in the Azure CLI, if that is installed and has one.
+fn subscription_of_cli(environment: &Environment) -> Option<String> {
+    let mut command = terrane_os::limits::child(environment, "az");
+    let output = command.args(["account", "show", "--output", "json"]).output().ok()?;
+    let account: Json = serde_json::from_slice(&output.stdout).ok()?;
+    Some(account["id"].as_str()?.to_owned())
+}
+
+fn failure(task: &str, error: &BackendError) -> Diagnostic {
+    Diagnostic::error(format!("The azurerm backend cannot {task}"))
+        .detail(format!("The cause: {error}."))
+        .hint("Check the backend's arguments, your login and its roles.")
+}

@@ -1,0 +1,87 @@
+//! The arguments of the gcs backend, and the bucket and the login that they name.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+use terrane_diagnostic::Diagnostic;
+use terrane_net::cloud::GoogleLogin;
+use terrane_net::{Client, Retries, Settings};
+
+use super::Gcs;
+use crate::backend::service::{Headers, HttpService, decode_aes_256_key, escaped, with_path};
+use crate::backend::settings::{BackendContext, List, Text, settings};
+use crate::backend::{BackendStorage, Connect};
+
+const USUAL_ENDPOINT: &str = "https://storage.googleapis.com/storage/v1/";
+
+settings! {
+    pub struct GcsSettings {
+        bucket: Text => required(),
+        prefix: Text,
+        encryption_key: Text | "GOOGLE_ENCRYPTION_KEY",
+        kms_encryption_key: Text | "GOOGLE_KMS_ENCRYPTION_KEY",
+        storage_custom_endpoint: Text | "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT" | "GOOGLE_STORAGE_CUSTOM_ENDPOINT",
+        credentials: Text | "GOOGLE_BACKEND_CREDENTIALS" | "GOOGLE_CREDENTIALS",
+        access_token: Text | "GOOGLE_OAUTH_ACCESS_TOKEN",
+        impersonate_service_account: Text
+            | "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT"
+            | "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
+        impersonate_service_account_delegates: List,
+    }
+}
+
+impl Connect for GcsSettings {
+    const NAME: &'static str = "gcs";
+
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let bucket = self.bucket.required()?;
+        let endpoint = self.storage_custom_endpoint.parse_url(&self.storage_custom_endpoint.get_or(USUAL_ENDPOINT))?;
+        let objects = with_path(&endpoint, &format!("b/{}/o", escaped(&bucket)));
+        let mut uploads = endpoint;
+        uploads.set_path(&format!("/upload/storage/v1/b/{}/o", escaped(&bucket)));
+
+        let customer_key = self.customer_key()?;
+        let kms_key = self.kms_encryption_key.get();
+        if kms_key.is_some() && !customer_key.is_empty() {
+            return Err(self.encryption_key.invalid("not be set together with kms_encryption_key"));
+        }
+        let retries = Retries { count: 5, ..Retries::default() };
+        let client = Client::new(&context.environment, Settings { retries, ..Settings::default() });
+        let service = HttpService { signer: Some(self.login()?.signer(&client)), client };
+        Ok(Box::new(Gcs { service, bucket, prefix: self.folder(), objects, uploads, customer_key, kms_key }))
+    }
+}
+
+impl GcsSettings {
+    /// The prefix, with one slash after each of its steps.
+    fn folder(&self) -> String {
+        self.prefix.get_or("").split('/').filter(|step| !step.is_empty()).map(|step| format!("{step}/")).collect()
+    }
+
+    fn login(&self) -> Result<GoogleLogin, Diagnostic> {
+        let credentials = match self.credentials.get() {
+            Some(json) if json.trim_start().starts_with('{') => Some(json),
+            Some(path) => Some(self.credentials.read_file(&path)?),
+            None => None,
+        };
+        Ok(GoogleLogin {
+            access_token: self.access_token.get(),
+            credentials,
+            impersonate: self.impersonate_service_account.get(),
+            delegates: self.impersonate_service_account_delegates.0.clone(),
+        })
+    }
+
+    fn customer_key(&self) -> Result<Headers, Diagnostic> {
+        let Some(given) = self.encryption_key.get() else { return Ok(Headers::new()) };
+        // What names no file is taken for the key itself.
+        let text = self.encryption_key.read_file(&given).unwrap_or(given).trim().to_owned();
+        let Some(key) = decode_aes_256_key(&text) else {
+            return Err(self.encryption_key.invalid("be 32 bytes in base64, or a file that holds them"));
+        };
+        Ok(vec![
+            ("x-goog-encryption-algorithm", "AES256".to_owned()),
+            ("x-goog-encryption-key", text),
+            ("x-goog-encryption-key-sha256", BASE64_STANDARD.encode(Sha256::digest(key))),
+        ])
+    }
+}

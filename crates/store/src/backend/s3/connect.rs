@@ -1,0 +1,137 @@
+//! From the settings of the s3 backend to a bucket that is ready for use.
+
+use terrane_diagnostic::Diagnostic;
+use terrane_net::{Client, Retries, Settings, Trust, Url};
+
+use super::endpoints::{AwsService, Endpoints};
+use super::login::cannot_log_in;
+use super::settings::S3Settings;
+use super::{S3, Table, USUAL_WORKSPACE_PREFIX};
+use crate::backend::service::{Headers, HttpService, decode_aes_256_key, has_dot_step, md5_base64};
+use crate::backend::settings::{BackendContext, Text};
+use crate::backend::{BackendStorage, Connect};
+
+impl Connect for S3Settings {
+    const NAME: &'static str = "s3";
+
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let environment = &context.environment;
+        let bucket = self.bucket.required()?;
+        let key = self.key.required()?;
+        let workspace_prefix = self.workspace_key_prefix.as_written().unwrap_or(USUAL_WORKSPACE_PREFIX).to_owned();
+        check_path(&self.key, &key)?;
+        check_path(&self.workspace_key_prefix, &workspace_prefix)?;
+
+        let mut login = self.login(context)?;
+        let region = self.region.get().or_else(|| login.profile_setting(environment, "region"));
+        let region = region.ok_or_else(|| self.region.missing())?;
+        let of_profile = login.profile_setting(environment, "endpoint_url");
+        let endpoints = Endpoints { settings: self, context, region: &region, of_profile };
+        login.sts_endpoint = endpoints.chosen(AwsService::Sts)?;
+        let url = endpoints.bucket(&bucket)?;
+        let client = Client::new(environment, self.client_settings(&url)?);
+        let account = login.open(&client, &region).map_err(cannot_log_in)?;
+        self.check_account(&account)?;
+
+        let signing_for = |service: AwsService| HttpService {
+            client: client.clone(),
+            signer: Some(account.signer(service.name(), &region)),
+        };
+        let table = match self.dynamodb_table.get() {
+            Some(name) => Some(Table {
+                service: signing_for(AwsService::DynamoDb),
+                url: endpoints.of(AwsService::DynamoDb)?,
+                name,
+            }),
+            None => None,
+        };
+        let customer_key = self.customer_key()?;
+        Ok(Box::new(S3 {
+            service: signing_for(AwsService::S3),
+            write_headers: self.write_headers(&customer_key),
+            read_headers: customer_key,
+            sends_checksum: !self.skip_s3_checksum.is_on(),
+            uses_lock_file: self.use_lockfile.is_on(),
+            url,
+            bucket,
+            key,
+            workspace_prefix,
+            table,
+        }))
+    }
+}
+
+impl S3Settings {
+    fn client_settings(&self, bucket: &Url) -> Result<Settings, Diagnostic> {
+        let trust = if self.insecure.is_on() {
+            Trust::Anyone
+        } else if let Some(path) = self.custom_ca_bundle.get() {
+            Trust::SystemAnd(self.custom_ca_bundle.read_file(&path)?.into_bytes())
+        } else {
+            Trust::System
+        };
+        let proxy = self.proxy_for(bucket)?;
+        let retries = Retries { count: self.max_retries.get_or(5)?, ..Retries::default() };
+        Ok(Settings { trust, proxy, retries, ..Settings::default() })
+    }
+
+    fn proxy_for(&self, bucket: &Url) -> Result<Option<Url>, Diagnostic> {
+        let host = bucket.host_str().unwrap_or_default();
+        if self.no_proxy.get().is_some_and(|list| list.split(',').any(|entry| exempts(entry.trim(), host))) {
+            return Ok(None);
+        }
+        let proxy = match self.https_proxy.get() {
+            Some(secure) if bucket.scheme() == "https" => Some(secure),
+            _ => self.http_proxy.get(),
+        };
+        proxy.map(|text| self.https_proxy.parse_url(&text)).transpose()
+    }
+
+    fn customer_key(&self) -> Result<Headers, Diagnostic> {
+        let Some(text) = self.sse_customer_key.get() else { return Ok(Headers::new()) };
+        if self.kms_key_id.is_set() {
+            return Err(self.sse_customer_key.invalid("not be set together with kms_key_id"));
+        }
+        let key = decode_aes_256_key(&text).ok_or_else(|| self.sse_customer_key.invalid("be 32 bytes in base64"))?;
+        // As in Terraform, no key is used without `encrypt`.
+        if !self.encrypt.is_on() {
+            return Ok(Headers::new());
+        }
+        Ok(vec![
+            ("x-amz-server-side-encryption-customer-algorithm", "AES256".to_owned()),
+            ("x-amz-server-side-encryption-customer-key", text),
+            ("x-amz-server-side-encryption-customer-key-md5", md5_base64(&key)),
+        ])
+    }
+
+    fn write_headers(&self, customer_key: &Headers) -> Headers {
+        let mut headers = customer_key.clone();
+        if let Some(acl) = self.acl.get() {
+            headers.push(("x-amz-acl", acl));
+        }
+        if self.encrypt.is_on() && customer_key.is_empty() {
+            match self.kms_key_id.get() {
+                Some(key) => {
+                    headers.push(("x-amz-server-side-encryption", "aws:kms".to_owned()));
+                    headers.push(("x-amz-server-side-encryption-aws-kms-key-id", key));
+                }
+                None => headers.push(("x-amz-server-side-encryption", "AES256".to_owned())),
+            }
+        }
+        headers
+    }
+}
+
+fn check_path(argument: &Text, path: &str) -> Result<(), Diagnostic> {
+    let has_empty_step = !path.is_empty() && path.split('/').any(str::is_empty);
+    if has_empty_step || has_dot_step(path) {
+        return Err(argument.invalid("neither start nor end with a slash, nor hold \"//\", \"./\" or \"../\""));
+    }
+    Ok(())
+}
+
+/// Whether an entry of `no_proxy` names this host, or a domain that it is in.
+fn exempts(entry: &str, host: &str) -> bool {
+    let domain = entry.trim_start_matches(['*', '.']);
+    entry == "*" || host == domain || host.ends_with(&format!(".{domain}"))
+}

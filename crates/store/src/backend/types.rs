@@ -1,0 +1,67 @@
+//! The types of backend that Terrane has.
+
+use terrane_diagnostic::{Diagnostic, did_you_mean};
+use terrane_environment::Environment;
+
+use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
+use super::{BackendStorage, azurerm, gcs, http, local, pg, s3};
+
+static TYPES: [BackendType; 6] = [
+    BackendType::of::<local::LocalSettings>(),
+    BackendType::of::<s3::S3Settings>(),
+    BackendType::of::<http::HttpSettings>(),
+    BackendType::of::<pg::PgSettings>(),
+    BackendType::of::<azurerm::AzureSettings>(),
+    BackendType::of::<gcs::GcsSettings>(),
+];
+
+/// Makes a struct of settings those of a backend.
+pub trait Connect: SettingsBlock {
+    /// The label of the `backend` block.
+    const NAME: &'static str;
+
+    /// Checks the settings. It need not reach the server.
+    fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
+}
+
+/// What the label of a `backend` block chooses.
+pub struct BackendType {
+    pub schema: BackendSchema,
+    connect: Connector,
+}
+
+type Connector = fn(&Arguments, &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
+
+impl BackendType {
+    const fn of<S: Connect>() -> BackendType {
+        BackendType {
+            schema: BackendSchema { backend: S::NAME, parameters: S::PARAMETERS },
+            connect: |arguments, context| S::read(arguments, context).connect(context),
+        }
+    }
+
+    pub fn named(name: &str) -> Result<&'static BackendType, Diagnostic> {
+        if let Some(found) = TYPES.iter().find(|known| known.name() == name) {
+            return Ok(found);
+        }
+        let names = TYPES.each_ref().map(BackendType::name);
+        let moving = "Move the state to one of them with `terraform init -migrate-state`.";
+        Err(Diagnostic::error(format!("Terrane does not support the {name:?} backend"))
+            .detail(format!("It has these: {}.", names.join(", ")))
+            .hint(did_you_mean(name, names).unwrap_or_else(|| moving.to_owned())))
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.schema.backend
+    }
+
+    pub fn connect(
+        &self,
+        arguments: &Arguments,
+        environment: &Environment,
+    ) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        // Arguments from the data folder or from a saved plan have not been checked yet.
+        self.schema.to_value(arguments)?;
+        (self.connect)(arguments, &BackendContext { backend: self.name(), environment: environment.clone() })
+    }
+}
