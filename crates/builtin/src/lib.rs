@@ -16,37 +16,38 @@ use terrane_model::schema::ProviderSchema;
 use terrane_model::{Mode, ProviderSource};
 use terrane_provider::ProviderFactory;
 
-use crate::provider::{BuiltIn, Factory};
+use crate::provider::{BuiltIn, InProcess};
 pub use crate::terraform::StateReader;
 
 /// A built-in provider that stands in for a release of a published one.
-struct StandIn {
+struct StandInRelease {
     name: &'static str,
     version: [u64; 3],
     provider: LazyLock<Arc<BuiltIn>>,
 }
 
-static STAND_INS: [StandIn; 2] = [
-    StandIn { name: "local", version: [2, 9, 0], provider: LazyLock::new(|| Arc::new(local::provider())) },
-    StandIn { name: "null", version: [3, 3, 0], provider: LazyLock::new(|| Arc::new(null::provider())) },
+/// They hold only schemas and code, so nothing in them belongs to a run.
+static STAND_INS: [StandInRelease; 2] = [
+    StandInRelease { name: "local", version: [2, 9, 0], provider: LazyLock::new(|| Arc::new(local::provider())) },
+    StandInRelease { name: "null", version: [3, 3, 0], provider: LazyLock::new(|| Arc::new(null::provider())) },
 ];
 
-fn stand_in(source: &ProviderSource) -> Option<&'static StandIn> {
+fn stand_in(source: &ProviderSource) -> Option<&'static StandInRelease> {
     STAND_INS.iter().find(|stand_in| *source == ProviderSource::implied(stand_in.name))
 }
 
 /// The built-in provider for a source, if there is one.
 pub fn factory(
-    _environment: &Environment,
+    environment: &Environment,
     source: &ProviderSource,
     states: Arc<dyn StateReader>,
 ) -> Option<Arc<dyn ProviderFactory>> {
-    let provider = match stand_in(source) {
+    let types = match stand_in(source) {
         Some(stand_in) => stand_in.provider.clone(),
         None if *source == ProviderSource::implied("terraform") => Arc::new(terraform::provider(states)),
         None => return None,
     };
-    Some(Arc::new(Factory(provider)))
+    Some(Arc::new(InProcess { types, environment: environment.clone() }))
 }
 
 /// Whether a built-in provider can take the place of a published one. `allows` is asked about the major, minor and
@@ -56,10 +57,8 @@ pub fn covers<'a>(
     allows: impl FnOnce([u64; 3]) -> bool,
     types: impl IntoIterator<Item = (Mode, &'a str)>,
 ) -> bool {
-    stand_in(source).is_some_and(|stand_in| {
-        allows(stand_in.version)
-            && types.into_iter().all(|(mode, name)| stand_in.provider.resource(mode, name).is_some())
-    })
+    let Some(stand_in) = stand_in(source) else { return false };
+    allows(stand_in.version) && types.into_iter().all(|(mode, name)| stand_in.provider.resource(mode, name).is_some())
 }
 
 #[cfg(test)]

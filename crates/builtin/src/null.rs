@@ -1,12 +1,13 @@
 //! The stand-in for `hashicorp/null`.
 
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Schema};
 use terrane_provider::Problem;
 use terrane_value::{Path, Type, Value};
 
 use crate::provider::BuiltIn;
-use crate::types::{Data, Described, Managed, deprecated, member, schema_of, string, updated};
+use crate::types::{DataSource, Described, ManagedResource, deprecated, member, schema_of, string, updated};
 
 pub fn provider() -> BuiltIn {
     BuiltIn::default().with_resource("null_resource", NullResource).with_data("null_data_source", NullDataSource)
@@ -28,7 +29,7 @@ impl Described for NullResource {
     }
 }
 
-impl Managed for NullResource {
+impl ManagedResource for NullResource {
     fn plan(&self, prior: &Value, proposed: &Value, _config: &Value) -> (Value, Vec<Path>) {
         if prior == proposed {
             return (prior.clone(), Vec::new());
@@ -37,7 +38,7 @@ impl Managed for NullResource {
         (updated(proposed, &[("id", Value::unknown(Type::String))]), replace)
     }
 
-    fn write(&self, planned: &Value) -> Result<Value, Diagnostic> {
+    fn write(&self, _environment: &Environment, planned: &Value) -> Result<Value, Diagnostic> {
         Ok(if planned.has_unknown() { updated(planned, &[("id", random_digits())]) } else { planned.clone() })
     }
 }
@@ -58,8 +59,8 @@ impl Described for NullDataSource {
     }
 }
 
-impl Data for NullDataSource {
-    fn read(&self, config: &Value) -> Result<Value, Problem> {
+impl DataSource for NullDataSource {
+    fn read(&self, _environment: &Environment, config: &Value) -> Result<Value, Problem> {
         let default = member(config, "has_computed_default").as_str().unwrap_or("default");
         let outputs = member(config, "inputs").clone();
         Ok(updated(

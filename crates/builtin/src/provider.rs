@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Errors};
-use terrane_model::schema::{Block, Capabilities, FunctionSchema, ProviderSchema, Schema};
+use terrane_environment::Environment;
+use terrane_model::schema::{Attribute, Block, Capabilities, FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::Attributes;
 use terrane_model::{Mode, Name};
 use terrane_provider::{
@@ -13,48 +14,84 @@ use terrane_provider::{
 };
 use terrane_value::Value;
 
-use crate::types::{Data, Described, Function, Managed, about, member};
+use crate::types::{BuiltInFunction, DataSource, Described, ManagedResource, about, member};
 
-/// It holds no state, so every configuration and every run shares one.
+/// The types and functions of one provider. It holds no state, so every configuration and every run shares one.
 #[derive(Default)]
 pub struct BuiltIn {
-    managed: Table<dyn Managed>,
-    data: Table<dyn Data>,
-    functions: Vec<Function>,
+    managed: Table<dyn ManagedResource>,
+    data: Table<dyn DataSource>,
+    functions: Vec<BuiltInFunction>,
 }
 
-type Table<T> = BTreeMap<&'static str, (Arc<Schema>, Box<T>)>;
+type Table<T> = BTreeMap<&'static str, TableEntry<T>>;
+
+struct TableEntry<T: ?Sized> {
+    schema: Arc<Schema>,
+    behaviour: Box<T>,
+}
 
 impl BuiltIn {
-    pub fn with_resource(mut self, name: &'static str, ty: impl Managed + 'static) -> BuiltIn {
-        self.managed.insert(name, (Arc::new(ty.schema()), Box::new(ty)));
+    pub fn with_resource(mut self, name: &'static str, ty: impl ManagedResource + 'static) -> BuiltIn {
+        self.managed.insert(name, TableEntry { schema: Arc::new(ty.schema()), behaviour: Box::new(ty) });
         self
     }
 
-    pub fn with_data(mut self, name: &'static str, ty: impl Data + 'static) -> BuiltIn {
-        self.data.insert(name, (Arc::new(ty.schema()), Box::new(ty)));
+    pub fn with_data(mut self, name: &'static str, ty: impl DataSource + 'static) -> BuiltIn {
+        self.data.insert(name, TableEntry { schema: Arc::new(ty.schema()), behaviour: Box::new(ty) });
         self
     }
 
-    pub fn with_functions(self, functions: impl Into<Vec<Function>>) -> BuiltIn {
+    pub fn with_functions(self, functions: impl Into<Vec<BuiltInFunction>>) -> BuiltIn {
         BuiltIn { functions: functions.into(), ..self }
     }
 }
 
 fn find<'a, T: ?Sized>(table: &'a Table<T>, ty: ResourceType<'_>) -> Result<&'a T, Diagnostic> {
-    let missing = || Diagnostic::error(format!("The built-in provider has no {} {:?}", ty.mode.noun(), ty.name));
-    table.get(ty.name).map(|(_, ty)| &**ty).ok_or_else(missing)
+    match table.get(ty.name) {
+        Some(entry) => Ok(&entry.behaviour),
+        None => Err(Diagnostic::error(format!("The built-in provider has no {} {:?}", ty.mode.noun(), ty.name))),
+    }
 }
 
-pub struct Factory(pub Arc<BuiltIn>);
+/// A built-in provider at work for one run, whose root its paths start from.
+#[derive(Clone)]
+pub struct InProcess {
+    pub types: Arc<BuiltIn>,
+    pub environment: Environment,
+}
 
-impl ProviderFactory for Factory {
+impl InProcess {
+    fn managed(&self, ty: ResourceType<'_>) -> Result<&(dyn ManagedResource + 'static), Diagnostic> {
+        find(&self.types.managed, ty)
+    }
+
+    fn refresh(&self, ty: ResourceType<'_>, current: &Value) -> Result<Remote, Diagnostic> {
+        if self.managed(ty)?.exists(&self.environment, current)? {
+            Ok(Remote::new(current.clone()))
+        } else {
+            Ok(Remote::new(Value::null(ty.schema.block.ty().clone())))
+        }
+    }
+
+    /// Gives the object as it now is, and any warnings.
+    fn change(&self, ty: ResourceType<'_>, request: &ApplyRequest<'_>) -> Result<(Value, Vec<Problem>), Diagnostic> {
+        let managed = self.managed(ty)?;
+        let planned = &request.planned.value;
+        if planned.is_null() {
+            return Ok((planned.clone(), managed.delete(&self.environment, request.prior)));
+        }
+        Ok((managed.write(&self.environment, planned)?, Vec::new()))
+    }
+}
+
+impl ProviderFactory for InProcess {
     fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
-        Ok(self.0.clone())
+        Ok(self.types.clone())
     }
 
     fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
-        Ok(self.0.clone())
+        Ok(Arc::new(self.clone()))
     }
 }
 
@@ -69,8 +106,8 @@ impl ProviderSchema for BuiltIn {
 
     fn resource(&self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
         match mode {
-            Mode::Managed => self.managed.get(type_name).map(|(schema, _)| schema.clone()),
-            Mode::Data => self.data.get(type_name).map(|(schema, _)| schema.clone()),
+            Mode::Managed => Some(self.managed.get(type_name)?.schema.clone()),
+            Mode::Data => Some(self.data.get(type_name)?.schema.clone()),
             Mode::Ephemeral | Mode::Action => None,
         }
     }
@@ -96,7 +133,7 @@ impl ProviderSchema for BuiltIn {
     }
 }
 
-impl Provider for BuiltIn {
+impl Provider for InProcess {
     fn validate_provider(&self, _config: &Value) -> Answer<()> {
         Answer::ok(())
     }
@@ -107,10 +144,13 @@ impl Provider for BuiltIn {
 
     fn validate(&self, ty: ResourceType<'_>, config: &Value) -> Answer<()> {
         let described = match ty.mode {
-            Mode::Data => find(&self.data, ty).map(|found| found as &dyn Described),
-            _ => find(&self.managed, ty).map(|found| found as &dyn Described),
+            Mode::Data => find(&self.types.data, ty).map(|found| found as &dyn Described),
+            _ => find(&self.types.managed, ty).map(|found| found as &dyn Described),
         };
-        let mut problems = described.map_or_else(|missing| vec![missing.into()], |it| it.validate(config));
+        let mut problems = match described {
+            Ok(described) => described.validate(config),
+            Err(missing) => vec![missing.into()],
+        };
         check_against_schema(ty, config, &mut problems);
         Answer { result: Some(()), problems }
     }
@@ -120,53 +160,57 @@ impl Provider for BuiltIn {
     }
 
     fn read(&self, ty: ResourceType<'_>, current: &Remote) -> Answer<Remote> {
-        let exists = find(&self.managed, ty).and_then(|found| found.exists(&current.value));
-        let gone = || Value::null(ty.schema.block.ty().clone());
-        exists.map(|exists| Remote::new(if exists { current.value.clone() } else { gone() })).into()
+        self.refresh(ty, &current.value).into()
     }
 
     fn plan(&self, ty: ResourceType<'_>, request: PlanRequest<'_>) -> Answer<Planned> {
-        let planned = find(&self.managed, ty).map(|found| match request.proposed {
-            deleted if deleted.is_null() => (deleted.clone(), Vec::new()),
-            proposed => found.plan(&request.prior.value, proposed, request.config),
-        });
-        planned
-            .map(|(value, requires_replace)| Planned { object: Remote::new(value), requires_replace, legacy: false })
-            .into()
+        let (value, requires_replace) = match self.managed(ty) {
+            Ok(_) if request.proposed.is_null() => (request.proposed.clone(), Vec::new()),
+            Ok(managed) => managed.plan(&request.prior.value, request.proposed, request.config),
+            Err(missing) => return Answer::failed(missing),
+        };
+        Answer::ok(Planned { object: Remote::new(value), requires_replace, legacy: false })
     }
 
     fn apply(&self, ty: ResourceType<'_>, request: ApplyRequest<'_>) -> Answer<Written> {
-        let written = find(&self.managed, ty).and_then(|found| match &request.planned.value {
-            deleted if deleted.is_null() => Ok((deleted.clone(), found.delete(request.prior))),
-            planned => Ok((found.write(planned)?, Vec::new())),
-        });
-        // A failure still has an answer, since nothing is left in doubt: the object is as it was.
-        let (value, problems) = written.unwrap_or_else(|failure| (request.prior.clone(), vec![failure.into()]));
+        let (value, problems) = match self.change(ty, &request) {
+            Ok(changed) => changed,
+            // A failure still has an answer, since nothing is left in doubt: the object is as it was.
+            Err(failure) => (request.prior.clone(), vec![failure.into()]),
+        };
         Answer { result: Some(Written { object: Remote::new(value), legacy: false }), problems }
     }
 
     fn read_data(&self, ty: ResourceType<'_>, config: &Value) -> Answer<Value> {
-        find(&self.data, ty).map_err(Problem::from).and_then(|found| found.read(config)).into()
+        match find(&self.types.data, ty) {
+            Ok(data) => data.read(&self.environment, config).into(),
+            Err(missing) => Answer::failed(missing),
+        }
     }
 
     fn import(&self, ty: ResourceType<'_>, requested: &Value) -> Answer<Vec<Remote>> {
-        let imported = find(&self.managed, ty).and_then(|found| {
-            found.import(requested.get("id").unwrap_or(requested)).ok_or_else(|| {
-                Diagnostic::error(format!("{} cannot be imported", ty.name)).hint("Let an apply create it instead.")
-            })
-        });
-        imported.map(|value| vec![Remote::new(value)]).into()
+        let managed = match self.managed(ty) {
+            Ok(managed) => managed,
+            Err(missing) => return Answer::failed(missing),
+        };
+        match managed.import(requested.get("id").unwrap_or(requested)) {
+            Some(value) => Answer::ok(vec![Remote::new(value)]),
+            None => Answer::failed(
+                Diagnostic::error(format!("{} cannot be imported", ty.name)).hint("Let an apply create it instead."),
+            ),
+        }
     }
 
     fn move_resource(&self, ty: ResourceType<'_>, from: MoveRequest<'_>) -> Answer<Remote> {
-        let moved = find(&self.managed, ty).and_then(|found| {
-            found.take_over(&from).unwrap_or_else(|| {
-                Err(Diagnostic::error("Unable to move resource state")
+        match self.managed(ty).and_then(|managed| managed.take_over(&from)) {
+            Ok(Some(value)) => Answer::ok(Remote::new(value)),
+            Ok(None) => Answer::failed(
+                Diagnostic::error("Unable to move resource state")
                     .detail(format!("A {} cannot take over the object of a {}.", ty.name, from.type_name))
-                    .hint("Remove the moved block, so that the old object is destroyed and a new one created."))
-            })
-        });
-        moved.map(Remote::new).into()
+                    .hint("Remove the moved block, so that the old object is destroyed and a new one created."),
+            ),
+            Err(error) => Answer::failed(error),
+        }
     }
 
     fn call_function(
@@ -175,8 +219,8 @@ impl Provider for BuiltIn {
         _schema: &FunctionSchema,
         arguments: &[Value],
     ) -> Result<Value, FunctionFailure> {
-        match (self.functions.iter().find(|function| function.name == name), arguments) {
-            (Some(function), [argument]) => function.call(argument),
+        match (self.types.functions.iter().find(|function| function.name == name), arguments) {
+            (Some(function), [argument]) => function.call(&self.environment, argument),
             _ => {
                 Err(FunctionFailure { message: format!("there is no function {name:?} of that form"), argument: None })
             }
@@ -189,21 +233,35 @@ fn check_against_schema(ty: ResourceType<'_>, config: &Value, problems: &mut Vec
         problems.push(Diagnostic::warning(format!("{} is deprecated", ty.name)).hint(message).into());
     }
     for (name, attribute) in &ty.schema.block.attributes {
-        let value = member(config, name);
-        let diagnostic = match &attribute.description.deprecation {
-            _ if value.is_null() && attribute.required => Diagnostic::error("Missing required argument")
+        if let Some(diagnostic) = check_argument(name, attribute, member(config, name)) {
+            problems.push(about(name, diagnostic));
+        }
+    }
+}
+
+fn check_argument(name: &str, attribute: &Attribute, value: &Value) -> Option<Diagnostic> {
+    if value.is_null() && attribute.required {
+        return Some(
+            Diagnostic::error("Missing required argument")
                 .detail(format!("{name:?} is null."))
                 .hint("Give it a value."),
-            _ if value.is_null() => continue,
-            _ if attribute.computed && !attribute.optional => Diagnostic::error(format!("{name:?} is read-only"))
+        );
+    }
+    if value.is_null() {
+        return None;
+    }
+    if attribute.computed && !attribute.optional {
+        return Some(
+            Diagnostic::error(format!("{name:?} is read-only"))
                 .detail("The provider decides its value.")
                 .hint("Remove this argument."),
-            Some(message) if !value.is_unknown() => {
-                Diagnostic::warning(format!("{name:?} is deprecated")).hint(message)
-            }
-            _ => continue,
-        };
-        problems.push(about(name, diagnostic));
+        );
+    }
+    match &attribute.description.deprecation {
+        Some(message) if !value.is_unknown() => {
+            Some(Diagnostic::warning(format!("{name:?} is deprecated")).hint(message))
+        }
+        _ => None,
     }
 }
 

@@ -1,3 +1,6 @@
+//! Drives the built-in providers through the traits that the engine uses.
+
+use std::path::Path;
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Source};
@@ -30,8 +33,8 @@ fn value(text: &str) -> Value {
     terrane_eval::evaluate_constant(&terrane_syntax::parse_expression(&Source::new("test", text)).unwrap()).unwrap()
 }
 
-fn built_in(name: &str) -> Arc<dyn ProviderFactory> {
-    factory(&Environment::isolated("/".as_ref()), &ProviderSource::implied(name), Arc::new(OneState)).unwrap()
+fn built_in(environment: &Environment, name: &str) -> Arc<dyn ProviderFactory> {
+    factory(environment, &ProviderSource::implied(name), Arc::new(OneState)).unwrap()
 }
 
 struct Fixture {
@@ -43,7 +46,11 @@ struct Fixture {
 
 impl Fixture {
     fn new(mode: Mode, name: &'static str) -> Fixture {
-        let factory = built_in(name.split('_').next().unwrap());
+        Fixture::in_root("/".as_ref(), mode, name)
+    }
+
+    fn in_root(root: &Path, mode: Mode, name: &'static str) -> Fixture {
+        let factory = built_in(&Environment::isolated(root), name.split('_').next().unwrap());
         let schema = factory.schema().unwrap().resource(mode, name).unwrap();
         Fixture { provider: factory.start().unwrap(), mode, name, schema }
     }
@@ -56,7 +63,7 @@ impl Fixture {
         let arguments = value(arguments);
         let typed = |name: &str, value| convert(value, &self.schema.block.attributes[name].ty).unwrap();
         let changes: Vec<_> =
-            arguments.entries().unwrap().iter().map(|(name, it)| (&**name, typed(name, it))).collect();
+            arguments.entries().unwrap().iter().map(|(name, value)| (&**name, typed(name, value))).collect();
         updated(base, &changes)
     }
 
@@ -115,7 +122,8 @@ fn a_null_resource_moves_to_terraform_data_even_from_flat_attributes() {
 
 #[test]
 fn a_file_is_written_and_counts_as_gone_once_it_is_edited() {
-    let (fixture, folder) = (Fixture::new(Mode::Managed, "local_file"), tempfile::tempdir().unwrap());
+    let fixture = Fixture::new(Mode::Managed, "local_file");
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a/b");
     let arguments = format!(r#"{{ filename = {path:?}, content_base64 = "b25l\n" }}"#);
     let created = Remote::new(fixture.create(&arguments));
@@ -126,6 +134,31 @@ fn a_file_is_written_and_counts_as_gone_once_it_is_edited() {
     assert_eq!(fixture.provider.read(fixture.ty(), &created).result.unwrap(), created);
     std::fs::write(&path, "two").unwrap();
     assert!(fixture.provider.read(fixture.ty(), &created).result.unwrap().value.is_null());
+}
+
+#[test]
+fn relative_paths_of_local_files_start_from_the_root_of_the_run() {
+    let root = tempfile::tempdir().unwrap();
+    std::fs::write(root.path().join("original"), "one").unwrap();
+    let resource = Fixture::in_root(root.path(), Mode::Managed, "local_file");
+    let created = Remote::new(resource.create(r#"{ filename = "made/copy", source = "original" }"#));
+    assert_eq!(std::fs::read_to_string(root.path().join("made/copy")).unwrap(), "one");
+    assert_eq!(member(&created.value, "filename").as_str(), Some("made/copy"));
+    assert_eq!(resource.provider.read(resource.ty(), &created).result.unwrap(), created);
+
+    let data = Fixture::in_root(root.path(), Mode::Data, "local_file");
+    let read = data.provider.read_data(data.ty(), &data.config(r#"{ filename = "made/copy" }"#)).result.unwrap();
+    assert_eq!(member(&read, "content").as_str(), Some("one"));
+
+    let local = built_in(&Environment::isolated(root.path()), "local");
+    let direxists = local.schema().unwrap().function("direxists").unwrap();
+    let exists = local.start().unwrap().call_function("direxists", &direxists, &["made".into()]);
+    assert_eq!(exists.ok(), Some(true.into()));
+
+    let gone = Remote::new(value("null"));
+    let delete = ApplyRequest { prior: &created.value, planned: &gone, config: &gone.value };
+    assert!(resource.provider.apply(resource.ty(), delete).problems.is_empty());
+    assert!(!root.path().join("made/copy").exists());
 }
 
 #[test]
@@ -155,7 +188,7 @@ fn remote_outputs_win_over_defaults_but_a_state_must_exist() {
 
 #[test]
 fn variable_files_are_written_as_fmt_would_and_read_back() {
-    let factory = built_in("terraform");
+    let factory = built_in(&Environment::isolated("/".as_ref()), "terraform");
     let call = |name, argument: &Value| {
         let schema = factory.schema().unwrap().function(name).unwrap();
         factory.start().unwrap().call_function(name, &schema, std::slice::from_ref(argument)).ok()

@@ -1,60 +1,63 @@
 //! What each resource type, data source and function has to supply.
 
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block, Description, FunctionSchema, Parameter, Schema};
 use terrane_provider::{FunctionFailure, MoveRequest, Problem};
 use terrane_value::{Path, Type, Value};
 
+/// What resource types and data sources have in common.
 pub trait Described: Send + Sync {
     fn schema(&self) -> Schema;
 
-    /// Beyond what the schema says. Any value may be unknown.
+    /// Checks what the schema cannot say. Any value may be unknown.
     fn validate(&self, _config: &Value) -> Vec<Problem> {
         Vec::new()
     }
 }
 
-pub trait Managed: Described {
-    /// `prior` is null for a create. A delete is not planned.
+pub trait ManagedResource: Described {
+    /// Gives the planned object, and the attributes that force a replacement. `prior` is null for a create. A delete
+    /// is not planned.
     fn plan(&self, prior: &Value, proposed: &Value, config: &Value) -> (Value, Vec<Path>);
 
     /// Creates or updates.
-    fn write(&self, planned: &Value) -> Result<Value, Diagnostic>;
+    fn write(&self, environment: &Environment, planned: &Value) -> Result<Value, Diagnostic>;
 
     /// It cannot fail, only warn.
-    fn delete(&self, _prior: &Value) -> Vec<Problem> {
+    fn delete(&self, _environment: &Environment, _prior: &Value) -> Vec<Problem> {
         Vec::new()
     }
 
-    fn exists(&self, _current: &Value) -> Result<bool, Diagnostic> {
+    fn exists(&self, _environment: &Environment, _current: &Value) -> Result<bool, Diagnostic> {
         Ok(true)
     }
 
-    /// Nothing if the type cannot be imported.
+    /// Gives `None` if the type cannot be imported.
     fn import(&self, _id: &Value) -> Option<Value> {
         None
     }
 
-    /// Nothing if the type cannot take over this object.
-    fn take_over(&self, _from: &MoveRequest<'_>) -> Option<Result<Value, Diagnostic>> {
-        None
+    /// Gives `None` if the type cannot take over this object.
+    fn take_over(&self, _from: &MoveRequest<'_>) -> Result<Option<Value>, Diagnostic> {
+        Ok(None)
     }
 }
 
-pub trait Data: Described {
-    fn read(&self, config: &Value) -> Result<Value, Problem>;
+pub trait DataSource: Described {
+    fn read(&self, environment: &Environment, config: &Value) -> Result<Value, Problem>;
 }
 
 /// A function of one argument, which is neither null nor holds an unknown.
-pub struct Function {
+pub struct BuiltInFunction {
     pub name: &'static str,
     pub summary: &'static str,
     pub parameter: (&'static str, Type),
     pub returns: Type,
-    pub call: fn(&Value) -> Result<Value, String>,
+    pub call: fn(&Environment, &Value) -> Result<Value, FunctionFailure>,
 }
 
-impl Function {
+impl BuiltInFunction {
     pub fn schema(&self) -> FunctionSchema {
         let (name, ty) = self.parameter.clone();
         let description = Description::default();
@@ -73,12 +76,17 @@ impl Function {
         }
     }
 
-    pub fn call(&self, argument: &Value) -> Result<Value, FunctionFailure> {
+    pub fn call(&self, environment: &Environment, argument: &Value) -> Result<Value, FunctionFailure> {
         if argument.has_unknown() {
             return Ok(Value::unknown(self.returns.clone()).refine_not_null());
         }
-        (self.call)(argument).map_err(|message| FunctionFailure { message, argument: Some(0) })
+        (self.call)(environment, argument)
     }
+}
+
+/// A function's failure, which is always the fault of its one argument.
+pub fn bad_argument(message: impl Into<String>) -> FunctionFailure {
+    FunctionFailure { message: message.into(), argument: Some(0) }
 }
 
 pub fn schema_of(attributes: impl IntoIterator<Item = (&'static str, Attribute)>) -> Schema {
@@ -106,6 +114,7 @@ pub fn updated(object: &Value, changes: &[(&str, Value)]) -> Value {
     entries.map(|name, value| change(name).unwrap_or(value).clone()).into()
 }
 
+/// A problem with one attribute of the block.
 pub fn about(attribute: &str, diagnostic: Diagnostic) -> Problem {
     Problem { diagnostic, path: Some(Path::new().attribute(attribute)) }
 }

@@ -15,7 +15,7 @@ pub(crate) const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 const LONGEST_LINK: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum ArchiveFormat {
     Zip,
     Tar,
     TarGzip,
@@ -23,30 +23,30 @@ pub(crate) enum Format {
     TarXz,
 }
 
-const EXTENSIONS: [(&str, Format); 9] = [
-    ("zip", Format::Zip),
-    ("tar", Format::Tar),
-    ("tar.gz", Format::TarGzip),
-    ("tgz", Format::TarGzip),
-    ("tar.bz2", Format::TarBzip2),
-    ("tar.tbz2", Format::TarBzip2),
-    ("tbz2", Format::TarBzip2),
-    ("tar.xz", Format::TarXz),
-    ("txz", Format::TarXz),
+const EXTENSIONS: [(&str, ArchiveFormat); 9] = [
+    ("zip", ArchiveFormat::Zip),
+    ("tar", ArchiveFormat::Tar),
+    ("tar.gz", ArchiveFormat::TarGzip),
+    ("tgz", ArchiveFormat::TarGzip),
+    ("tar.bz2", ArchiveFormat::TarBzip2),
+    ("tar.tbz2", ArchiveFormat::TarBzip2),
+    ("tbz2", ArchiveFormat::TarBzip2),
+    ("tar.xz", ArchiveFormat::TarXz),
+    ("txz", ArchiveFormat::TarXz),
 ];
 
-impl Format {
-    pub fn named(name: &str) -> Option<Format> {
+impl ArchiveFormat {
+    pub fn named(name: &str) -> Option<ArchiveFormat> {
         EXTENSIONS.iter().find(|(extension, _)| *extension == name).map(|(_, format)| *format)
     }
 
-    pub fn of_file(name: &str) -> Option<Format> {
-        name.match_indices('.').find_map(|(dot, _)| Format::named(&name[dot + 1..]))
+    pub fn of_file(name: &str) -> Option<ArchiveFormat> {
+        name.match_indices('.').find_map(|(dot, _)| ArchiveFormat::named(&name[dot + 1..]))
     }
 }
 
 /// `folder` must be new. After an error, it is the caller's to remove.
-pub(crate) fn unpack(archive: &Path, format: Format, folder: &Path) -> Result<(), Diagnostic> {
+pub(crate) fn unpack(archive: &Path, format: ArchiveFormat, folder: &Path) -> Result<(), Diagnostic> {
     let unpacker = Unpacker { folder, room: MAX_UNPACKED_BYTES, links: Vec::new() };
     unpacker.unpack(archive, format).map_err(unusable)
 }
@@ -59,28 +59,34 @@ pub(crate) fn unusable(error: io::Error) -> Diagnostic {
 
 struct Unpacker<'a> {
     folder: &'a Path,
+    /// How many more bytes may be written.
     room: u64,
-    /// Where each is, inside the folder, and its target.
+    /// The links that are still to be made, each as its path inside the folder and its target.
     links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Unpacker<'_> {
-    fn unpack(mut self, archive: &Path, format: Format) -> io::Result<()> {
+    fn unpack(mut self, archive: &Path, format: ArchiveFormat) -> io::Result<()> {
         fs::create_dir_all(self.folder)?;
         let file = BufReader::with_capacity(256 << 10, File::open(archive)?);
         match format {
-            Format::Zip => self.zip(file),
-            Format::Tar => self.tar(file),
-            Format::TarGzip => self.tar(flate2::bufread::MultiGzDecoder::new(file)),
-            Format::TarBzip2 => self.tar(bzip2::bufread::MultiBzDecoder::new(file)),
-            Format::TarXz => self.tar(lzma_rust2::XzReader::new(file, true)),
+            ArchiveFormat::Zip => self.zip(file),
+            ArchiveFormat::Tar => self.tar(file),
+            ArchiveFormat::TarGzip => self.tar(flate2::bufread::MultiGzDecoder::new(file)),
+            ArchiveFormat::TarBzip2 => self.tar(bzip2::bufread::MultiBzDecoder::new(file)),
+            ArchiveFormat::TarXz => self.tar(lzma_rust2::XzReader::new(file, true)),
         }?;
-        self.links.iter().try_for_each(|(link, target)| files::symlink(target, self.folder.join(link)))
+        for (link, target) in &self.links {
+            files::symlink(target, self.folder.join(link))?;
+        }
+        Ok(())
     }
 
     fn zip(&mut self, file: BufReader<File>) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(file)?;
-        self.reserve(archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX)))?;
+        if let Some(size) = archive.decompressed_size() {
+            self.reserve(size.try_into().unwrap_or(u64::MAX))?;
+        }
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
             let path = enclosed(Path::new(&entry.name()?.replace('\\', "/")))?;
@@ -101,7 +107,8 @@ impl Unpacker<'_> {
         for entry in archive.entries()? {
             let mut entry = entry?;
             self.reserve(entry.size())?;
-            let (path, mode) = (enclosed(&entry.path()?)?, entry.header().mode().unwrap_or(0));
+            let path = enclosed(&entry.path()?)?;
+            let mode = entry.header().mode().unwrap_or(0);
             let target = entry.link_name()?.unwrap_or_default().into_owned();
             match entry.header().entry_type() {
                 Directory => fs::create_dir_all(self.folder.join(path))?,
@@ -134,7 +141,8 @@ impl Unpacker<'_> {
     fn link(&mut self, path: PathBuf, target: PathBuf) -> io::Result<()> {
         let steps: Vec<Component> = target.components().filter(|step| *step != Component::CurDir).collect();
         let climbs = steps.iter().take_while(|step| **step == Component::ParentDir).count();
-        if climbs >= path.components().count() || !steps[climbs..].iter().all(|it| matches!(it, Component::Normal(_))) {
+        let only_descends_then = steps[climbs..].iter().all(|step| matches!(step, Component::Normal(_)));
+        if climbs >= path.components().count() || !only_descends_then {
             return Err(io::Error::other(format!("the link {path:?} could lead out of its folder, to {target:?}")));
         }
         self.with_parent(&path)?;
@@ -148,12 +156,17 @@ impl Unpacker<'_> {
     }
 }
 
+/// An entry's path inside the folder. One that is absolute or climbs is refused.
 fn enclosed(path: &Path) -> io::Result<PathBuf> {
-    let step = |step| match step {
-        Component::Normal(name) => Ok(name),
-        _ => Err(io::Error::other(format!("the entry {path:?} would leave its folder"))),
-    };
-    path.components().filter(|step| *step != Component::CurDir).map(step).collect()
+    let mut inside = PathBuf::new();
+    for step in path.components() {
+        match step {
+            Component::CurDir => {}
+            Component::Normal(name) => inside.push(name),
+            _ => return Err(io::Error::other(format!("the entry {path:?} would leave its folder"))),
+        }
+    }
+    Ok(inside)
 }
 
 /// Of an entry's permissions, only whether it is executable is kept.
@@ -163,7 +176,7 @@ fn create(path: &Path, mode: u32) -> io::Result<File> {
     terrane_os::fs::create_with_mode(path, mode)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -187,7 +200,7 @@ mod tests {
         }
         builder.finish().unwrap();
         let unpacker = Unpacker { folder: &top.path().join("out"), room, links: Vec::new() };
-        let outcome = unpacker.unpack(&top.path().join("a.tar"), Format::Tar);
+        let outcome = unpacker.unpack(&top.path().join("a.tar"), ArchiveFormat::Tar);
         (top, outcome)
     }
 
@@ -223,9 +236,9 @@ mod tests {
     #[test]
     fn the_extension_names_the_format() {
         for (name, format) in
-            [("/v1.2/a.tar.gz", Some(Format::TarGzip)), ("a.zip", Some(Format::Zip)), ("a.zip/b", None)]
+            [("/v1.2/a.tar.gz", Some(ArchiveFormat::TarGzip)), ("a.zip", Some(ArchiveFormat::Zip)), ("a.zip/b", None)]
         {
-            assert_eq!(Format::of_file(name), format, "{name}");
+            assert_eq!(ArchiveFormat::of_file(name), format, "{name}");
         }
     }
 }

@@ -1,3 +1,5 @@
+//! What an installation tells its caller while it works.
+
 use std::path::Path;
 
 use terrane_config::{Constraints, Version};
@@ -5,8 +7,8 @@ use terrane_model::ProviderSource;
 
 use crate::{Platform, Trust};
 
-/// Progress. Only transfers are reported from several threads; the rest comes in a fixed order.
-pub enum Event<'a> {
+/// A step of an installation. Only transfers are reported from several threads; the rest comes in a fixed order.
+pub enum InstallEvent<'a> {
     BuiltIn(&'a ProviderSource),
     /// A dev override or a reattached process serves it.
     Overridden(&'a ProviderSource),
@@ -15,7 +17,7 @@ pub enum Event<'a> {
     AlreadyInstalled(&'a ProviderSource, &'a Version),
     Installing(&'a ProviderSource, &'a Version),
     Installed(&'a ProviderSource, &'a Version, &'a Trust),
-    /// For `providers lock` and `providers mirror`.
+    /// `providers lock` or `providers mirror` has fetched a package.
     Retrieved(&'a ProviderSource, &'a Version, &'a Platform, &'a Trust),
     ModuleDownloading {
         key: &'a str,
@@ -36,4 +38,4 @@ pub enum Event<'a> {
     },
 }
 
-pub type Reporter<'a> = &'a (dyn Fn(Event<'_>) + Sync);
+pub type Reporter<'a> = &'a (dyn Fn(InstallEvent<'_>) + Sync);

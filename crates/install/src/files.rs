@@ -1,15 +1,16 @@
-//! Changes to the file system that arrive whole or not at all.
+//! Changes to the file system that arrive whole or not at all. Every path here has been located.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 pub(crate) use terrane_os::fs::symlink;
 
 const MOST_RIVALS: usize = 8;
 
-/// For `map_err`: `.map_err(cannot("write", path))`.
+/// Words a failure on disk, as in `.map_err(cannot("write", path))`.
 pub(crate) fn cannot<E: Into<io::Error>>(action: &str, path: &Path) -> impl Fn(E) -> Diagnostic {
     move |error| {
         Diagnostic::error(format!("Cannot {action} {}", path.display()))
@@ -19,7 +20,10 @@ pub(crate) fn cannot<E: Into<io::Error>>(action: &str, path: &Path) -> impl Fn(E
 }
 
 fn created_parent(path: &Path) -> io::Result<&Path> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    };
     fs::create_dir_all(parent)?;
     Ok(parent)
 }
@@ -34,12 +38,14 @@ pub(crate) fn replace<T>(path: &Path, make: impl FnOnce(&Path) -> Result<T, Diag
     // and again if another run on the same plugin cache fills the gap first.
     let mut placed = fs::rename(&staged, path);
     for attempt in 0..MOST_RIVALS {
-        placed = placed.or_else(|_| {
-            let _ = fs::rename(path, staging.path().join(attempt.to_string()));
-            fs::rename(&staged, path)
-        });
+        if placed.is_ok() {
+            break;
+        }
+        let _ = fs::rename(path, staging.path().join(attempt.to_string()));
+        placed = fs::rename(&staged, path);
     }
-    placed.map(|()| made).map_err(&failed)
+    placed.map_err(&failed)?;
+    Ok(made)
 }
 
 /// Writes through a symbolic link, which is how projects share one lock file, and keeps the permissions.
@@ -48,7 +54,10 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
     let fill = |staged: &Path| {
         let mut file = fs::File::create(staged)?;
         file.write_all(bytes)?;
-        fs::metadata(&target).map_or(Ok(()), |old| file.set_permissions(old.permissions()))
+        match fs::metadata(&target) {
+            Ok(old) => file.set_permissions(old.permissions()),
+            Err(_) => Ok(()),
+        }
     };
     replace(&target, |staged| fill(staged).map_err(cannot("write", path)))
 }
@@ -62,12 +71,12 @@ pub(crate) fn scratch_in(folder: &Path) -> Result<tempfile::TempDir, Diagnostic>
 
 /// Removes a file, a link or a whole folder, if there is one.
 pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {
-    match fs::symlink_metadata(path) {
+    let removed = match fs::symlink_metadata(path) {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
-    }
-    .map_err(cannot("remove", path))
+    };
+    removed.map_err(cannot("remove", path))
 }
 
 /// Repeats a folder's tree at `to`, making each file with `place`. Links stay links, and `.git` is left out.
@@ -77,18 +86,18 @@ pub(crate) fn copy_tree(
     place: impl Fn(&Path, &Path) -> io::Result<()>,
 ) -> Result<(), Diagnostic> {
     let entries =
-        walkdir::WalkDir::new(from).into_iter().filter_entry(|it| it.depth() == 0 || it.file_name() != ".git");
+        walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| entry.depth() == 0 || entry.file_name() != ".git");
     for entry in entries {
         let entry = entry.map_err(cannot("read", from))?;
         let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
-        if entry.depth() == 0 || entry.file_type().is_dir() {
+        let made = if entry.depth() == 0 || entry.file_type().is_dir() {
             fs::create_dir_all(&target)
         } else if entry.file_type().is_symlink() {
             fs::read_link(entry.path()).and_then(|link| symlink(&link, &target))
         } else {
             place(entry.path(), &target)
-        }
-        .map_err(cannot("write", &target))?;
+        };
+        made.map_err(cannot("write", &target))?;
     }
     Ok(())
 }
@@ -104,7 +113,7 @@ pub(crate) fn link_folder(folder: &Path, link: &Path) -> Result<(), Diagnostic> 
     if fs::canonicalize(link).is_ok_and(|present| present == real) {
         return Ok(());
     }
-    let folder = std::path::absolute(folder).map_err(cannot("find", folder))?;
+    let folder = Environment::absolute(folder).map_err(cannot("find", folder))?;
     replace(link, |staged| symlink(&folder, staged).or_else(|_| copy_tree(&folder, staged, copy_file)))
 }
 

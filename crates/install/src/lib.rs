@@ -15,26 +15,29 @@ mod provider;
 mod remote;
 
 use std::path::{Path, PathBuf};
+
 use terrane_diagnostic::Sink;
 use terrane_environment::Environment;
 
-pub use cli_config::{CliConfig, CredentialsHelper, Method, Origin, Pattern};
-pub use event::{Event, Reporter};
+pub use cli_config::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern};
+pub use event::{InstallEvent, Reporter};
 pub use module::{InstalledModules, ModuleRecord};
 pub use provider::{
-    Choice, Export, Hashes, InstallOptions, Installation, LOCK_FILE, Lock, LockFile, Locks, Need, PIN_FILE, Package,
-    Platform, StandIn, Store, StoredPackage, Trust,
+    Choice, Export, Hashes, InstallOptions, Installation, LOCK_FILE, LockFile, Locks, Need, PIN_FILE, Package,
+    PackageStore, Platform, ProviderLock, StandIn, StoredPackage, Trust,
 };
 
 /// A root module's folder, and the settings of the user who works in it.
+///
+/// Paths in the settings, in options and in what is recorded stay as they were written, and are located where they
+/// meet the disk.
 #[derive(Clone)]
 pub struct Project {
     pub cli: CliConfig,
     pub environment: Environment,
-    /// Where the lock file is.
-    root: PathBuf,
     /// `.terraform`, or `TF_DATA_DIR`, as written.
     pub data_dir: PathBuf,
+    cache_dir: PathBuf,
 }
 
 impl Project {
@@ -44,11 +47,21 @@ impl Project {
     }
 
     pub fn new(environment: &Environment, cli: CliConfig, data_dir: &Path) -> Project {
-        Project { cli, environment: environment.clone(), root: environment.locate("."), data_dir: data_dir.into() }
+        let cache_dir = environment.locate(environment.cache_folder().as_deref().unwrap_or(data_dir));
+        Project { cli, environment: environment.clone(), data_dir: data_dir.into(), cache_dir }
     }
 
-    /// For what can be made again, such as digests and schemas: the user's cache, or else the data folder.
+    /// For what can be made again, such as digests and schemas: the user's cache, or else the data folder. It is
+    /// located.
     pub fn cache_dir(&self) -> &Path {
-        self.cli.cache_dir.as_ref().unwrap_or(&self.data_dir)
+        &self.cache_dir
+    }
+
+    fn located_root(&self) -> PathBuf {
+        self.environment.locate(".")
+    }
+
+    fn located_data_dir(&self) -> PathBuf {
+        self.environment.locate(&self.data_dir)
     }
 }

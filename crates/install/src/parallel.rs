@@ -1,3 +1,5 @@
+//! Runs downloads and checks side by side.
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 

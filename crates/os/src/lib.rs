@@ -6,18 +6,21 @@
 #[cfg(not(unix))]
 compile_error!("Terrane runs on Unix systems only. On Windows, build it under WSL.");
 
-pub mod command;
+pub mod child;
+pub mod conventions;
 pub mod file_lock;
 pub mod fs;
 pub mod limits;
 pub mod plugin;
+pub mod process_group;
 pub mod terminal;
 
 pub use tokio::net::UnixStream as LocalStream;
 
 /// The name of the account that runs this process.
 pub fn user_name() -> Option<String> {
-    Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name)
+    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten()?;
+    Some(user.name)
 }
 
 pub fn host_name() -> String {

@@ -1,10 +1,8 @@
 //! The limits of the process: open files and address space.
 
-use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
-use terrane_environment::Environment;
 
 use rlimit::Resource;
 
@@ -20,17 +18,12 @@ pub fn allow_many_open_files() {
     }
 }
 
-/// Every child starts here: in its run's root, with its run's variables, and with the user's limit on open files,
-/// since some programs break with a high one. A `program` that has a folder in its name must be absolute.
-#[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
-pub fn child(environment: &Environment, program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
-    command.current_dir(environment.locate(".")).env_clear().envs(environment.variables());
+/// Gives a child the limit on open files that the user set, since some programs break with a high one.
+pub(crate) fn restore_for(command: &mut Command) {
     if let Some(&(soft, hard)) = GIVEN_OPEN_FILES.get() {
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Resource::NOFILE.set(soft, hard)) };
     }
-    command
 }
 
 /// Left alone, glibc grows a thread's heap by a system call for each page, which is a tenth of a plan's time. It

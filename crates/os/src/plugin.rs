@@ -4,11 +4,11 @@ use std::fs::Permissions;
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use terrane_environment::Environment;
 
 use nix::libc;
 use nix::sys::signal::{self, SigHandler, Signal};
 use nix::unistd::Pid;
+use terrane_environment::Environment;
 use tokio::net::UnixStream;
 use tokio::process::Command;
 
@@ -18,7 +18,7 @@ const LONGEST_TEMPORARY_FOLDER: usize = 60;
 /// Puts a plugin out of reach of Ctrl-C, so that it can finish its work, and on Linux ends it when we end.
 pub fn isolate(command: &mut Command) {
     let prepare = || {
-        // Outside the foreground group, asking the terminal would suspend the plugin for good. Now it fails instead.
+        // Outside the foreground group, asking the terminal would suspend the plugin for good. This makes it fail.
         for stop in [Signal::SIGTTIN, Signal::SIGTTOU] {
             // SAFETY: ignoring a signal installs no handler.
             unsafe { signal::signal(stop, SigHandler::SigIgn) }?;
@@ -51,8 +51,13 @@ pub fn others_can_connect(socket: &Path) -> bool {
 /// The connection, and the id of the process that serves it.
 pub async fn connect(socket: &Path) -> io::Result<(UnixStream, Option<u32>)> {
     let stream = UnixStream::connect(socket).await?;
-    let server = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
+    let server = peer_process(&stream);
     Ok((stream, server))
+}
+
+fn peer_process(stream: &UnixStream) -> Option<u32> {
+    let process = stream.peer_cred().ok()?.pid()?;
+    process.try_into().ok()
 }
 
 pub fn kill(process: u32) {
@@ -63,7 +68,7 @@ pub fn kill_group(leader: u32) {
     signal::killpg(Pid::from_raw(leader as i32), Signal::SIGKILL).ok();
 }
 
-/// Returns at once if the child has been awaited already.
+/// Waits until a child is gone, and returns at once if it has just been reaped.
 pub fn await_end(child: u32) {
     nix::sys::wait::waitpid(Pid::from_raw(child as i32), None).ok();
 }

@@ -1,7 +1,7 @@
 //! The one thread that talks to every plugin.
 //!
-//! It lives as long as the process. Plugins are spawned from it, because the signal that ends them with their parent
-//! follows the thread that spawned them.
+//! It lives as long as the process, and all runs share it. Plugins are spawned from it, because the signal that ends
+//! them with their parent follows the thread that spawned them.
 
 use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, sync_channel};

@@ -10,8 +10,8 @@ use terrane_provider::{Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value, convert};
 
 use crate::process::{Plugin, Program};
-use crate::protocol::values::{encode, errors, problems};
-use crate::protocol::{Call, messages as wire};
+use crate::protocol::values::{encode, fail_on_errors, problems};
+use crate::protocol::{Procedure, messages as wire};
 use crate::schema::decode;
 use crate::schema::messages::ProvisionerSchemaResponse;
 
@@ -22,15 +22,20 @@ pub struct PluginProvisioner {
 }
 
 impl PluginProvisioner {
-    /// One process then serves every block that names this provisioner.
+    /// Starts the one process that serves every block with this provisioner. `executable` has been located.
     pub fn launch(environment: &Environment, name: &str, executable: PathBuf) -> Result<PluginProvisioner, Errors> {
         let program = Program { environment: environment.clone(), executable, short_name: name.into(), protocols: "5" };
         let plugin = Plugin::launch(format!("provisioner {name}").into(), &program)?;
-        let response: ProvisionerSchemaResponse = plugin.call(Call::PROVISIONER_SCHEMA, &())?;
-        errors(response.diagnostics)?;
-        let schema = decode::schema(plugin.connection.protocol, response.schema)
+        let response: ProvisionerSchemaResponse = plugin.call(Procedure::PROVISIONER_SCHEMA, &())?;
+        fail_on_errors(response.diagnostics)?;
+        let schema = decode::schema(plugin.protocol(), response.schema)
             .map_err(|fault| plugin.broke_contract(format!("Its schema cannot be read: {fault}.")))?;
         Ok(PluginProvisioner { name: name.into(), plugin: Arc::new(plugin), schema: schema.block })
+    }
+
+    fn ask_to_validate(&self, config: &Value) -> Result<wire::Verdict, Diagnostic> {
+        let request = wire::ConfigRequest { config: encode(config, self.schema.ty())? };
+        self.plugin.call(Procedure::VALIDATE_PROVISIONER, &request)
     }
 
     /// Gives the plugin's errors, in its own words.
@@ -41,30 +46,48 @@ impl PluginProvisioner {
             connection: encode(&connection, connection.ty())?,
         };
         // The plugin makes the connection itself, and does not know which of its arguments are sensitive.
-        let secrets = run.secret_connection.iter().filter_map(|name| connection.get(name)?.as_str());
-        let secrets: Vec<&str> = secrets.filter(|secret| !secret.is_empty()).collect();
-        let redacted =
-            |text: &str| secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "(sensitive value)"));
+        let secrets: Vec<&str> =
+            run.secret_connection.iter().filter_map(|name| connection.get(name)?.as_str()).collect();
 
         let plugin = self.plugin.clone();
-        let _subscription = run.cancellation.on_cancel(move || plugin.notify(Call::STOP_PROVISIONER));
+        let _subscription = run.cancellation.on_cancel(move || plugin.notify(Procedure::STOP_PROVISIONER));
         let mut failures = Vec::new();
-        self.plugin.stream(Call::PROVISION, &request, |event: wire::ProvisionEvent| {
+        self.plugin.stream(Procedure::PROVISION, &request, |event: wire::ProvisionEvent| {
             if !event.output.is_empty() {
-                (run.output)(&redacted(&String::from_utf8_lossy(&event.output)));
+                (run.output)(&redacted(&String::from_utf8_lossy(&event.output), &secrets));
             }
-            let errors =
-                problems(event.diagnostics).into_iter().map(|problem| problem.diagnostic).filter(Diagnostic::is_error);
-            failures.extend(errors.map(|error| redacted(format!("{}\n{}", error.summary, error.detail).trim())));
+            for Problem { diagnostic, .. } in problems(event.diagnostics) {
+                if diagnostic.is_error() {
+                    let words = format!("{}\n{}", diagnostic.summary, diagnostic.detail);
+                    failures.push(redacted(words.trim(), &secrets));
+                }
+            }
         })?;
         Ok(failures)
     }
 }
 
+fn redacted(text: &str, secrets: &[&str]) -> String {
+    let mut text = text.to_owned();
+    for secret in secrets {
+        if !secret.is_empty() {
+            text = text.replace(secret, "(sensitive value)");
+        }
+    }
+    text
+}
+
 /// The protocol carries a connection as a map of strings.
 fn connection_texts(connection: &Value) -> Value {
-    let set = connection.entries().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    Value::map(Type::String, set.filter_map(|(name, value)| Some((name.clone(), convert(value, &Type::String).ok()?))))
+    let mut texts = Vec::new();
+    for (name, value) in connection.entries().into_iter().flatten() {
+        if !value.is_null()
+            && let Ok(text) = convert(value, &Type::String)
+        {
+            texts.push((name.clone(), text));
+        }
+    }
+    Value::map(Type::String, texts)
 }
 
 impl Provisioner for PluginProvisioner {
@@ -73,10 +96,10 @@ impl Provisioner for PluginProvisioner {
     }
 
     fn validate(&self, config: &Value) -> Vec<Problem> {
-        let verdict = encode(config, self.schema.ty()).and_then(|config| {
-            self.plugin.call::<wire::Verdict>(Call::VALIDATE_PROVISIONER, &wire::ConfigRequest { config })
-        });
-        verdict.map_or_else(|error| vec![error.into()], |verdict| problems(verdict.diagnostics))
+        match self.ask_to_validate(config) {
+            Ok(verdict) => problems(verdict.diagnostics),
+            Err(error) => vec![error.into()],
+        }
     }
 
     /// Its arguments are left out: they hold keys, such as chef's `user_key`, that nothing marks as sensitive.
@@ -88,7 +111,8 @@ impl Provisioner for PluginProvisioner {
         let failed = |detail: &str| Diagnostic::error(format!("{} provisioner error", self.name)).detail(detail);
         let failure = match self.provision(&run) {
             // A plugin that was told to stop may end without a word, and its work is then unfinished.
-            Ok(errors) if errors.is_empty() => run.cancellation.is_cancelled().then(|| failed("It was interrupted.")),
+            Ok(errors) if errors.is_empty() && run.cancellation.is_cancelled() => Some(failed("It was interrupted.")),
+            Ok(errors) if errors.is_empty() => None,
             _ if run.secret => Some(failed("Details are hidden, because an argument is sensitive or ephemeral.")),
             Ok(errors) => Some(failed(&errors.join("\n\n"))),
             Err(error) => Some(error),

@@ -1,3 +1,5 @@
+//! What a call to a provider gives back: a result, problems, or both.
+
 use terrane_diagnostic::Diagnostic;
 use terrane_value::Path;
 
@@ -39,6 +41,9 @@ impl<T> Answer<T> {
 
 impl<T, E: Into<Problem>> From<Result<T, E>> for Answer<T> {
     fn from(result: Result<T, E>) -> Answer<T> {
-        result.map_or_else(Answer::failed, Answer::ok)
+        match result {
+            Ok(value) => Answer::ok(value),
+            Err(problem) => Answer::failed(problem),
+        }
     }
 }

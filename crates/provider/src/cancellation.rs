@@ -1,3 +1,5 @@
+//! Tells the parts of a run that the user wants it to stop.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,10 +10,10 @@ type Callback = Box<dyn FnOnce() + Send>;
 
 /// A request to stop gracefully, shared by all the parts of a run.
 #[derive(Clone, Default)]
-pub struct Cancellation(Arc<Shared>);
+pub struct Cancellation(Arc<CancellationState>);
 
 #[derive(Default)]
-struct Shared {
+struct CancellationState {
     cancelled: AtomicBool,
     next_id: AtomicU64,
     callbacks: Mutex<BTreeMap<u64, Callback>>,
@@ -21,7 +23,9 @@ impl Cancellation {
     pub fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::SeqCst);
         let callbacks = std::mem::take(&mut *self.0.callbacks.lock());
-        callbacks.into_values().for_each(|callback| callback());
+        for callback in callbacks.into_values() {
+            callback();
+        }
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -42,9 +46,10 @@ impl Cancellation {
     }
 }
 
+/// Keeps a callback registered until it is dropped.
 #[must_use]
 pub struct Subscription {
-    shared: Arc<Shared>,
+    shared: Arc<CancellationState>,
     id: u64,
 }
 
@@ -62,7 +67,8 @@ mod tests {
 
     #[test]
     fn only_live_subscriptions_hear_of_it_even_late_ones() {
-        let (cancellation, (sender, heard)) = (Cancellation::default(), mpsc::channel());
+        let cancellation = Cancellation::default();
+        let (sender, heard) = mpsc::channel();
         let subscribe = |name| {
             let sender = sender.clone();
             cancellation.on_cancel(move || sender.send(name).unwrap())

@@ -1,3 +1,5 @@
+//! Hands out the schemas and the processes of a run's providers, and starts as few as it can.
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::thread;
@@ -16,17 +18,17 @@ type Started = Result<Arc<dyn Provider>, Errors>;
 /// Validation borrows the spare, and the first configuration then takes it, so the two share one launch.
 #[derive(Default)]
 pub struct Providers {
-    entries: BTreeMap<ProviderSource, Arc<Entry>>,
+    entries: BTreeMap<ProviderSource, Arc<PooledProvider>>,
 }
 
-struct Entry {
+struct PooledProvider {
     factory: Arc<dyn ProviderFactory>,
     schema: OnceLock<Result<Arc<dyn ProviderSchema>, Errors>>,
     spare: Mutex<Option<Started>>,
     for_functions: OnceLock<Started>,
 }
 
-impl Entry {
+impl PooledProvider {
     fn spare(&self) -> Started {
         self.spare.lock().get_or_insert_with(|| self.factory.start()).clone()
     }
@@ -34,17 +36,27 @@ impl Entry {
 
 impl Providers {
     pub fn insert(&mut self, source: ProviderSource, factory: Arc<dyn ProviderFactory>) {
-        let entry = Entry { factory, schema: OnceLock::new(), spare: Mutex::new(None), for_functions: OnceLock::new() };
+        let entry = PooledProvider {
+            factory,
+            schema: OnceLock::new(),
+            spare: Mutex::new(None),
+            for_functions: OnceLock::new(),
+        };
         self.entries.insert(source, Arc::new(entry));
     }
 
     /// Starts a spare process of each provider in the background.
     pub fn warm_up(&self) {
-        self.entries.keys().for_each(|source| self.warm_up_one(source));
+        for source in self.entries.keys() {
+            self.warm_up_one(source);
+        }
     }
 
     pub fn warm_up_one(&self, source: &ProviderSource) {
-        if let Some(entry) = self.entries.get(source).filter(|_| !source.is_language_builtin()).cloned() {
+        if source.is_language_builtin() {
+            return;
+        }
+        if let Some(entry) = self.entries.get(source).cloned() {
             thread::spawn(move || drop(entry.spare()));
         }
     }
@@ -73,12 +85,17 @@ impl Providers {
     pub fn take(&self, source: &ProviderSource) -> Started {
         let entry = self.entry(source)?;
         let spare = entry.spare.lock().take();
-        spare.unwrap_or_else(|| entry.factory.start())
+        match spare {
+            Some(started) => started,
+            None => entry.factory.start(),
+        }
     }
 
-    fn entry(&self, source: &ProviderSource) -> Result<&Entry, Diagnostic> {
-        self.entries.get(source).map(|entry| &**entry).ok_or_else(|| {
-            Diagnostic::error(format!("Provider {source} is not installed")).hint("Run `terrane init` to install it.")
-        })
+    fn entry(&self, source: &ProviderSource) -> Result<&PooledProvider, Diagnostic> {
+        match self.entries.get(source) {
+            Some(entry) => Ok(entry),
+            None => Err(Diagnostic::error(format!("Provider {source} is not installed"))
+                .hint("Run `terrane init` to install it.")),
+        }
     }
 }

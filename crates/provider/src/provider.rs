@@ -1,3 +1,5 @@
+//! The calls that the engine makes to a provider, with their requests and results.
+
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -31,7 +33,7 @@ pub struct ResourceType<'a> {
 pub struct Remote {
     pub value: Value,
     pub private: Vec<u8>,
-    /// Never null.
+    /// A null identity is given as `None`.
     pub identity: Option<Value>,
 }
 
@@ -94,7 +96,7 @@ pub struct FunctionFailure {
 pub trait Provider: Send + Sync {
     fn validate_provider(&self, config: &Value) -> Answer<()>;
     fn configure(&self, config: &Value) -> Answer<()>;
-    /// For a block of any mode.
+    /// Validates a block of any mode.
     fn validate(&self, ty: ResourceType<'_>, config: &Value) -> Answer<()>;
     fn upgrade(&self, ty: ResourceType<'_>, version: u64, stored: &Attributes) -> Answer<Value>;
     fn read(&self, ty: ResourceType<'_>, current: &Remote) -> Answer<Remote>;
@@ -103,7 +105,7 @@ pub trait Provider: Send + Sync {
     fn apply(&self, ty: ResourceType<'_>, request: ApplyRequest<'_>) -> Answer<Written>;
     fn read_data(&self, ty: ResourceType<'_>, config: &Value) -> Answer<Value>;
 
-    /// `requested` is an id, a string, or an identity, an object. Gives the results that are of this type.
+    /// `requested` is an id (a string) or an identity (an object). Gives the results that are of this type.
     fn import(&self, ty: ResourceType<'_>, _requested: &Value) -> Answer<Vec<Remote>> {
         unsupported(ty, "cannot be imported")
     }

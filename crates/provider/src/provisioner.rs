@@ -1,3 +1,5 @@
+//! The calls that the engine makes to a provisioner.
+
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Errors};
@@ -17,7 +19,7 @@ pub trait Provisioners: Send + Sync {
 
 pub trait Provisioner: Send + Sync {
     fn schema(&self) -> &Block;
-    /// Values may be unknown.
+    /// Checks the arguments, whose values may be unknown.
     fn validate(&self, config: &Value) -> Vec<Problem>;
     /// What a run would do, for the history: the command, the scripts or the upload.
     fn describe(&self, config: &Value) -> String;
@@ -30,13 +32,14 @@ pub struct ProvisionerRun<'a> {
     pub connection: &'a Value,
     /// An argument is sensitive or ephemeral, so an error must quote neither arguments nor output.
     pub secret: bool,
-    /// The names of the `connection` arguments that are, and must never be quoted.
+    /// The names of the `connection` arguments that are sensitive or ephemeral, and so must never be quoted.
     pub secret_connection: &'a [Arc<str>],
     /// Takes one message, usually a line without its ending. Whoever shows it splits it, and drops blank lines.
     pub output: &'a (dyn Fn(&str) + Sync),
     pub cancellation: &'a Cancellation,
 }
 
+/// How a provisioner's run ended.
 #[derive(Debug, Default)]
 pub struct Provisioned {
     pub exit_status: Option<i32>,

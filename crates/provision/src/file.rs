@@ -2,32 +2,37 @@
 
 use std::path::PathBuf;
 
+use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block};
 use terrane_provider::{Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value};
 
 use crate::arguments::{exactly_one, optional, text};
 use crate::connection::Connection;
-use crate::failure::Failure;
-use crate::ssh::{self, Content, Landed};
+use crate::failure::ProvisionFailure;
+use crate::ssh::{self, Landed, UploadContent};
 
 pub const NAME: &str = "file";
 
-pub struct File(Block);
+pub struct FileUpload {
+    schema: Block,
+    environment: Environment,
+}
 
-impl File {
-    pub fn new() -> File {
-        File(Block::new([
+impl FileUpload {
+    pub fn new(environment: &Environment) -> FileUpload {
+        let schema = Block::new([
             ("source", optional(Type::String)),
             ("content", optional(Type::String)),
             ("destination", Attribute::new(Type::String).required()),
-        ]))
+        ]);
+        FileUpload { schema, environment: environment.clone() }
     }
 }
 
-impl Provisioner for File {
+impl Provisioner for FileUpload {
     fn schema(&self) -> &Block {
-        &self.0
+        &self.schema
     }
 
     fn validate(&self, config: &Value) -> Vec<Problem> {
@@ -43,36 +48,39 @@ impl Provisioner for File {
     }
 
     fn run(&self, run: ProvisionerRun<'_>) -> Provisioned {
-        copy(&run).map_or_else(|failure| failure.report(NAME, run.secret), |()| Provisioned::default())
+        match copy(&self.environment, &run) {
+            Ok(()) => Provisioned::default(),
+            Err(failure) => failure.into_result(NAME, run.secret),
+        }
     }
 }
 
-enum Source {
-    One(Content),
+enum Upload {
+    File(UploadContent),
     Folder(PathBuf),
 }
 
-fn source(config: &Value) -> Result<Source, Failure> {
+fn source(environment: &Environment, config: &Value) -> Result<Upload, ProvisionFailure> {
     if let Some(content) = config.get("content").and_then(Value::as_str) {
-        return Ok(Source::One(Content::text(content)));
+        return Ok(Upload::File(UploadContent::text(content)));
     }
-    let written =
-        text(config, "source").ok_or_else(|| Failure::new("The source is empty or null, and there is no content."))?;
-    let path = match written.strip_prefix("~/").zip(std::env::home_dir()) {
-        Some((rest, home)) => home.join(rest),
-        None => PathBuf::from(written),
+    let written = text(config, "source")
+        .ok_or_else(|| ProvisionFailure::new("The source is empty or null, and there is no content."))?;
+    let path = match (written.strip_prefix("~/"), environment.home()) {
+        (Some(rest), Some(home)) => environment.locate(home.join(rest)),
+        _ => environment.locate(written),
     };
-    if path.is_dir() { Ok(Source::Folder(path)) } else { Content::open(&path).map(Source::One) }
+    if path.is_dir() { Ok(Upload::Folder(path)) } else { UploadContent::open(&path).map(Upload::File) }
 }
 
-fn copy(run: &ProvisionerRun<'_>) -> Result<(), Failure> {
-    let connection = Connection::of(run)?;
+fn copy(environment: &Environment, run: &ProvisionerRun<'_>) -> Result<(), ProvisionFailure> {
+    let connection = Connection::of(environment, run)?;
     let destination =
-        text(run.config, "destination").ok_or_else(|| Failure::new("The destination is empty or null."))?;
-    let source = source(run.config)?;
+        text(run.config, "destination").ok_or_else(|| ProvisionFailure::new("The destination is empty or null."))?;
+    let source = source(environment, run.config)?;
     ssh::with_session(&connection, run, ssh::Announce::Failures, async |session| match source {
-        Source::Folder(folder) => session.upload_folder(&folder, destination).await,
-        Source::One(content) => {
+        Upload::Folder(folder) => session.upload_folder(&folder, destination).await,
+        Upload::File(content) => {
             if session.upload(content, destination).await? == Landed::InPlaceOfItsFolder {
                 (run.output)("Warning: the destination's folder does not exist, so the file took that folder's name.");
             }

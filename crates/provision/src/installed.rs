@@ -1,7 +1,6 @@
 //! Which provisioner a name means: a plugin on disk, or else one of ours.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -24,7 +23,7 @@ type Found = Result<Arc<dyn Provisioner>, Errors>;
 
 pub struct InstalledProvisioners {
     environment: Environment,
-    /// In the order of search.
+    /// They are located, and in the order of search.
     folders: Vec<PathBuf>,
     plugins: OnceLock<BTreeMap<String, PathBuf>>,
     found: Mutex<BTreeMap<String, Found>>,
@@ -32,7 +31,7 @@ pub struct InstalledProvisioners {
 
 impl InstalledProvisioners {
     /// `plugin_folders` are those given to `init -plugin-dir`, and `platform` is such as `linux_amd64`.
-    /// Nothing is read until a provisioner is asked for.
+    /// Paths are as the user wrote them. Nothing is read until a provisioner is asked for.
     pub fn new(
         environment: &Environment,
         data_folder: &Path,
@@ -41,29 +40,45 @@ impl InstalledProvisioners {
     ) -> InstalledProvisioners {
         let mut folders = plugin_folders.to_vec();
         folders.push(".".into());
-        folders.extend(env::current_exe().ok().and_then(|binary| Some(binary.parent()?.to_owned())));
-        folders.extend([Path::new("terraform.d"), data_folder].map(|folder| folder.join("plugins").join(platform)));
-        if let Some(personal) = env::home_dir().map(|home| home.join(".terraform.d/plugins")) {
-            folders.extend([personal.clone(), personal.join(platform)]);
+        if let Ok(binary) = std::env::current_exe() {
+            folders.extend(binary.parent().map(Path::to_owned));
+        }
+        folders.push(Path::new("terraform.d/plugins").join(platform));
+        folders.push(data_folder.join("plugins").join(platform));
+        if let Some(settings) = terrane_os::conventions::settings_folder(environment) {
+            folders.push(settings.join("plugins"));
+            folders.push(settings.join("plugins").join(platform));
         }
         InstalledProvisioners {
             environment: environment.clone(),
-            folders,
+            folders: folders.iter().map(|folder| environment.locate(folder)).collect(),
             plugins: OnceLock::new(),
             found: Mutex::default(),
         }
     }
 
     fn find(&self, name: &str) -> Found {
-        let plugins =
-            self.plugins.get_or_init(|| self.folders.iter().rev().flat_map(|folder| plugins_in(folder)).collect());
-        Ok(match (plugins.get(name), name) {
-            (Some(executable), _) => Arc::new(PluginProvisioner::launch(&self.environment, name, executable.clone())?),
-            (None, local::NAME) => Arc::new(local::LocalExec::new(&self.environment)),
-            (None, remote_exec::NAME) => Arc::new(remote_exec::RemoteExec::new()),
-            (None, file::NAME) => Arc::new(file::File::new()),
-            (None, _) => return Err(missing(name, plugins.keys().map(String::as_str).chain(BUILT_IN)).into()),
-        })
+        let plugins = self.plugins.get_or_init(|| self.search());
+        if let Some(executable) = plugins.get(name) {
+            return Ok(Arc::new(PluginProvisioner::launch(&self.environment, name, executable.clone())?));
+        }
+        match name {
+            local::NAME => Ok(Arc::new(local::LocalExec::new(&self.environment))),
+            remote_exec::NAME => Ok(Arc::new(remote_exec::RemoteExec::new(&self.environment))),
+            file::NAME => Ok(Arc::new(file::FileUpload::new(&self.environment))),
+            _ => Err(missing(name, plugins.keys().map(String::as_str).chain(BUILT_IN)).into()),
+        }
+    }
+
+    /// The executable of each plugin, from the first folder that has one.
+    fn search(&self) -> BTreeMap<String, PathBuf> {
+        let mut plugins = BTreeMap::new();
+        for folder in &self.folders {
+            for (name, executable) in plugins_in(folder) {
+                plugins.entry(name).or_insert(executable);
+            }
+        }
+        plugins
     }
 }
 
@@ -81,18 +96,31 @@ impl Provisioners for InstalledProvisioners {
     }
 }
 
-/// Names and executables, with higher versions later.
-fn plugins_in(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let describe = |path: PathBuf| {
-        let rest = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.to_lowercase();
-        let (name, version) = rest.split_once("_v").unwrap_or((&rest, ""));
-        let version: Vec<u64> = version.split(['.', '_', '-']).map_while(|part| part.parse().ok()).collect();
-        path.is_file().then(|| (version, name.to_owned(), path))
-    };
-    let mut found: Vec<_> =
-        folder.read_dir().into_iter().flatten().filter_map(|entry| describe(entry.ok()?.path())).collect();
+/// The executable of each plugin in a folder, in its highest version.
+fn plugins_in(folder: &Path) -> BTreeMap<String, PathBuf> {
+    let mut found = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if let Some((name, version)) = name_and_version(&path)
+            && path.is_file()
+        {
+            found.push((version, name, path));
+        }
+    }
     found.sort();
-    found.into_iter().map(|(_, name, path)| (name, path))
+    let mut plugins = BTreeMap::new();
+    for (_, name, path) in found {
+        plugins.insert(name, path);
+    }
+    plugins
+}
+
+/// Reads `terraform-provisioner-NAME`, which `_vVERSION` may follow.
+fn name_and_version(path: &Path) -> Option<(String, Vec<u64>)> {
+    let rest = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.to_lowercase();
+    let (name, version) = rest.split_once("_v").unwrap_or((&rest, ""));
+    let version = version.split(['.', '_', '-']).map_while(|part| part.parse().ok()).collect();
+    Some((name.to_owned(), version))
 }
 
 fn missing<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Diagnostic {
@@ -119,9 +147,24 @@ mod tests {
         for name in ["x_v1.9.0", "x_v1.10.0_x5", "x", "y"] {
             std::fs::write(folder.path().join(format!("{PREFIX}{name}")), "").unwrap();
         }
-        let found: BTreeMap<_, _> = plugins_in(folder.path()).collect();
+        let found = plugins_in(folder.path());
         assert_eq!(found.keys().collect::<Vec<_>>(), ["x", "y"]);
         assert!(found["x"].ends_with("terraform-provisioner-x_v1.10.0_x5"));
+    }
+
+    #[test]
+    fn plugins_are_looked_for_from_the_root_and_the_home_of_the_run() {
+        for folder in [".", "kit", "terraform.d/plugins/os_arch", "data/plugins/os_arch", "home/.terraform.d/plugins"] {
+            let root = tempfile::tempdir().unwrap();
+            let plugin = root.path().join(folder).join(format!("{PREFIX}x"));
+            std::fs::create_dir_all(plugin.parent().unwrap()).unwrap();
+            std::fs::write(&plugin, "").unwrap();
+            let environment = Environment::isolated(root.path()).with_home(&root.path().join("home"));
+            let provisioners = InstalledProvisioners::new(&environment, "data".as_ref(), &["kit".into()], "os_arch");
+            // The file is not executable, so the error names the one that was found.
+            let errors = provisioners.get("x").err().unwrap();
+            assert!(errors[0].detail.starts_with(&format!("Running {} failed", plugin.display())), "{errors:?}");
+        }
     }
 
     #[test]

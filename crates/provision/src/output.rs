@@ -10,6 +10,7 @@ const TAIL_LINES: usize = 20;
 /// After this much silence an unfinished line is shown, since it may be a prompt.
 pub const PATIENCE: Duration = Duration::from_millis(100);
 
+/// Shows each line as it arrives, and keeps the last few for an error.
 pub struct Lines<'a> {
     show: &'a (dyn Fn(&str) + Sync),
     unfinished: Vec<u8>,
@@ -34,7 +35,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Shows the unfinished line, but for a character whose other bytes are still to come.
+    /// Shows the unfinished line. It holds back a character whose other bytes are still to come.
     pub fn flush(&mut self) {
         let held_back = self.unfinished.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
         self.show_first(self.unfinished.len() - held_back);
@@ -69,7 +70,9 @@ mod tests {
         let seen = Mutex::new(Vec::new());
         let show = |line: &str| seen.lock().unwrap().push(line.to_owned());
         let mut lines = Lines::new(&show);
-        chunks.into_iter().for_each(|chunk| lines.push(chunk.as_ref()));
+        for chunk in chunks {
+            lines.push(chunk.as_ref());
+        }
         lines.finish();
         let tail = lines.tail();
         (seen.into_inner().unwrap(), tail)

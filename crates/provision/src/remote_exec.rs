@@ -1,33 +1,38 @@
 //! `remote-exec`: scripts on another machine.
 
+use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_provider::{Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value};
 
 use crate::arguments::{exactly_one, is_set, optional, texts};
-use crate::connection::{Connection, Platform};
-use crate::failure::{COMMAND_SUCCEEDED, Failure};
+use crate::connection::{Connection, TargetPlatform};
+use crate::failure::{COMMAND_SUCCEEDED, ProvisionFailure};
 use crate::output::Lines;
-use crate::ssh::{self, Content, Session};
+use crate::ssh::{self, SshSession, UploadContent};
 
 pub const NAME: &str = "remote-exec";
 const SOURCES: [&str; 3] = ["inline", "script", "scripts"];
 
-pub struct RemoteExec(Block);
+pub struct RemoteExec {
+    schema: Block,
+    environment: Environment,
+}
 
 impl RemoteExec {
-    pub fn new() -> RemoteExec {
-        RemoteExec(Block::new([
+    pub fn new(environment: &Environment) -> RemoteExec {
+        let schema = Block::new([
             ("inline", optional(Type::list(Type::String))),
             ("script", optional(Type::String)),
             ("scripts", optional(Type::list(Type::String))),
-        ]))
+        ]);
+        RemoteExec { schema, environment: environment.clone() }
     }
 }
 
 impl Provisioner for RemoteExec {
     fn schema(&self) -> &Block {
-        &self.0
+        &self.schema
     }
 
     fn validate(&self, config: &Value) -> Vec<Problem> {
@@ -35,12 +40,16 @@ impl Provisioner for RemoteExec {
     }
 
     fn describe(&self, config: &Value) -> String {
-        sources(config).1.into_iter().flatten().collect::<Vec<_>>().join("\n")
+        let (_, elements) = sources(config);
+        elements.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 
     fn run(&self, run: ProvisionerRun<'_>) -> Provisioned {
         let secret = run.secret || run.secret_connection.iter().any(|name| &**name == "script_path");
-        execute(&run).map_or_else(|failure| failure.report(NAME, secret), |()| COMMAND_SUCCEEDED)
+        match execute(&self.environment, &run) {
+            Ok(()) => COMMAND_SUCCEEDED,
+            Err(failure) => failure.into_result(NAME, secret),
+        }
     }
 }
 
@@ -53,29 +62,37 @@ fn sources(config: &Value) -> (&'static str, Vec<Option<&str>>) {
 }
 
 struct Script<'a> {
-    /// Absent for `inline`.
+    /// An `inline` script has no path.
     path: Option<&'a str>,
-    content: Content,
+    content: UploadContent,
 }
 
 /// Opens every script, so that a missing one is found before any has run.
-fn scripts(config: &Value) -> Result<Vec<Script<'_>>, Failure> {
+fn scripts<'a>(environment: &Environment, config: &'a Value) -> Result<Vec<Script<'a>>, ProvisionFailure> {
     let (argument, elements) = sources(config);
-    let elements: Option<Vec<&str>> =
-        elements.into_iter().map(|element| element.filter(|text| !text.is_empty())).collect();
-    let elements = elements.ok_or_else(|| {
-        Failure::new(format!("`{argument}` holds an empty string or a null."))
-            .hint("compact(...) drops those from a list.")
-    })?;
-    if argument == "inline" {
-        return Ok(vec![Script { path: None, content: Content::text(&(elements.join("\n") + "\n")) }]);
+    let mut texts = Vec::new();
+    for element in elements {
+        match element {
+            Some(text) if !text.is_empty() => texts.push(text),
+            _ => {
+                return Err(ProvisionFailure::new(format!("`{argument}` holds an empty string or a null."))
+                    .hint("compact(...) drops those from a list."));
+            }
+        }
     }
-    elements.into_iter().map(|path| Ok(Script { path: Some(path), content: Content::open(path.as_ref())? })).collect()
+    if argument == "inline" {
+        return Ok(vec![Script { path: None, content: UploadContent::text(&(texts.join("\n") + "\n")) }]);
+    }
+    let mut scripts = Vec::new();
+    for path in texts {
+        scripts.push(Script { path: Some(path), content: UploadContent::open(&environment.locate(path))? });
+    }
+    Ok(scripts)
 }
 
-fn execute(run: &ProvisionerRun<'_>) -> Result<(), Failure> {
-    let connection = Connection::of(run)?;
-    let scripts = scripts(run.config)?;
+fn execute(environment: &Environment, run: &ProvisionerRun<'_>) -> Result<(), ProvisionFailure> {
+    let connection = Connection::of(environment, run)?;
+    let scripts = scripts(environment, run.config)?;
     ssh::with_session(&connection, run, ssh::Announce::Everything, async |session| {
         for Script { path, content } in scripts {
             let mut lines = Lines::new(run.output);
@@ -90,35 +107,43 @@ fn execute(run: &ProvisionerRun<'_>) -> Result<(), Failure> {
 }
 
 async fn run_script(
-    session: &Session,
+    session: &SshSession,
     connection: &Connection,
-    content: Content,
+    content: UploadContent,
     lines: &mut Lines<'_>,
-) -> Result<(), Failure> {
+) -> Result<(), ProvisionFailure> {
     // Terraform fails on these too, when it looks for a `#!`.
     if content.size < 2 {
-        return Err(Failure::new("The script is empty.").hint("To do nothing in some cases, run \"true\"."));
+        return Err(ProvisionFailure::new("The script is empty.").hint("To do nothing in some cases, run \"true\"."));
     }
     let path = connection.script_path.replace("%RAND%", &rand::random_range(0..i32::MAX).to_string());
-    let word =
-        connection.platform.quote(&if path.contains(['/', '\\']) { path.clone() } else { format!("./{path}") })?;
-    let unix = connection.platform == Platform::Unix;
-    session.upload(if unix { content.with_interpreter_line()? } else { content }, &path).await?;
-    if unix {
-        let status = session.run(&format!("chmod 0777 {word}"), ssh::Terminal::None, lines).await?;
-        if status != 0 {
-            return Err(Failure::new("The script could not be made executable.").quoting("Remote path", path));
+    let has_folder = path.contains(['/', '\\']);
+    let command = if has_folder { path.clone() } else { format!("./{path}") };
+    let command = connection.platform.quote(&command)?;
+    let terminal = match connection.platform {
+        TargetPlatform::Unix => {
+            session.upload(content.with_interpreter_line()?, &path).await?;
+            if session.run(&format!("chmod 0777 {command}"), ssh::Terminal::None, lines).await? != 0 {
+                return Err(
+                    ProvisionFailure::new("The script could not be made executable.").quoting("Remote path", path)
+                );
+            }
+            ssh::Terminal::Xterm
         }
-    }
-    match session.run(&word, if unix { ssh::Terminal::Xterm } else { ssh::Terminal::None }, lines).await? {
+        TargetPlatform::Windows => {
+            session.upload(content, &path).await?;
+            ssh::Terminal::None
+        }
+    };
+    match session.run(&command, terminal, lines).await? {
         0 => {}
         126 => {
             let hint = "If its folder is mounted noexec, choose another with the connection's script_path.";
-            return Err(Failure::exited("script", 126).quoting("Remote path", path).hint(hint));
+            return Err(ProvisionFailure::exited("script", 126).quoting("Remote path", path).hint(hint));
         }
-        status => return Err(Failure::exited("script", status).quoting("Remote path", path)),
+        status => return Err(ProvisionFailure::exited("script", status).quoting("Remote path", path)),
     }
     // The script may hold secrets. It may also have begun a reboot, so a failure to empty it is not its failure.
-    session.upload(Content::text(""), &path).await.ok();
+    session.upload(UploadContent::text(""), &path).await.ok();
     Ok(())
 }

@@ -1,11 +1,14 @@
+//! The resource `terraform_data`, which keeps a value in the state and manages nothing.
+
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block, IdentitySchema, Schema};
 use terrane_provider::MoveRequest;
 use terrane_value::{Path, Type, Value};
 
 use crate::null::NullResource;
 use crate::provider::decode;
-use crate::types::{Described, Managed, member, schema_of, string, updated};
+use crate::types::{Described, ManagedResource, member, schema_of, string, updated};
 
 pub struct TerraformData;
 
@@ -31,7 +34,7 @@ impl Described for TerraformData {
     }
 }
 
-impl Managed for TerraformData {
+impl ManagedResource for TerraformData {
     fn plan(&self, prior: &Value, proposed: &Value, _config: &Value) -> (Value, Vec<Path>) {
         let changed = |name| member(prior, name) != member(proposed, name);
         let input = member(proposed, "input");
@@ -48,8 +51,9 @@ impl Managed for TerraformData {
         }
     }
 
-    fn write(&self, planned: &Value) -> Result<Value, Diagnostic> {
-        let (id, output) = (member(planned, "id"), member(planned, "output"));
+    fn write(&self, _environment: &Environment, planned: &Value) -> Result<Value, Diagnostic> {
+        let id = member(planned, "id");
+        let output = member(planned, "output");
         let new_id = || Value::string(uuid::Builder::from_random_bytes(rand::random()).into_uuid().to_string());
         let id = if id.is_unknown() { new_id() } else { id.clone() };
         let output = if output.is_unknown() { member(planned, "input") } else { output };
@@ -60,15 +64,18 @@ impl Managed for TerraformData {
         Some(self.with(&[("id", id.clone())]))
     }
 
-    fn take_over(&self, from: &MoveRequest<'_>) -> Option<Result<Value, Diagnostic>> {
+    fn take_over(&self, from: &MoveRequest<'_>) -> Result<Option<Value>, Diagnostic> {
         let is_null_resource =
             (&*from.provider.namespace, &*from.provider.name, from.type_name) == ("hashicorp", "null", "null_resource");
-        is_null_resource.then(|| {
-            let old = decode(&NullResource.schema().block, &from.object.attributes)?;
-            // An object, as that is what the same braces give in `triggers_replace`.
-            let triggers =
-                member(&old, "triggers").entries().map_or(Value::null(Type::Dynamic), |it| it.clone().into());
-            Ok(self.with(&[("id", member(&old, "id").clone()), ("triggers_replace", triggers)]))
-        })
+        if !is_null_resource {
+            return Ok(None);
+        }
+        let old = decode(&NullResource.schema().block, &from.object.attributes)?;
+        // The map becomes an object, as that is what the same braces give in `triggers_replace`.
+        let triggers = match member(&old, "triggers").entries() {
+            Some(entries) => entries.clone().into(),
+            None => Value::null(Type::Dynamic),
+        };
+        Ok(Some(self.with(&[("id", member(&old, "id").clone()), ("triggers_replace", triggers)])))
     }
 }

@@ -1,38 +1,41 @@
+//! The functions that read and write variable files and expressions.
+
 use terrane_diagnostic::{Sink, Source};
 use terrane_eval::evaluate_constant;
 use terrane_model::quoted;
+use terrane_provider::FunctionFailure;
 use terrane_syntax::{is_identifier, parse_file};
 use terrane_value::{Entries, Kind, Type, Value};
 
-use crate::types::Function;
+use crate::types::{BuiltInFunction, bad_argument};
 
-pub fn all() -> [Function; 3] {
+pub fn all() -> [BuiltInFunction; 3] {
     [
-        Function {
+        BuiltInFunction {
             name: "decode_tfvars",
             summary: "Reads the text of a variable file as an object",
             parameter: ("src", Type::String),
             returns: Type::Dynamic,
-            call: decode_tfvars,
+            call: |_, text| decode_tfvars(text),
         },
-        Function {
+        BuiltInFunction {
             name: "encode_expr",
             summary: "Writes a value as an expression",
             parameter: ("value", Type::Dynamic),
             returns: Type::String,
-            call: |value| Ok(Value::string(expression(value, 0))),
+            call: |_, value| Ok(Value::string(expression(value, 0))),
         },
-        Function {
+        BuiltInFunction {
             name: "encode_tfvars",
             summary: "Writes an object as the text of a variable file",
             parameter: ("value", Type::Dynamic),
             returns: Type::String,
-            call: encode_tfvars,
+            call: |_, value| encode_tfvars(value),
         },
     ]
 }
 
-fn decode_tfvars(text: &Value) -> Result<Value, String> {
+fn decode_tfvars(text: &Value) -> Result<Value, FunctionFailure> {
     let source = Source::new("<decode_tfvars argument>", text.as_str().unwrap_or_default());
     let (attributes, mut mistakes) = Sink::collect(|sink| parse_file(&source, sink).attributes(sink));
     let mut values = Vec::new();
@@ -46,13 +49,15 @@ fn decode_tfvars(text: &Value) -> Result<Value, String> {
         return Ok(Value::object(values));
     };
     let line = mistake.span.as_ref().map_or(1, |span| span.start().line);
-    Err(format!("line {line} is not valid in a variable file: {}", mistake.summary))
+    Err(bad_argument(format!("line {line} is not valid in a variable file: {}", mistake.summary)))
 }
 
-fn encode_tfvars(value: &Value) -> Result<Value, String> {
-    let entries = value.entries().ok_or("an object or a map is required, with one attribute for each variable")?;
+fn encode_tfvars(value: &Value) -> Result<Value, FunctionFailure> {
+    let Some(entries) = value.entries() else {
+        return Err(bad_argument("an object or a map is required, with one attribute for each variable"));
+    };
     match entries.keys().find(|name| !is_identifier(name)) {
-        Some(name) => Err(format!("{name:?} is not a valid variable name")),
+        Some(name) => Err(bad_argument(format!("{name:?} is not a valid variable name"))),
         None => Ok(Value::string(assignments(entries, 0))),
     }
 }

@@ -1,4 +1,4 @@
-//! `terraform.io/builtin/terraform`.
+//! The language's own provider, `terraform.io/builtin/terraform`.
 
 mod data;
 mod functions;

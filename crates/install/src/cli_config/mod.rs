@@ -1,25 +1,26 @@
 //! The user's settings: `.terraformrc`, the files beside it, and the environment.
 
-mod node;
 mod parse;
+mod setting;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source};
+use terrane_diagnostic::{Diagnostic, Sink, Source};
 use terrane_environment::Environment;
 use terrane_model::ProviderSource;
+use terrane_os::conventions::{self, environment_path};
 use url::Url;
 
 use crate::files::names_in;
 
-/// It has no `Debug`, because it holds tokens.
+/// Its paths are as the user wrote them. It has no `Debug`, because it holds tokens.
 #[derive(Clone, Default)]
 pub struct CliConfig {
     /// The `provider_installation` block, if there is one.
-    pub installation: Option<Vec<Method>>,
+    pub installation: Option<Vec<InstallMethod>>,
     pub dev_overrides: BTreeMap<ProviderSource, PathBuf>,
     /// Folders that serve as mirrors when there is no `provider_installation` block.
     pub implied_mirrors: Vec<PathBuf>,
@@ -27,26 +28,24 @@ pub struct CliConfig {
     pub plugin_cache_may_break_lock_file: bool,
     /// For each host, the services that stand in for its discovery document.
     pub hosts: BTreeMap<String, BTreeMap<String, String>>,
-    /// By host. Those of `TF_TOKEN_*` replace those of `credentials` blocks.
+    /// The token of each host. One in `TF_TOKEN_*` replaces one in a `credentials` block.
     pub tokens: BTreeMap<String, String>,
     pub credentials_helper: Option<CredentialsHelper>,
     /// Where the credentials helper is looked for.
     pub helper_folders: Vec<PathBuf>,
     pub netrc: Option<PathBuf>,
-    /// Terrane's own folder for this user.
-    pub cache_dir: Option<PathBuf>,
 }
 
 /// One way to get providers, and which of them it is for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Method {
-    pub origin: Origin,
-    pub include: Vec<Pattern>,
-    pub exclude: Vec<Pattern>,
+pub struct InstallMethod {
+    pub origin: ProviderOrigin,
+    pub include: Vec<ProviderPattern>,
+    pub exclude: Vec<ProviderPattern>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Origin {
+pub enum ProviderOrigin {
     FilesystemMirror(PathBuf),
     NetworkMirror(Url),
     /// The registry that a provider's address names.
@@ -55,7 +54,7 @@ pub enum Origin {
 
 /// Host, namespace and name, each of which may be `*`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pattern([String; 3]);
+pub struct ProviderPattern([String; 3]);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CredentialsHelper {
@@ -63,30 +62,38 @@ pub struct CredentialsHelper {
     pub arguments: Vec<String>,
 }
 
-impl Method {
-    pub fn for_all(origin: Origin) -> Method {
-        Method { origin, include: Vec::new(), exclude: Vec::new() }
+impl InstallMethod {
+    pub fn for_all(origin: ProviderOrigin) -> InstallMethod {
+        InstallMethod { origin, include: Vec::new(), exclude: Vec::new() }
     }
 
     pub(crate) fn serves(&self, provider: &ProviderSource) -> bool {
-        let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(provider));
+        let any = |patterns: &[ProviderPattern]| patterns.iter().any(|pattern| pattern.matches(provider));
         (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
     }
 }
 
-impl Origin {
+impl ProviderOrigin {
+    /// The same origin, with a mirror's folder where this process finds it.
+    pub(crate) fn located(&self, environment: &Environment) -> ProviderOrigin {
+        match self {
+            ProviderOrigin::FilesystemMirror(folder) => ProviderOrigin::FilesystemMirror(environment.locate(folder)),
+            ProviderOrigin::NetworkMirror(_) | ProviderOrigin::Direct => self.clone(),
+        }
+    }
+
     /// The address gains the final slash that relative addresses need.
-    pub fn network_mirror(address: &str) -> Result<Origin, Diagnostic> {
-        let url = Url::parse(&format!("{}/", address.trim_end_matches('/'))).ok();
-        url.filter(|url| url.scheme() == "https").map(Origin::NetworkMirror).ok_or_else(|| {
-            Diagnostic::error("Invalid network mirror address")
-                .detail("A network mirror is trusted for its certificate, so its address must start with https://.")
-        })
+    pub fn network_mirror(address: &str) -> Result<ProviderOrigin, Diagnostic> {
+        match Url::parse(&format!("{}/", address.trim_end_matches('/'))) {
+            Ok(url) if url.scheme() == "https" => Ok(ProviderOrigin::NetworkMirror(url)),
+            _ => Err(Diagnostic::error("Invalid network mirror address")
+                .detail("A network mirror is trusted for its certificate, so its address must start with https://.")),
+        }
     }
 }
 
-impl Pattern {
-    fn parse(text: &str) -> Option<Pattern> {
+impl ProviderPattern {
+    fn parse(text: &str) -> Option<ProviderPattern> {
         let lower = text.to_lowercase();
         let parts = match *lower.split('/').collect::<Vec<_>>() {
             [namespace, name] => [ProviderSource::TERRAFORM_HOST, namespace, name],
@@ -95,113 +102,107 @@ impl Pattern {
         };
         let example = parts.map(|part| if part == "*" { "any" } else { part }).join("/");
         let wildcards_come_last = parts.is_sorted_by_key(|part| *part == "*");
-        (wildcards_come_last && example.parse::<ProviderSource>().is_ok()).then(|| Pattern(parts.map(str::to_owned)))
+        if !wildcards_come_last || example.parse::<ProviderSource>().is_err() {
+            return None;
+        }
+        Some(ProviderPattern(parts.map(str::to_owned)))
     }
 
     fn matches(&self, provider: &ProviderSource) -> bool {
         let [host, namespace, name] = &self.0;
         let fits = |pattern: &str, part: &str| pattern == "*" || pattern == part;
-        (fits(host, &provider.host) || (is_public_registry(host) && is_public_registry(&provider.host)))
+        let both_are_public = is_public_registry(host) && is_public_registry(&provider.host);
+        (fits(host, &provider.host) || both_are_public)
             && fits(namespace, &provider.namespace)
             && fits(name, &provider.name)
     }
 }
 
-pub(crate) fn is_public_registry(host: &str) -> bool {
+fn is_public_registry(host: &str) -> bool {
     [ProviderSource::TERRAFORM_HOST, ProviderSource::OPENTOFU_HOST].contains(&host)
 }
 
 /// A host as it is compared: lower case, in punycode, and without the usual port.
 pub(crate) fn host_key(host: &str) -> Option<String> {
-    let url = Url::parse(&format!("https://{host}")).ok().filter(|_| !host.contains(['/', '@', '?', '#']))?;
+    if host.contains(['/', '@', '?', '#']) {
+        return None;
+    }
+    let url = Url::parse(&format!("https://{host}")).ok()?;
     Some(url[url::Position::BeforeHost..url::Position::AfterPort].to_owned())
 }
 
 impl CliConfig {
-    /// Reads the user's files and this process's environment. A relative `TF_CLI_CONFIG_FILE` is found from
-    /// `original_dir`, where the user was before `-chdir`.
+    /// Reads the user's files and the run's variables.
     pub fn load(environment: &Environment, sink: &Sink) -> CliConfig {
         let mut config = CliConfig::default();
-        for path in files(environment.starting_folder(), sink) {
-            if let Ok(source) = Source::read(&path).or_report(sink) {
-                parse::add_file(&mut config, &source, sink);
+        for path in files(environment, sink) {
+            match Source::read(&path) {
+                Ok(source) => parse::add_file(&mut config, environment, &source, sink),
+                Err(error) => sink.report(error),
             }
         }
-        config.add_environment();
+        config.add_environment(environment);
         config
     }
 
-    fn add_environment(&mut self) {
-        self.plugin_cache_dir = variable("TF_PLUGIN_CACHE_DIR").or(self.plugin_cache_dir.take());
-        self.plugin_cache_may_break_lock_file |=
-            variable("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE").is_some_and(|value| value != Path::new("0"));
-        let variables = std::env::vars_os();
+    fn add_environment(&mut self, environment: &Environment) {
+        if let Some(folder) = environment_path(environment, "TF_PLUGIN_CACHE_DIR") {
+            self.plugin_cache_dir = Some(folder);
+        }
+        if environment.setting("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE").is_some_and(|value| value != "0") {
+            self.plugin_cache_may_break_lock_file = true;
+        }
+        let variables = environment.variables();
         self.tokens.extend(variables.filter_map(|(name, value)| token_variable(name.to_str()?, value.to_str()?)));
-        self.netrc = variable("NETRC").or_else(|| in_home(if cfg!(windows) { "_netrc" } else { ".netrc" }));
-        let caches = variable("XDG_CACHE_HOME").filter(|path| path.is_absolute()).or_else(|| in_home(".cache"));
-        self.cache_dir = caches.map(|caches| caches.join("terrane"));
-        self.helper_folders.extend(user_dir().map(|folder| folder.join("plugins")));
-        self.implied_mirrors = implied_mirrors();
+        self.netrc = environment_path(environment, "NETRC").or_else(|| conventions::netrc_file(environment));
+
+        self.implied_mirrors = vec![PathBuf::from("terraform.d/plugins")];
+        if let Some(settings) = conventions::settings_folder(environment) {
+            self.helper_folders.push(settings.join("plugins"));
+            self.implied_mirrors.push(settings.join("plugins"));
+        }
+        self.implied_mirrors.extend(conventions::provider_folders(environment));
     }
 }
 
-/// In a variable's name, `_` stands for a dot and `__` for a dash.
+/// The host and the token. In a variable's name, `_` stands for a dot and `__` for a dash.
 fn token_variable(name: &str, value: &str) -> Option<(String, String)> {
-    let host = name.strip_prefix("TF_TOKEN_").filter(|_| !value.is_empty())?;
+    let host = name.strip_prefix("TF_TOKEN_")?;
+    if value.is_empty() {
+        return None;
+    }
     Some((host_key(&host.replace("__", "-").replace('_', "."))?, value.to_owned()))
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-fn in_home(path: &str) -> Option<PathBuf> {
-    Some(std::env::home_dir()?.join(path))
-}
-
-fn user_path(unix: &str, windows: &str) -> Option<PathBuf> {
-    if cfg!(windows) { Some(variable("APPDATA")?.join(windows)) } else { in_home(unix) }
-}
-
-/// `~/.terraform.d`
-fn user_dir() -> Option<PathBuf> {
-    user_path(".terraform.d", "terraform.d")
-}
-
-fn files(original_dir: &Path, sink: &Sink) -> Vec<PathBuf> {
-    if let Some(named) = variable("TF_CLI_CONFIG_FILE").or_else(|| variable("TERRAFORM_CONFIG")) {
-        let path = original_dir.join(&named);
-        if path.exists() {
-            return vec![path];
-        }
-        sink.report(
-            Diagnostic::advice("The CLI configuration file does not exist")
-                .detail(format!("The environment names {}, so no CLI configuration is in force.", named.display()))
-                .hint("Correct or unset TF_CLI_CONFIG_FILE."),
-        );
-        return Vec::new();
+/// The files to read, located. A variable that names one puts it in the place of all others.
+fn files(environment: &Environment, sink: &Sink) -> Vec<PathBuf> {
+    let variables = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
+    let Some(named) = variables.iter().find_map(|name| environment_path(environment, name)) else {
+        return usual_files(environment);
+    };
+    // A relative path starts where the user was before `-chdir`.
+    let path = environment.starting_folder().join(&named);
+    if path.exists() {
+        return vec![path];
     }
-    let main = [user_path(".terraformrc", "terraform.rc"), user_path(".tofurc", "tofu.rc")];
-    let mut files = Vec::from_iter(main.into_iter().flatten().find(|path| path.exists()));
-    if let Some(folder) = user_dir() {
-        let names = names_in(&folder).into_iter().filter(|it| it.ends_with(".tfrc") || it.ends_with(".tfrc.json"));
-        files.extend(names.map(|name| folder.join(name)));
+    sink.report(
+        Diagnostic::advice("The CLI configuration file does not exist")
+            .detail(format!("The environment names {}, so no CLI configuration is in force.", named.display()))
+            .hint("Correct or unset TF_CLI_CONFIG_FILE."),
+    );
+    Vec::new()
+}
+
+fn usual_files(environment: &Environment) -> Vec<PathBuf> {
+    let mut candidates = conventions::settings_files(environment).into_iter().map(|file| environment.locate(file));
+    let mut files = Vec::from_iter(candidates.find(|file| file.exists()));
+    if let Some(folder) = conventions::settings_folder(environment) {
+        let folder = environment.locate(folder);
+        for name in names_in(&folder) {
+            if name.ends_with(".tfrc") || name.ends_with(".tfrc.json") {
+                files.push(folder.join(name));
+            }
+        }
     }
     files
-}
-
-fn implied_mirrors() -> Vec<PathBuf> {
-    let mut folders = vec![PathBuf::from("terraform.d/plugins")];
-    folders.extend(user_dir().map(|folder| folder.join("plugins")));
-    if cfg!(target_os = "macos") {
-        let support = "Library/Application Support/io.terraform/plugins";
-        folders.extend(in_home(support).into_iter().chain([Path::new("/").join(support)]));
-    } else if cfg!(windows) {
-        folders.extend(variable("APPDATA").map(|folder| folder.join("HashiCorp/Terraform/plugins")));
-    } else {
-        let own = variable("XDG_DATA_HOME").or_else(|| in_home(".local/share"));
-        let shared = variable("XDG_DATA_DIRS").unwrap_or_else(|| "/usr/local/share:/usr/share".into());
-        folders.extend(own.into_iter().chain(std::env::split_paths(&shared)).map(|it| it.join("terraform/plugins")));
-    }
-    folders
 }

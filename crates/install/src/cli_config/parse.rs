@@ -1,9 +1,12 @@
+//! Takes the settings out of one CLI configuration file.
+
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
+use terrane_environment::Environment;
 
-use super::node::{Node, nodes};
-use super::{CliConfig, CredentialsHelper, Method, Origin, Pattern, host_key};
+use super::setting::{Setting, settings};
+use super::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern, host_key};
 
 const SETTINGS: [&str; 6] = [
     "provider_installation",
@@ -15,12 +18,14 @@ const SETTINGS: [&str; 6] = [
 ];
 const METHODS: [&str; 4] = ["filesystem_mirror", "network_mirror", "direct", "dev_overrides"];
 
-pub(super) fn add_file(config: &mut CliConfig, source: &Arc<Source>, sink: &Sink) {
+pub(super) fn add_file(config: &mut CliConfig, environment: &Environment, source: &Arc<Source>, sink: &Sink) {
     let ((), found) = Sink::collect(|sink| {
         let body = terrane_syntax::parse_lenient_file(source, sink);
         if !sink.has_errors() {
-            for node in nodes(&body, sink) {
-                sink.report_all(add_setting(config, &node).err());
+            for setting in settings(&body, sink) {
+                if let Err(mistake) = add_setting(config, environment, &setting) {
+                    sink.report(mistake);
+                }
             }
         }
     });
@@ -35,28 +40,38 @@ fn without_quotation(mut diagnostic: Diagnostic) -> Diagnostic {
     diagnostic
 }
 
-fn add_setting(config: &mut CliConfig, node: &Node) -> Result<(), Diagnostic> {
-    match node.name.as_str() {
-        "provider_installation" => add_installation(config, node)?,
+fn add_setting(config: &mut CliConfig, environment: &Environment, setting: &Setting) -> Result<(), Diagnostic> {
+    match setting.name.as_str() {
+        "provider_installation" => add_installation(config, setting)?,
         "plugin_cache_dir" => {
-            let path = expand_variables(node.text()?, |name| std::env::var(name).ok());
-            config.plugin_cache_dir = config.plugin_cache_dir.take().or((!path.is_empty()).then(|| path.into()));
+            let path = expand_variables(environment, setting.text()?);
+            if config.plugin_cache_dir.is_none() && !path.is_empty() {
+                config.plugin_cache_dir = Some(path.into());
+            }
         }
-        "plugin_cache_may_break_dependency_lock_file" => config.plugin_cache_may_break_lock_file |= node.switch()?,
-        "host" => node.children()?.into_iter().try_for_each(|host| add_host(config, host))?,
+        "plugin_cache_may_break_dependency_lock_file" => config.plugin_cache_may_break_lock_file |= setting.switch()?,
+        "host" => {
+            for host in setting.children()? {
+                add_host(config, host)?;
+            }
+        }
         "credentials" => {
-            for host in node.children()? {
+            for host in setting.children()? {
                 if let Some(token) = host.child("token")? {
                     config.tokens.insert(host_name(host)?, token.text()?.to_owned());
                 }
             }
         }
-        "credentials_helper" => node.children()?.into_iter().try_for_each(|helper| add_helper(config, helper))?,
+        "credentials_helper" => {
+            for helper in setting.children()? {
+                add_helper(config, helper)?;
+            }
+        }
         // Terrane never checks for updates, and Terraform itself ignores the last two.
         "disable_checkpoint" | "disable_checkpoint_signature" | "providers" | "provisioners" => {}
         other => {
             let mut unknown = Diagnostic::advice(format!("The CLI setting {other:?} has no effect"))
-                .at(&node.span)
+                .at(&setting.span)
                 .detail("Terrane does not have this setting.");
             unknown.hint = did_you_mean(other, SETTINGS);
             return Err(unknown);
@@ -65,37 +80,43 @@ fn add_setting(config: &mut CliConfig, node: &Node) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-fn host_name(node: &Node) -> Result<String, Diagnostic> {
-    host_key(&node.name).ok_or_else(|| {
-        node.mistake("The block's label is not a host name.")
+fn host_name(setting: &Setting) -> Result<String, Diagnostic> {
+    host_key(&setting.name).ok_or_else(|| {
+        setting
+            .mistake("The block's label is not a host name.")
             .hint("Write it as in \"app.example.com\", with no scheme.")
     })
 }
 
-fn add_host(config: &mut CliConfig, host: &Node) -> Result<(), Diagnostic> {
+fn add_host(config: &mut CliConfig, host: &Setting) -> Result<(), Diagnostic> {
     let services = config.hosts.entry(host_name(host)?).or_default();
-    for service in host.child("services")?.map_or(Ok(Vec::new()), Node::children)? {
+    let Some(listed) = host.child("services")? else { return Ok(()) };
+    for service in listed.children()? {
         // Some services, such as `login.v1`, are maps. Terrane uses none of those.
-        services.extend(service.text().ok().map(|address| (service.name.clone(), address.to_owned())));
+        if let Ok(address) = service.text() {
+            services.insert(service.name.clone(), address.to_owned());
+        }
     }
     Ok(())
 }
 
-fn add_helper(config: &mut CliConfig, node: &Node) -> Result<(), Diagnostic> {
-    let arguments = node.child("args")?.map_or(Ok(&[][..]), Node::list)?;
-    let arguments = arguments.iter().map(|it| it.text().map(str::to_owned)).collect::<Result<_, _>>()?;
-    match config.credentials_helper.replace(CredentialsHelper { name: node.name.clone(), arguments }) {
-        Some(_) => Err(node.mistake("There may be only one credentials_helper block.").hint("Remove the others.")),
+fn add_helper(config: &mut CliConfig, setting: &Setting) -> Result<(), Diagnostic> {
+    let mut arguments = Vec::new();
+    for argument in setting.elements_of("args")? {
+        arguments.push(argument.text()?.to_owned());
+    }
+    match config.credentials_helper.replace(CredentialsHelper { name: setting.name.clone(), arguments }) {
+        Some(_) => Err(setting.mistake("There may be only one credentials_helper block.").hint("Remove the others.")),
         None => Ok(()),
     }
 }
 
-fn add_installation(config: &mut CliConfig, node: &Node) -> Result<(), Diagnostic> {
+fn add_installation(config: &mut CliConfig, setting: &Setting) -> Result<(), Diagnostic> {
     if config.installation.is_some() {
-        return Err(node.mistake("There may be only one provider_installation block.").hint("Merge them."));
+        return Err(setting.mistake("There may be only one provider_installation block.").hint("Merge them."));
     }
     let methods = config.installation.insert(Vec::new());
-    for block in node.children()?.into_iter().flat_map(Node::repeats) {
+    for block in setting.children()?.into_iter().flat_map(Setting::repeats) {
         if block.name != "dev_overrides" {
             methods.push(method(block)?);
             continue;
@@ -108,41 +129,47 @@ fn add_installation(config: &mut CliConfig, node: &Node) -> Result<(), Diagnosti
     Ok(())
 }
 
-fn method(block: &Node) -> Result<Method, Diagnostic> {
+fn method(block: &Setting) -> Result<InstallMethod, Diagnostic> {
     let origin = match block.name.as_str() {
-        "filesystem_mirror" => Origin::FilesystemMirror(block.required("path")?.text()?.into()),
+        "filesystem_mirror" => ProviderOrigin::FilesystemMirror(block.required("path")?.text()?.into()),
         "network_mirror" => {
             let url = block.required("url")?;
-            Origin::network_mirror(url.text()?).map_err(|error| error.at(&url.span))?
+            ProviderOrigin::network_mirror(url.text()?).map_err(|error| error.at(&url.span))?
         }
-        "direct" => Origin::Direct,
+        "direct" => ProviderOrigin::Direct,
         other => {
             let hint = did_you_mean(other, METHODS).unwrap_or_else(|| format!("Use one of {}.", METHODS.join(", ")));
             return Err(block.mistake(format!("Terrane has no installation method named {other:?}.")).hint(hint));
         }
     };
-    Ok(Method { origin, include: patterns(block, "include")?, exclude: patterns(block, "exclude")? })
+    Ok(InstallMethod { origin, include: patterns(block, "include")?, exclude: patterns(block, "exclude")? })
 }
 
-fn patterns(block: &Node, name: &str) -> Result<Vec<Pattern>, Diagnostic> {
-    let pattern = |node: &Node| {
-        let text = node.text()?;
-        Pattern::parse(text).ok_or_else(|| {
-            node.mistake(format!("{text:?} is not a pattern of providers."))
+fn patterns(block: &Setting, name: &str) -> Result<Vec<ProviderPattern>, Diagnostic> {
+    let pattern = |setting: &Setting| {
+        let text = setting.text()?;
+        ProviderPattern::parse(text).ok_or_else(|| {
+            setting
+                .mistake(format!("{text:?} is not a pattern of providers."))
                 .hint("Write [HOST/]NAMESPACE/NAME, where the last parts may each be *.")
         })
     };
-    block.child(name)?.map_or(Ok(&[][..]), Node::list)?.iter().map(pattern).collect()
+    block.elements_of(name)?.iter().map(pattern).collect()
 }
 
 /// Replaces `$NAME` and `${NAME}`.
-pub(super) fn expand_variables(text: &str, value_of: impl Fn(&str) -> Option<String>) -> String {
+pub(super) fn expand_variables(environment: &Environment, text: &str) -> String {
     let mut pieces = text.split('$');
     let mut expanded = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
-        let (name, rest) = piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(piece.split_at(end));
-        expanded += &if name.is_empty() { "$".to_owned() } else { value_of(name).unwrap_or_default() };
+        let braced = piece.strip_prefix('{').and_then(|inner| inner.split_once('}'));
+        let (name, rest) = braced.unwrap_or(piece.split_at(end));
+        if name.is_empty() {
+            expanded.push('$');
+        } else if let Some(value) = environment.variable(name) {
+            expanded += value.to_str().unwrap_or_default();
+        }
         expanded += rest;
     }
     expanded

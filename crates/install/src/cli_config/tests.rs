@@ -1,8 +1,12 @@
+//! Reads CLI configurations, in each form that users write them.
+
 use super::*;
 
 fn read(text: &str) -> (CliConfig, Vec<Diagnostic>) {
     let mut config = CliConfig::default();
-    let ((), diagnostics) = Sink::collect(|sink| parse::add_file(&mut config, &Source::new("cli.tfrc", text), sink));
+    let environment = Environment::isolated("/".as_ref());
+    let source = Source::new("cli.tfrc", text);
+    let ((), diagnostics) = Sink::collect(|sink| parse::add_file(&mut config, &environment, &source, sink));
     (config, diagnostics)
 }
 
@@ -28,8 +32,14 @@ fn blocks_maps_quoted_names_and_json_read_alike() {
     ] {
         let (config, diagnostics) = read(text);
         assert_eq!(diagnostics, [], "{text}");
-        let direct = Method { exclude: vec![Pattern::parse("acme/*").unwrap()], ..Method::for_all(Origin::Direct) };
-        assert_eq!(config.installation, Some(vec![Method::for_all(Origin::FilesystemMirror("/m".into())), direct]));
+        let direct = InstallMethod {
+            exclude: vec![ProviderPattern::parse("acme/*").unwrap()],
+            ..InstallMethod::for_all(ProviderOrigin::Direct)
+        };
+        assert_eq!(
+            config.installation,
+            Some(vec![InstallMethod::for_all(ProviderOrigin::FilesystemMirror("/m".into())), direct])
+        );
         assert_eq!(config.tokens["app.example.com"], "t");
         assert_eq!(config.hosts["a.test"]["modules.v1"], "/v1/");
         assert_eq!(config.plugin_cache_dir, None);
@@ -61,7 +71,7 @@ fn patterns_take_the_public_registries_for_one() {
         ("*/*/*", "a.test/acme/thing", true),
         ("A.test/Acme/thing", "a.test/acme/other", false),
     ] {
-        assert_eq!(Pattern::parse(pattern).unwrap().matches(&provider.parse().unwrap()), matches, "{pattern}");
+        assert_eq!(ProviderPattern::parse(pattern).unwrap().matches(&provider.parse().unwrap()), matches, "{pattern}");
     }
 }
 
@@ -79,9 +89,24 @@ fn a_token_variable_spells_its_host() {
 }
 
 #[test]
+fn settings_come_from_the_home_and_the_variables_of_the_run() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::write(home.path().join(".terraformrc"), r#"plugin_cache_dir = "$PLACE/plugins""#).unwrap();
+    let environment = Environment::isolated("/app".as_ref())
+        .with_home(home.path())
+        .with_variable("PLACE", "cache")
+        .with_variable("TF_TOKEN_a_test", "t");
+    let config = CliConfig::load(&environment, &Sink::ignoring());
+    assert_eq!(config.plugin_cache_dir, Some("cache/plugins".into()));
+    assert_eq!(config.tokens["a.test"], "t");
+    assert_eq!(config.netrc, Some(home.path().join(".netrc")));
+    assert_eq!(config.implied_mirrors[..2], ["terraform.d/plugins".into(), home.path().join(".terraform.d/plugins")]);
+}
+
+#[test]
 fn the_cache_folder_may_name_variables() {
-    let value_of = |name: &str| (name == "HOME").then(|| "/h".to_owned());
+    let environment = Environment::isolated("/".as_ref()).with_variable("HOME", "/h");
     for (text, expanded) in [("$HOME/c", "/h/c"), ("${HOME}c", "/hc"), ("$UNSET/c", "/c"), ("a$/b$", "a$/b$")] {
-        assert_eq!(parse::expand_variables(text, value_of), expanded);
+        assert_eq!(parse::expand_variables(&environment, text), expanded);
     }
 }

@@ -10,7 +10,7 @@ use url::Url;
 use crate::cli_config::host_key;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Address {
+pub(super) enum ModuleSource {
     Local(String),
     /// A package, and the folder in it, which is empty for its top.
     Registry(RegistryPackage, String),
@@ -28,16 +28,16 @@ pub(super) struct RegistryPackage {
 pub(super) struct RemotePackage {
     /// What precedes `::`.
     forced: Option<String>,
-    /// As written, once shorthands are expanded.
+    /// The address as it was written, once shorthands are expanded.
     text: String,
     pub url: Url,
 }
 
-impl Address {
-    pub fn of(request: &ModuleRequest<'_>) -> Result<Address, Diagnostic> {
-        let address = Address::parse(&request.source.value).map_err(|error| error.at(&request.source.span))?;
+impl ModuleSource {
+    pub fn of(request: &ModuleRequest<'_>) -> Result<ModuleSource, Diagnostic> {
+        let address = ModuleSource::parse(&request.source.value).map_err(|error| error.at(&request.source.span))?;
         match (&address, request.version) {
-            (Address::Remote(..), Some(_)) => Err(Diagnostic::error("Invalid registry module source address")
+            (ModuleSource::Remote(..), Some(_)) => Err(Diagnostic::error("Invalid registry module source address")
                 .at(&request.source.span)
                 .detail("Only a module from a registry, [HOST/]NAMESPACE/NAME/SYSTEM, can have a version.")
                 .hint("Remove the version. A git source takes ?ref=TAG instead.")),
@@ -45,9 +45,9 @@ impl Address {
         }
     }
 
-    pub fn parse(source: &str) -> Result<Address, Diagnostic> {
+    pub fn parse(source: &str) -> Result<ModuleSource, Diagnostic> {
         if ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
-            return Ok(Address::Local(match cleaned(&source.replace('\\', "/")) {
+            return Ok(ModuleSource::Local(match cleaned(&source.replace('\\', "/")) {
                 path if path.is_empty() => "./.".to_owned(),
                 path if path.starts_with("../") => path,
                 path => format!("./{path}"),
@@ -55,8 +55,8 @@ impl Address {
         }
         let (package, folder) = split_folder(source);
         match RegistryPackage::parse(&package) {
-            Some(package) => Ok(Address::Registry(package, inner_folder(folder)?)),
-            None => RemotePackage::parse(source).map(|(package, folder)| Address::Remote(package, folder)),
+            Some(package) => Ok(ModuleSource::Registry(package, inner_folder(folder)?)),
+            None => RemotePackage::parse(source).map(|(package, folder)| ModuleSource::Remote(package, folder)),
         }
     }
 
@@ -66,7 +66,7 @@ impl Address {
             Some(rest) => format!("{}{rest}", ProviderSource::TERRAFORM_HOST),
             None => text.to_owned(),
         };
-        Address::parse(recorded).is_ok_and(|recorded| unified(&recorded.to_string()) == unified(&self.to_string()))
+        ModuleSource::parse(recorded).is_ok_and(|recorded| unified(&recorded.to_string()) == unified(&self.to_string()))
     }
 }
 
@@ -81,11 +81,15 @@ impl RegistryPackage {
             let inner = part.trim_matches(['-', '_']);
             !part.is_empty()
                 && inner == part
-                && part.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it))
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
         };
         let is_system = path[2].bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-        let host = host_key(host).filter(|host| !["github.com", "bitbucket.org"].contains(&host.as_str()))?;
-        (is_system && path.into_iter().all(is_name)).then(|| RegistryPackage { host, path: path.map(str::to_owned) })
+        let host = host_key(host)?;
+        let is_git_shorthand = host == "github.com" || host == "bitbucket.org";
+        if is_git_shorthand || !is_system || !path.into_iter().all(is_name) {
+            return None;
+        }
+        Some(RegistryPackage { host, path: path.map(str::to_owned) })
     }
 }
 
@@ -125,19 +129,29 @@ impl RemotePackage {
 
     /// The URL without the parameters that are meant for us. The rest stay byte for byte, since they may be signed.
     pub fn url_without(&self, ours: &[&str]) -> Url {
-        let pairs = self.url.query().unwrap_or_default().split('&');
-        let kept: Vec<&str> =
-            pairs.filter(|it| !it.is_empty() && !ours.contains(&it.split('=').next().unwrap_or(it))).collect();
+        let mut kept = Vec::new();
+        for pair in self.url.query().unwrap_or_default().split('&') {
+            let (name, _) = pair.split_once('=').unwrap_or((pair, ""));
+            if !pair.is_empty() && !ours.contains(&name) {
+                kept.push(pair);
+            }
+        }
+        let query = kept.join("&");
         let mut url = self.url.clone();
-        url.set_query(Some(kept.join("&")).filter(|query| !query.is_empty()).as_deref());
+        url.set_query(if query.is_empty() { None } else { Some(&query) });
         url
     }
 
-    /// For messages: no login, and no parameter that could be a key.
+    /// The address for messages, with no login, and no parameter that could be a key.
     pub fn redacted(&self) -> String {
-        let forced = self.forced.as_ref().map_or(String::new(), |kind| format!("{kind}::"));
-        let reference = self.parameter("ref").map_or(String::new(), |name| format!("?ref={name}"));
-        format!("{forced}{}{reference}", terrane_net::without_secrets(&self.url))
+        let mut text = terrane_net::without_secrets(&self.url);
+        if let Some(kind) = &self.forced {
+            text = format!("{kind}::{text}");
+        }
+        if let Some(name) = self.parameter("ref") {
+            text += &format!("?ref={name}");
+        }
+        text
     }
 }
 
@@ -147,14 +161,16 @@ impl fmt::Display for RegistryPackage {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for ModuleSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let marked = |folder: &str| if folder.is_empty() { String::new() } else { format!("//{folder}") };
         match self {
-            Address::Local(path) => f.write_str(path),
-            Address::Registry(package, folder) => write!(f, "{package}{}", marked(folder)),
-            Address::Remote(package, folder) => {
-                package.forced.iter().try_for_each(|kind| write!(f, "{kind}::"))?;
+            ModuleSource::Local(path) => f.write_str(path),
+            ModuleSource::Registry(package, folder) => write!(f, "{package}{}", marked(folder)),
+            ModuleSource::Remote(package, folder) => {
+                if let Some(kind) = &package.forced {
+                    write!(f, "{kind}::")?;
+                }
                 write!(f, "{}{}{}", package.base(), marked(folder), &package.text[package.base().len()..])
             }
         }
@@ -167,7 +183,7 @@ fn invalid(detail: &str) -> Diagnostic {
 
 fn split_forced(source: &str) -> (Option<&str>, &str) {
     match source.split_once("::") {
-        Some((kind, rest)) if !kind.is_empty() && kind.bytes().all(|it| it.is_ascii_alphanumeric()) => {
+        Some((kind, rest)) if !kind.is_empty() && kind.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
             (Some(kind), rest)
         }
         _ => (None, source),
@@ -175,9 +191,8 @@ fn split_forced(source: &str) -> (Option<&str>, &str) {
 }
 
 fn has_scheme(text: &str) -> bool {
-    let is_scheme =
-        |it: &str| it.starts_with(char::is_alphabetic) && it.chars().all(|c| c.is_alphanumeric() || "+.-".contains(c));
-    text.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
+    let Some((scheme, _)) = text.split_once("://") else { return false };
+    scheme.starts_with(char::is_alphabetic) && scheme.chars().all(|c| c.is_alphanumeric() || "+.-".contains(c))
 }
 
 /// Takes `//FOLDER` out from between a package's path and its query.
@@ -203,7 +218,9 @@ fn cleaned(path: &str) -> String {
     for step in path.split('/') {
         match step {
             "" | "." => {}
-            ".." if steps.last().is_some_and(|last| *last != "..") => drop(steps.pop()),
+            ".." if steps.last().is_some_and(|last| *last != "..") => {
+                steps.pop();
+            }
             step => steps.push(step),
         }
     }
@@ -221,8 +238,12 @@ fn expand_shorthand(source: &str) -> Option<String> {
     let (host, path) = path.split_once('/')?;
     if let "github.com" | "bitbucket.org" = host {
         let mut steps = path.splitn(3, '/');
-        let (owner, repository) = (steps.next()?, steps.next()?.trim_end_matches(".git"));
-        let folder = steps.next().map_or(String::new(), |folder| format!("//{folder}"));
+        let owner = steps.next()?;
+        let repository = steps.next()?.trim_end_matches(".git");
+        let folder = match steps.next() {
+            Some(folder) => format!("//{folder}"),
+            None => String::new(),
+        };
         return Some(format!("git::https://{host}/{owner}/{repository}.git{folder}{query}"));
     }
     if host.ends_with(".googleapis.com") && path.starts_with("storage/") {
@@ -268,7 +289,7 @@ mod tests {
             ("s3-eu-west-1.amazonaws.com/b/k.zip", "s3::https://s3-eu-west-1.amazonaws.com/b/k.zip"),
             ("www.googleapis.com/storage/v1/b/k.zip", "gcs::https://www.googleapis.com/storage/v1/b/k.zip"),
         ] {
-            let address = Address::parse(source).unwrap();
+            let address = ModuleSource::parse(source).unwrap();
             assert_eq!(address.to_string(), recorded);
             assert!(address.is_recorded_as(recorded), "{source}");
         }
@@ -279,7 +300,7 @@ mod tests {
         for source in
             ["", "modules/vpc", "a/b/c/d", "git::--upload-pack=x", "git::ext::sh -c x", "a/b/c//../d", "git::-u://x"]
         {
-            assert_eq!(Address::parse(source).unwrap_err().summary, "Invalid module source address", "{source}");
+            assert_eq!(ModuleSource::parse(source).unwrap_err().summary, "Invalid module source address", "{source}");
         }
     }
 

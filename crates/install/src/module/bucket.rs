@@ -13,8 +13,8 @@ pub(super) fn request(package: &RemotePackage, client: &Client) -> Result<Reques
     let signed = match package.kind() {
         "s3" => s3(package, client),
         _ => {
-            let access_token = std::env::var("GOOGLE_OAUTH_ACCESS_TOKEN").ok().filter(|token| !token.is_empty());
-            let emulator = std::env::var("STORAGE_EMULATOR_HOST").ok().filter(|host| !host.is_empty());
+            let access_token = client.environment().setting("GOOGLE_OAUTH_ACCESS_TOKEN");
+            let emulator = client.environment().setting("STORAGE_EMULATOR_HOST");
             let request = Request::get(gcs_url(&package.url, emulator.as_deref())?);
             match (&emulator, &access_token) {
                 (Some(_), None) => Ok(request),
@@ -26,12 +26,17 @@ pub(super) fn request(package: &RemotePackage, client: &Client) -> Result<Reques
 }
 
 fn s3(package: &RemotePackage, client: &Client) -> Result<Request, terrane_net::Error> {
-    let keys = package.parameter("aws_access_key_id").zip(package.parameter("aws_access_key_secret"));
-    let token = package.parameter("aws_access_token");
-    let keys = keys.map(|(access_key, secret_key)| AwsKeys { access_key, secret_key, token });
+    let keys = match (package.parameter("aws_access_key_id"), package.parameter("aws_access_key_secret")) {
+        (Some(access_key), Some(secret_key)) => {
+            Some(AwsKeys { access_key, secret_key, token: package.parameter("aws_access_token") })
+        }
+        _ => None,
+    };
     let login = AwsLogin { keys, profile: package.parameter("aws_profile"), ..AwsLogin::default() };
-    let region = region_in(package.url.host_str().unwrap_or_default()).map(str::to_owned);
-    let region = region.or_else(|| package.parameter("region")).unwrap_or_else(|| "us-east-1".to_owned());
+    let region = match region_in(package.url.host_str().unwrap_or_default()) {
+        Some(region) => region.to_owned(),
+        None => package.parameter("region").unwrap_or_else(|| "us-east-1".to_owned()),
+    };
     let mut url = package.url.clone();
     url.set_query(None);
     if let Some(version) = package.parameter("version") {
@@ -44,7 +49,7 @@ fn s3(package: &RemotePackage, client: &Client) -> Result<Request, terrane_net::
 fn region_in(host: &str) -> Option<&str> {
     let name = host.trim_end_matches(".cn").strip_suffix(".amazonaws.com")?;
     let last = name.rsplit('.').next()?;
-    (last != "s3").then(|| last.trim_start_matches("s3-"))
+    if last == "s3" { None } else { Some(last.trim_start_matches("s3-")) }
 }
 
 /// The source is `…/storage/v1/BUCKET/OBJECT`, with a generation after `#`. Whatever host it names, the token goes
@@ -52,14 +57,16 @@ fn region_in(host: &str) -> Option<&str> {
 fn gcs_url(source: &Url, emulator: Option<&str>) -> Result<Url, Diagnostic> {
     let invalid = || failure("The address is not gcs::https://www.googleapis.com/storage/v1/BUCKET/OBJECT.");
     let (bucket, object) =
-        source.path().strip_prefix("/storage/v1/").and_then(|it| it.split_once('/')).ok_or_else(invalid)?;
+        source.path().strip_prefix("/storage/v1/").and_then(|path| path.split_once('/')).ok_or_else(invalid)?;
     let server = match emulator {
         Some(host) if host.contains("://") => host.trim_end_matches('/').to_owned(),
         Some(host) => format!("http://{host}"),
         None => "https://storage.googleapis.com".to_owned(),
     };
-    let generation = source.fragment().map_or(String::new(), |number| format!("&generation={number}"));
-    let address = format!("{server}/storage/v1/b/{bucket}/o/{}?alt=media{generation}", object.replace('/', "%2F"));
+    let mut address = format!("{server}/storage/v1/b/{bucket}/o/{}?alt=media", object.replace('/', "%2F"));
+    if let Some(generation) = source.fragment() {
+        address += &format!("&generation={generation}");
+    }
     address.parse().map_err(|_| invalid())
 }
 

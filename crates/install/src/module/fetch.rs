@@ -8,9 +8,9 @@ use terrane_diagnostic::Diagnostic;
 
 use super::address::{RegistryPackage, RemotePackage};
 use super::{bucket, git, registry};
-use crate::archive::{self, Format};
+use crate::archive::{self, ArchiveFormat};
 use crate::files::{self, cannot};
-use crate::remote::{Remote, failure, read_bytes};
+use crate::remote::{RemoteHosts, failure, read_bytes};
 
 const MOST_POINTERS: usize = 10;
 
@@ -38,7 +38,7 @@ impl Order {
         }
     }
 
-    pub fn fetch(&self, remote: &Remote, near: &Path) -> Result<Delivery, Diagnostic> {
+    pub fn fetch(&self, remote: &RemoteHosts, near: &Path) -> Result<Delivery, Diagnostic> {
         let (version, mut package, mut folder) = match self {
             Order::Remote(package) => (None, package.clone(), String::new()),
             Order::Registry(package, constraints) => {
@@ -52,7 +52,8 @@ impl Order {
             let Some((next, outer)) = fetch_package(remote, &package, &top)? else {
                 return Ok(Delivery { version, top, folder, _scratch: scratch });
             };
-            (package, folder) = (next, format!("{outer}/{folder}"));
+            package = next;
+            folder = format!("{outer}/{folder}");
         }
         Err(failure(format!("Its address points to another more than {MOST_POINTERS} times.")))
     }
@@ -60,7 +61,7 @@ impl Order {
 
 /// Fills `top`, or gives the address that this one points to.
 fn fetch_package(
-    remote: &Remote,
+    remote: &RemoteHosts,
     package: &RemotePackage,
     top: &Path,
 ) -> Result<Option<(RemotePackage, String)>, Diagnostic> {
@@ -70,7 +71,7 @@ fn fetch_package(
     let local =
         || package.url.to_file_path().map_err(|()| failure("Its address is not that of a file on this machine."));
     match (package.kind(), format) {
-        ("git", _) => git::clone(remote.client.environment(), package, top)?,
+        ("git", _) => git::clone(remote.environment(), package, top)?,
         ("http" | "https", None) => return follow_pointer(remote, url).map(Some),
         ("http" | "https", Some(format)) => {
             remote.download(&url, &package.redacted(), &download)?;
@@ -94,18 +95,18 @@ fn fetch_package(
     Ok(None)
 }
 
-fn archive_format(package: &RemotePackage) -> Result<Option<Format>, Diagnostic> {
+fn archive_format(package: &RemotePackage) -> Result<Option<ArchiveFormat>, Diagnostic> {
     match package.parameter("archive").as_deref() {
-        None => Ok(Format::of_file(package.url.path())),
+        None => Ok(ArchiveFormat::of_file(package.url.path())),
         Some("false") => Ok(None),
-        Some(name) => Format::named(name).map(Some).ok_or_else(|| {
+        Some(name) => ArchiveFormat::named(name).map(Some).ok_or_else(|| {
             failure(format!("Terrane cannot unpack {name:?} archives."))
                 .hint("Use zip, tar, tar.gz, tar.bz2 or tar.xz.")
         }),
     }
 }
 
-fn unpack(package: &RemotePackage, archive: &Path, format: Format, top: &Path) -> Result<(), Diagnostic> {
+fn unpack(package: &RemotePackage, archive: &Path, format: ArchiveFormat, top: &Path) -> Result<(), Diagnostic> {
     if let Some(checksum) = package.parameter("checksum") {
         check(&checksum, &std::fs::read(archive).map_err(cannot("read", archive))?)?;
     }
@@ -130,7 +131,7 @@ fn check(checksum: &str, bytes: &[u8]) -> Result<(), Diagnostic> {
 }
 
 /// A page that is no archive names the real source in a header or a `meta` element.
-fn follow_pointer(remote: &Remote, mut url: url::Url) -> Result<(RemotePackage, String), Diagnostic> {
+fn follow_pointer(remote: &RemoteHosts, mut url: url::Url) -> Result<(RemotePackage, String), Diagnostic> {
     url.query_pairs_mut().append_pair("terraform-get", "1");
     let response = remote.get(&url)?;
     let from = response.url().clone();
@@ -154,8 +155,9 @@ fn meta_pointer(page: &str) -> Option<String> {
     loop {
         match reader.read_event().ok()? {
             Start(tag) | Empty(tag) if tag.name().as_ref().eq_ignore_ascii_case("meta") => {
-                let value =
-                    |name: &str| tag.html_attributes().flatten().find(|it| it.key.as_ref().eq_ignore_ascii_case(name));
+                let value = |name: &str| {
+                    tag.html_attributes().flatten().find(|attribute| attribute.key.as_ref().eq_ignore_ascii_case(name))
+                };
                 if value("name").is_some_and(|name| name.value == "terraform-get") {
                     return Some(value("content")?.value.replace("&amp;", "&"));
                 }
@@ -173,8 +175,10 @@ pub(super) fn module_folder(top: &Path, pattern: &str) -> Result<PathBuf, Diagno
         let glob = globset::Glob::new(step).ok().map(|glob| glob.compile_matcher());
         let mut names = files::names_in(&top.join(&folder));
         names.retain(|name| top.join(&folder).join(name).is_dir());
-        let matching: Vec<_> =
-            names.iter().filter(|it| *it == step || glob.iter().any(|glob| glob.is_match(it))).collect();
+        let matching: Vec<_> = names
+            .iter()
+            .filter(|name| *name == step || glob.as_ref().is_some_and(|glob| glob.is_match(name)))
+            .collect();
         match matching[..] {
             [name] => folder.push(name),
             [] => {

@@ -25,19 +25,21 @@ pub(super) fn clone(environment: &Environment, package: &RemotePackage, folder: 
     if reference.as_ref().is_some_and(|name| name.starts_with('-')) {
         return Err(failure("A ref cannot start with a dash.").hint("Name a branch, a tag or a commit."));
     }
-    let depth = package.parameter("depth").map(|text| text.parse::<u32>()).transpose();
-    let depth = depth.map_err(|_| failure("The depth must be a whole number."))?.filter(|depth| *depth > 0);
-    let depth = depth.map(|depth| format!("--depth={depth}"));
-    let git = Git { environment, package, key: package.parameter("sshkey").map(|text| key_file(&text)).transpose()? };
+    let depth = depth_option(package)?;
+    let key = package.parameter("sshkey").map(|text| key_file(environment, &text)).transpose()?;
+    let git = Git { environment, package, key };
+    let destination = terrane_os::child::path_from_root(environment, folder).map_err(cannot("find", folder))?;
 
-    let query =
-        package.url_without(&["ref", "depth", "sshkey"]).query().map_or(String::new(), |query| format!("?{query}"));
+    let mut address = package.base().to_owned();
+    if let Some(query) = package.url_without(&["ref", "depth", "sshkey"]).query() {
+        address += &format!("?{query}");
+    }
     let mut clone = git.command();
     clone.args(["clone", "--quiet"]).args(&depth);
     if let (Some(name), Some(_)) = (&reference, &depth) {
         clone.arg(format!("--branch={name}"));
     }
-    git.run(clone.arg("--").arg(format!("{}{query}", package.base())).arg(folder))?;
+    git.run(clone.arg("--").arg(address).arg(destination))?;
     if let (Some(name), None) = (&reference, &depth) {
         git.run(git.command().current_dir(folder).args(["checkout", "--quiet", name, "--"]))?;
     }
@@ -52,6 +54,16 @@ pub(super) fn clone(environment: &Environment, package: &RemotePackage, folder: 
     Ok(())
 }
 
+/// The option for a shallow clone, if the address asks for one. A depth of zero means the whole history.
+fn depth_option(package: &RemotePackage) -> Result<Option<String>, Diagnostic> {
+    let Some(text) = package.parameter("depth") else { return Ok(None) };
+    match text.parse::<u32>() {
+        Ok(0) => Ok(None),
+        Ok(depth) => Ok(Some(format!("--depth={depth}"))),
+        Err(_) => Err(failure("The depth must be a whole number.")),
+    }
+}
+
 struct Git<'a> {
     environment: &'a Environment,
     package: &'a RemotePackage,
@@ -60,15 +72,17 @@ struct Git<'a> {
 
 impl Git<'_> {
     fn command(&self) -> Command {
-        let mut command = terrane_os::limits::child(self.environment, "git");
+        let mut command = terrane_os::child::command(self.environment, "git");
         command.stdin(Stdio::null());
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
         if let Some(key) = &self.key {
             // git gives this to a shell, so the path travels in a variable.
-            let mut ssh =
-                std::env::var_os("GIT_SSH_COMMAND").filter(|it| !it.is_empty()).unwrap_or(OsString::from("ssh"));
+            let mut ssh = match self.environment.variable("GIT_SSH_COMMAND") {
+                Some(chosen) if !chosen.is_empty() => chosen.to_owned(),
+                _ => OsString::from("ssh"),
+            };
             ssh.push(" -i \"$TERRANE_SSH_KEY_FILE\"");
             command.env("GIT_SSH_COMMAND", ssh).env("TERRANE_SSH_KEY_FILE", key.path());
         }
@@ -96,9 +110,11 @@ impl Git<'_> {
 }
 
 /// A query string turns the plus signs of Base64 into spaces.
-fn key_file(encoded: &str) -> Result<tempfile::NamedTempFile, Diagnostic> {
+fn key_file(environment: &Environment, encoded: &str) -> Result<tempfile::NamedTempFile, Diagnostic> {
     let key = base64::engine::general_purpose::STANDARD.decode(encoded.replace(' ', "+"));
     let key = key.map_err(|_| failure("The sshkey parameter is not Base64."))?;
-    let file = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(&key).map(|()| file));
-    file.map_err(cannot("write to", &std::env::temp_dir()))
+    let folder = environment.temporary_folder();
+    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(cannot("write to", folder))?;
+    file.write_all(&key).map_err(cannot("write to", folder))?;
+    Ok(file)
 }

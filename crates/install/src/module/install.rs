@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 use terrane_config::{FoundModule, ModuleFinder, ModuleRequest};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 
-use super::address::Address;
+use super::address::ModuleSource;
 use super::fetch::{Delivery, Order, module_folder};
 use super::manifest::{InstalledModules, ModuleRecord, key_of};
 use crate::files::{self, cannot};
-use crate::remote::{Remote, titled};
-use crate::{Event, Project, Reporter, parallel};
+use crate::remote::{RemoteHosts, titled};
+use crate::{InstallEvent, Project, Reporter, parallel};
 
 /// A call whose package has to be fetched.
-struct Missing {
+struct MissingModule {
     key: String,
     source: String,
     order: Order,
@@ -26,14 +26,14 @@ struct Missing {
 
 struct Installer<'a> {
     project: &'a Project,
-    remote: Remote<'a>,
+    remote: RemoteHosts<'a>,
     upgrade: bool,
     manifest: InstalledModules,
     /// The calls that this run has installed, or failed to.
     settled: BTreeMap<String, Result<(), Diagnostic>>,
     /// For each call inside a fetched package, that package's top.
     packages: BTreeMap<String, PathBuf>,
-    missing: Vec<Missing>,
+    missing: Vec<MissingModule>,
 }
 
 impl Project {
@@ -46,10 +46,10 @@ impl Project {
         mut load: impl FnMut(&mut dyn ModuleFinder, &Sink) -> T,
     ) -> T {
         // A damaged manifest is made anew.
-        let before = self.installed_modules().unwrap_or_default();
+        let before = self.installed_modules().unwrap_or_else(|_| InstalledModules::none(&self.environment));
         let mut installer = Installer {
             project: self,
-            remote: Remote::new(&self.environment, &self.cli, report),
+            remote: RemoteHosts::new(&self.environment, &self.cli, report),
             upgrade,
             manifest: before.clone(),
             settled: BTreeMap::new(),
@@ -60,8 +60,9 @@ impl Project {
             let (loaded, found) = Sink::collect(|sink| load(&mut installer, sink));
             if installer.missing.is_empty() {
                 sink.report_all(found);
-                if installer.manifest != before || !installer.settled.is_empty() {
-                    self.save_manifest(&installer.manifest).or_report(sink).ok();
+                let changed = !installer.manifest.has_records_of(&before) || !installer.settled.is_empty();
+                if changed && let Err(error) = self.save_manifest(&installer.manifest) {
+                    sink.report(error);
                 }
                 return loaded;
             }
@@ -71,74 +72,78 @@ impl Project {
 
     /// `init -from-module`: copies a module into the root folder, which must be empty.
     pub fn copy_module(&self, source: &str, report: Reporter) -> Result<(), Diagnostic> {
-        if !files::names_in(&self.root).is_empty() {
+        let root = self.located_root();
+        if !files::names_in(&root).is_empty() {
             return Err(Diagnostic::error("The working directory is not empty")
                 .detail("-from-module copies a module into an empty directory.")
                 .hint("Run it in a new directory, or leave the flag out to initialize what is here."));
         }
-        let copy = |folder: &Path| files::copy_tree(folder, &self.root, files::copy_file);
-        let local = self.root.join(source);
+        let copy = |folder: &Path| files::copy_tree(folder, &root, files::copy_file);
+        let local = root.join(source);
         if local.is_dir() {
-            let [from, to] = [&local, &self.root].map(|path| path.canonicalize().map_err(cannot("read", path)));
-            if to?.starts_with(from?) {
+            let real = |path: &Path| path.canonicalize().map_err(cannot("read", path));
+            if real(&root)?.starts_with(real(&local)?) {
                 return Err(
                     Diagnostic::error("A module cannot be copied into itself").hint("Work in a directory outside it.")
                 );
             }
             return copy(&local);
         }
-        let Some((order, folder)) = order_for(Address::parse(source)?, None) else {
+        let Some((order, folder)) = order_for(ModuleSource::parse(source)?, None) else {
             return Err(
                 Diagnostic::error(format!("There is no folder {source}")).hint("Correct the path in -from-module.")
             );
         };
         let failed = titled(format!("Failed to download {}", order.redacted()));
-        let delivery =
-            order.fetch(&Remote::new(&self.environment, &self.cli, report), &std::env::temp_dir()).map_err(&failed)?;
-        copy(
-            &delivery
-                .top
-                .join(module_folder(&delivery.top, &format!("{}/{folder}", delivery.folder)).map_err(&failed)?),
-        )
+        let remote = RemoteHosts::new(&self.environment, &self.cli, report);
+        let delivery = order.fetch(&remote, self.environment.temporary_folder()).map_err(&failed)?;
+        let inner = module_folder(&delivery.top, &format!("{}/{folder}", delivery.folder)).map_err(&failed)?;
+        copy(&delivery.top.join(inner))
     }
 }
 
-fn order_for(address: Address, constraints: Option<&terrane_config::Constraints>) -> Option<(Order, String)> {
+fn order_for(address: ModuleSource, constraints: Option<&terrane_config::Constraints>) -> Option<(Order, String)> {
     match address {
-        Address::Local(_) => None,
-        Address::Registry(package, folder) => {
+        ModuleSource::Local(_) => None,
+        ModuleSource::Registry(package, folder) => {
             Some((Order::Registry(package, constraints.cloned().unwrap_or_default()), folder))
         }
-        Address::Remote(package, folder) => Some((Order::Remote(package), folder)),
+        ModuleSource::Remote(package, folder) => Some((Order::Remote(package), folder)),
     }
 }
 
 impl ModuleFinder for Installer<'_> {
     fn find(&mut self, request: &ModuleRequest<'_>, sink: &Sink) -> Result<FoundModule, Reported> {
-        self.locate(request).or_report(sink)
+        self.find_or_order(request).or_report(sink)
     }
 }
 
 impl Installer<'_> {
-    fn locate(&mut self, request: &ModuleRequest<'_>) -> Result<FoundModule, Diagnostic> {
-        let (key, address) = (key_of(request.path), Address::of(request)?);
+    /// Gives a module that is in place. One that has to be fetched is noted for the next round.
+    fn find_or_order(&mut self, request: &ModuleRequest<'_>) -> Result<FoundModule, Diagnostic> {
+        let key = key_of(request.path);
+        let address = ModuleSource::of(request)?;
         let local = request.local_folder();
         self.note_package(&key, local.as_deref()).map_err(|error| error.at(&request.source.span))?;
-        let settled = self.settled.get(&key).cloned().transpose().map_err(|error| error.at(request.span))?.is_some();
+        let settled = match self.settled.get(&key) {
+            Some(Err(error)) => return Err(error.clone().at(request.span)),
+            Some(Ok(())) => true,
+            None => false,
+        };
         let current = self.manifest.current(request, &address).map(ModuleRecord::found);
         if settled || (current.is_ok() && !self.upgrade) {
             return current;
         }
         let source = address.to_string();
         if let Some((order, folder)) = order_for(address, request.version.map(|version| &version.value)) {
-            self.missing.push(Missing { key, source, order, folder });
+            self.missing.push(MissingModule { key, source, order, folder });
             return Err(Diagnostic::error("Module not installed").at(request.span));
         }
         let record = ModuleRecord { key, source, version: None, dir: local.unwrap_or_default() };
         let found = record.found();
         self.forget(&record.key);
         // The loader reports a folder that is not there.
-        if record.dir.is_dir() {
+        if self.project.environment.locate(&record.dir).is_dir() {
             self.settle(record);
         }
         Ok(found)
@@ -163,6 +168,7 @@ impl Installer<'_> {
         Ok(())
     }
 
+    /// The folder is as the manifest records it, and so not located.
     fn package_folder(&self, key: &str) -> PathBuf {
         terrane_config::cleaned(&self.project.data_dir.join("modules").join(key))
     }
@@ -175,25 +181,28 @@ impl Installer<'_> {
     }
 
     fn settle(&mut self, record: ModuleRecord) {
-        (self.remote.report)(Event::ModuleInstalled { key: &record.key, folder: &record.dir });
+        (self.remote.report)(InstallEvent::ModuleInstalled { key: &record.key, folder: &record.dir });
         self.settled.insert(record.key.clone(), Ok(()));
         self.manifest.insert(record);
     }
 
     fn fetch_missing(&mut self) {
-        let mut groups: Vec<Vec<Missing>> = Vec::new();
+        let mut groups: Vec<Vec<MissingModule>> = Vec::new();
         for call in std::mem::take(&mut self.missing) {
             match groups.iter_mut().find(|group| group[0].order == call.order) {
                 Some(group) => group.push(call),
                 None => groups.push(vec![call]),
             }
         }
-        let near = self.project.data_dir.join("modules");
+        let near = self.project.located_data_dir().join("modules");
         let deliveries = parallel::map(&groups, |group| group[0].order.fetch(&self.remote, &near));
         for (group, delivery) in groups.iter().zip(deliveries) {
             for (index, call) in group.iter().enumerate() {
                 let is_last = index + 1 == group.len();
-                let placed = delivery.as_ref().map_err(Diagnostic::clone).and_then(|it| self.place(call, it, is_last));
+                let placed = match &delivery {
+                    Ok(delivery) => self.place(call, delivery, is_last),
+                    Err(error) => Err(error.clone()),
+                };
                 if let Err(error) = placed.map_err(titled(format!("Failed to download module {:?}", call.key))) {
                     self.settled.insert(call.key.clone(), Err(error));
                 }
@@ -202,10 +211,12 @@ impl Installer<'_> {
     }
 
     /// The last call that shares a delivery takes it, and the others get copies.
-    fn place(&mut self, call: &Missing, delivery: &Delivery, is_last: bool) -> Result<(), Diagnostic> {
-        let (key, top) = (&call.key, self.package_folder(&call.key));
+    fn place(&mut self, call: &MissingModule, delivery: &Delivery, is_last: bool) -> Result<(), Diagnostic> {
+        let key = &call.key;
+        let recorded_top = self.package_folder(key);
+        let top = self.project.environment.locate(&recorded_top);
         let version = delivery.version.as_ref();
-        (self.remote.report)(Event::ModuleDownloading { key, source: &call.order.redacted(), version });
+        (self.remote.report)(InstallEvent::ModuleDownloading { key, source: &call.order.redacted(), version });
         let folder = module_folder(&delivery.top, &format!("{}/{}", delivery.folder, call.folder))?;
         // The old record goes first, so that a kill cannot leave it describing the new files.
         let replaces = top.exists();
@@ -218,7 +229,7 @@ impl Installer<'_> {
             Err(_) if is_last => std::fs::rename(&delivery.top, staged).map_err(cannot("write", &top)),
             Err(_) => files::copy_tree(&delivery.top, staged, files::copy_file),
         })?;
-        let dir = top.components().chain(folder.components()).collect();
+        let dir = recorded_top.components().chain(folder.components()).collect();
         self.settle(ModuleRecord { key: key.clone(), source: call.source.clone(), version: version.cloned(), dir });
         Ok(())
     }

@@ -6,32 +6,32 @@ use terrane_diagnostic::Diagnostic;
 use url::Url;
 
 use super::address::{RegistryPackage, RemotePackage};
-use crate::remote::{Remote, failure, read_json, resolve};
+use crate::remote::{RemoteHosts, failure, read_json, resolve};
 
 #[derive(Deserialize)]
-struct Listing {
-    modules: Vec<Module>,
+struct ModuleListing {
+    modules: Vec<ListedModule>,
 }
 
 #[derive(Deserialize)]
-struct Module {
-    versions: Option<Vec<Listed>>,
+struct ListedModule {
+    versions: Option<Vec<ListedModuleVersion>>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedModuleVersion {
     version: String,
 }
 
 /// OpenTofu's registry answers with this, where others set a header.
 #[derive(Deserialize)]
-struct Download {
+struct ModuleDownload {
     location: String,
 }
 
 /// The newest version allowed, and the package and folder that hold it.
 pub(super) fn locate(
-    remote: &Remote,
+    remote: &RemoteHosts,
     package: &RegistryPackage,
     constraints: &Constraints,
 ) -> Result<(Version, RemotePackage, String), Diagnostic> {
@@ -41,8 +41,9 @@ pub(super) fn locate(
         failure(format!("{} has no {what} {}.", service.host, package.path.join("/")))
             .hint("Check the address. A private module also needs a token for its host.")
     };
-    let (_, listing) =
-        remote.json::<Listing>(&service, &[namespace, name, system, "versions"])?.ok_or_else(|| absent("module"))?;
+    let (_, listing) = remote
+        .json::<ModuleListing>(&service, &[namespace, name, system, "versions"])?
+        .ok_or_else(|| absent("module"))?;
     let listed = listing.modules.into_iter().next().and_then(|module| module.versions).unwrap_or_default();
     let (version, spelling) = newest(&listed, constraints)?;
 
@@ -51,23 +52,28 @@ pub(super) fn locate(
     let from = response.url().clone();
     let location = match pointer(&response) {
         Some(location) => location,
-        None => read_json::<Download>(response)?.location,
+        None => read_json::<ModuleDownload>(response)?.location,
     };
     let (package, folder) = follow(&from, &location)?;
     Ok((version, package, folder))
 }
 
-fn newest<'a>(listed: &'a [Listed], constraints: &Constraints) -> Result<(Version, &'a str), Diagnostic> {
+/// Also gives the version as the registry spells it.
+fn newest<'a>(listed: &'a [ListedModuleVersion], constraints: &Constraints) -> Result<(Version, &'a str), Diagnostic> {
     let mut offered: Vec<(Version, &str)> =
-        listed.iter().filter_map(|it| Some((it.version.parse().ok()?, &*it.version))).collect();
+        listed.iter().filter_map(|entry| Some((entry.version.parse().ok()?, &*entry.version))).collect();
     offered.sort();
-    offered.iter().rfind(|(version, _)| constraints.allows(version)).cloned().ok_or_else(|| match offered.last() {
-        Some((latest, _)) => failure(format!("No version meets \"{constraints}\". The newest is {latest}."))
-            .hint("Change the version argument. A prerelease must be named exactly."),
-        None => failure("The registry lists no version of it."),
-    })
+    if let Some(allowed) = offered.iter().rfind(|(version, _)| constraints.allows(version)) {
+        return Ok(allowed.clone());
+    }
+    match offered.last() {
+        Some((latest, _)) => Err(failure(format!("No version meets \"{constraints}\". The newest is {latest}."))
+            .hint("Change the version argument. A prerelease must be named exactly.")),
+        None => Err(failure("The registry lists no version of it.")),
+    }
 }
 
+/// The source that a response names in its header.
 pub(super) fn pointer(response: &terrane_net::Response) -> Option<String> {
     let header = response.headers().get("X-Terraform-Get").filter(|value| !value.is_empty())?;
     Some(String::from_utf8_lossy(header.as_bytes()).into_owned())
@@ -75,8 +81,9 @@ pub(super) fn pointer(response: &terrane_net::Response) -> Option<String> {
 
 /// The source that a server points to. It is relative only if it starts as a path does.
 pub(super) fn follow(from: &Url, location: &str) -> Result<(RemotePackage, String), Diagnostic> {
-    match ["/", "./", "../"].iter().any(|prefix| location.starts_with(prefix)) {
-        true => RemotePackage::parse(resolve(from, location)?.as_str()),
-        false => RemotePackage::parse(location),
+    if ["/", "./", "../"].iter().any(|prefix| location.starts_with(prefix)) {
+        RemotePackage::parse(resolve(from, location)?.as_str())
+    } else {
+        RemotePackage::parse(location)
     }
 }

@@ -4,7 +4,7 @@ use terrane_model::ProviderSource;
 
 use super::hash::{Hashes, can_check, vouches};
 use super::source::{Offer, Release, Trust};
-use super::{Lock, Locks, Need, at_host};
+use super::{Locks, Need, ProviderLock, at_host};
 
 /// What the lock files say about one version.
 #[derive(Default)]
@@ -17,15 +17,15 @@ pub(super) struct Expected {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Build {
     Own,
-    /// From OpenTofu's registry or its folder in a mirror, for an address at Terraform's.
+    /// It comes from OpenTofu's registry or its folder in a mirror, for an address at Terraform's.
     OpenTofu,
-    /// The same, when it is signed and in the one namespace that OpenTofu compiles itself.
+    /// It is such a package, signed and in the one namespace that OpenTofu compiles itself.
     Rebuilt,
 }
 
 /// The file that holds a package's hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Record {
+pub(super) enum RecordedIn {
     Shared,
     Pinned,
 }
@@ -34,8 +34,10 @@ impl Build {
     pub fn of(provider: &ProviderSource, offer: &Offer) -> Build {
         let stands_in =
             *provider.host == *ProviderSource::TERRAFORM_HOST && offer.host == ProviderSource::OPENTOFU_HOST;
+        if !stands_in {
+            return Build::Own;
+        }
         match offer.trust {
-            _ if !stands_in => Build::Own,
             Trust::Signed { .. } if &*provider.namespace == "hashicorp" => Build::Rebuilt,
             _ => Build::OpenTofu,
         }
@@ -44,7 +46,7 @@ impl Build {
 
 impl Expected {
     pub fn of(Release { provider, version, .. }: &Release, locks: &Locks) -> Expected {
-        let hashes = |lock: Option<&Lock>| lock.map(|lock| lock.hashes.clone()).unwrap_or_default();
+        let hashes = |lock: Option<&ProviderLock>| lock.map(|lock| lock.hashes.clone()).unwrap_or_default();
         let shared = locks.shared.get(provider).filter(|lock| lock.version == *version);
         Expected { locked: hashes(shared), pinned: hashes(locks.pin(provider, version)) }
     }
@@ -53,28 +55,28 @@ impl Expected {
         &self.locked | &self.pinned
     }
 
-    /// `None` is a refusal.
-    pub fn admit(&self, build: Build, own: &Hashes) -> Option<Record> {
+    /// The file that is to record a package with the hashes `own`, or `None` if the package is refused.
+    pub fn admit(&self, build: Build, own: &Hashes) -> Option<RecordedIn> {
         if vouches(&self.locked, own) {
-            return Some(Record::Shared);
+            return Some(RecordedIn::Shared);
         }
         if can_check(&self.pinned) {
-            return vouches(&self.pinned, own).then_some(Record::Pinned);
+            return if vouches(&self.pinned, own) { Some(RecordedIn::Pinned) } else { None };
         }
         match (build, can_check(&self.locked)) {
-            (Build::Own, false) => Some(Record::Shared),
-            (Build::Rebuilt, _) | (Build::OpenTofu, false) => Some(Record::Pinned),
+            (Build::Own, false) => Some(RecordedIn::Shared),
+            (Build::Rebuilt, _) | (Build::OpenTofu, false) => Some(RecordedIn::Pinned),
             (Build::Own | Build::OpenTofu, true) => None,
         }
     }
 }
 
-impl Record {
+impl RecordedIn {
     /// The address whose folder holds the package.
     pub fn address(self, provider: &ProviderSource) -> ProviderSource {
         match self {
-            Record::Shared => provider.clone(),
-            Record::Pinned => at_host(provider, ProviderSource::OPENTOFU_HOST),
+            RecordedIn::Shared => provider.clone(),
+            RecordedIn::Pinned => at_host(provider, ProviderSource::OPENTOFU_HOST),
         }
     }
 }
@@ -88,16 +90,23 @@ impl Locks {
             _ => need.constraints.clone(),
         };
         let hashes = Expected::of(release, self).locked;
-        self.shared.set(Lock { source: provider.clone(), version: version.clone(), constraints, hashes });
+        self.shared.set(ProviderLock { source: provider.clone(), version: version.clone(), constraints, hashes });
         self.pins.retain(|pin| pin.source != *provider || pin.version == *version);
     }
 
     /// Adds hashes to the selected version.
-    pub(super) fn record(&mut self, release: &Release, record: Record, hashes: &Hashes) {
-        let file = if record == Record::Shared { &mut self.shared } else { &mut self.pins };
-        let (source, version) = (record.address(&release.provider), release.version.clone());
-        let empty = || Lock { source: source.clone(), version, constraints: Default::default(), hashes: Hashes::new() };
-        let mut lock = file.get(&source).cloned().unwrap_or_else(empty);
+    pub(super) fn record(&mut self, release: &Release, record: RecordedIn, hashes: &Hashes) {
+        let file = if record == RecordedIn::Shared { &mut self.shared } else { &mut self.pins };
+        let source = record.address(&release.provider);
+        let mut lock = match file.get(&source) {
+            Some(lock) => lock.clone(),
+            None => ProviderLock {
+                source,
+                version: release.version.clone(),
+                constraints: Default::default(),
+                hashes: Hashes::new(),
+            },
+        };
         lock.hashes.extend(hashes.iter().cloned());
         file.set(lock);
     }
@@ -105,15 +114,18 @@ impl Locks {
 
 /// The hashes to record: the package's `h1:`, and those that its publisher signed, unless they came from the other
 /// registry and would go where Terraform reads them.
-pub(super) fn worth_recording(own: &Hashes, offer: &Offer, build: Build, record: Record) -> Hashes {
-    let signed = offer.signed.iter().filter(|_| build == Build::Own || record == Record::Pinned);
-    own.iter().filter(|hash| hash.starts_with("h1:")).chain(signed).cloned().collect()
+pub(super) fn worth_recording(own: &Hashes, offer: &Offer, build: Build, record: RecordedIn) -> Hashes {
+    let mut hashes: Hashes = own.iter().filter(|hash| hash.starts_with("h1:")).cloned().collect();
+    if build == Build::Own || record == RecordedIn::Pinned {
+        hashes.extend(offer.signed.iter().cloned());
+    }
+    hashes
 }
 
 #[cfg(test)]
 mod tests {
     use super::Build::{OpenTofu, Own, Rebuilt};
-    use super::Record::{Pinned, Shared};
+    use super::RecordedIn::{Pinned, Shared};
     use super::*;
 
     #[test]

@@ -4,16 +4,16 @@ use std::path::{Path, PathBuf};
 
 use terrane_diagnostic::Diagnostic;
 
-use super::admission::{Build, Expected, Record, worth_recording};
+use super::admission::{Build, Expected, RecordedIn, worth_recording};
 use super::hash::{self, Digests, Hashes};
-use super::source::{Location, Offer, Release, Sources, Trust};
-use super::store::{Entry, Slot, Store};
+use super::source::{Location, Offer, ProviderSources, Release, Trust};
+use super::store::{PackageStore, ReleaseSlot, UnpackedPackage};
 use super::{LOCK_FILE, PIN_FILE, executable_in, package_folder};
-use crate::remote::{Remote, failure};
-use crate::{Origin, Project, files};
+use crate::remote::{RemoteHosts, failure};
+use crate::{Project, ProviderOrigin, files};
 
-pub(super) struct Fetched {
-    pub record: Record,
+pub(super) struct FetchedPackage {
+    pub record: RecordedIn,
     pub hashes: Hashes,
     pub trust: Trust,
     /// The lock file has hashes, but none of a kind that could check this package.
@@ -22,22 +22,26 @@ pub(super) struct Fetched {
 
 pub(super) struct Fetch<'a> {
     pub project: &'a Project,
-    pub sources: &'a Sources<'a>,
+    pub sources: &'a ProviderSources<'a>,
     pub release: &'a Release,
     pub expected: Expected,
     pub digests: Digests,
 }
 
-/// A slot, and the passing store that it is in when the user's is not used.
-type Workplace = (Slot, Option<tempfile::TempDir>);
+/// Where a package is unpacked.
+struct Workplace {
+    slot: ReleaseSlot,
+    /// The store that holds the slot, when the user's is not used. It is removed after the slot is released.
+    _passing_store: Option<tempfile::TempDir>,
+}
 
 impl Fetch<'_> {
-    pub fn run(&self) -> Result<Fetched, Diagnostic> {
+    pub fn run(&self) -> Result<FetchedPackage, Diagnostic> {
         if let Some(fetched) = self.link_from_plugin_cache()? {
             return Ok(fetched);
         }
         for origin in self.sources.origins(&self.release.provider) {
-            if !matches!(origin, Origin::FilesystemMirror(_))
+            if !matches!(origin, ProviderOrigin::FilesystemMirror(_))
                 && let Some(fetched) = self.share_from_store()?
             {
                 return Ok(fetched);
@@ -50,61 +54,71 @@ impl Fetch<'_> {
     }
 
     /// Nothing vouches for the cache but the lock file, unless the user says to believe it.
-    fn link_from_plugin_cache(&self) -> Result<Option<Fetched>, Diagnostic> {
-        for address in [Record::Shared, Record::Pinned] {
-            let folder = self.plugin_cache_folder(address);
-            let Some(folder) = folder.filter(|it| executable_in(it, &self.release.provider).is_some()) else {
+    fn link_from_plugin_cache(&self) -> Result<Option<FetchedPackage>, Diagnostic> {
+        for address in [RecordedIn::Shared, RecordedIn::Pinned] {
+            let Some(folder) = self.plugin_cache_folder(address) else { continue };
+            if executable_in(&folder, &self.release.provider).is_none() {
                 continue;
-            };
+            }
             let hashes = Hashes::from([self.digests.of_folder(&folder)?]);
-            let build = if address == Record::Shared { Build::Own } else { Build::OpenTofu };
+            let build = if address == RecordedIn::Shared { Build::Own } else { Build::OpenTofu };
             let believed =
                 self.project.cli.plugin_cache_may_break_lock_file || hash::vouches(&self.expected.all(), &hashes);
-            if let Some(record) = self.expected.admit(build, &hashes).filter(|_| believed) {
+            if believed && let Some(record) = self.expected.admit(build, &hashes) {
                 files::link_folder(&folder, &self.project_folder(record))?;
-                return Ok(Some(Fetched { record, hashes, trust: Trust::PluginCache, unchecked: false }));
+                return Ok(Some(FetchedPackage { record, hashes, trust: Trust::PluginCache, unchecked: false }));
             }
         }
         Ok(None)
     }
 
     /// A stored package that the lock file vouches for needs no network at all.
-    fn share_from_store(&self) -> Result<Option<Fetched>, Diagnostic> {
-        let Some(slot) = hash::can_check(&self.expected.all()).then(|| self.user_slot()).flatten() else {
+    fn share_from_store(&self) -> Result<Option<FetchedPackage>, Diagnostic> {
+        if !hash::can_check(&self.expected.all()) {
             return Ok(None);
-        };
+        }
+        let Some(slot) = self.user_slot() else { return Ok(None) };
         let Some(entry) = slot.find(&self.expected.all(), &self.digests)? else { return Ok(None) };
         let record = self.admit(Build::Own, &entry)?;
         self.share(&entry.folder, record)?;
         let hashes = entry.hashes.into_iter().filter(|hash| hash.starts_with("h1:")).collect();
-        Ok(Some(Fetched { record, hashes, trust: Trust::Store, unchecked: false }))
+        Ok(Some(FetchedPackage { record, hashes, trust: Trust::Store, unchecked: false }))
     }
 
-    fn take(&self, offer: &Offer) -> Result<Fetched, Diagnostic> {
+    fn take(&self, offer: &Offer) -> Result<FetchedPackage, Diagnostic> {
         let build = Build::of(&self.release.provider, offer);
-        let fetched = |record, entry: &Entry, unchecked| {
-            let hashes = worth_recording(&entry.hashes, offer, build, record);
-            Fetched { record, hashes, trust: offer.trust.clone(), unchecked }
-        };
-        if let Location::Folder(folder) = &offer.location {
-            let entry = Entry { folder: folder.clone(), hashes: [self.digests.of_folder(folder)?].into() };
-            // As in Terraform, a folder passes when the lock file has only the hashes of archives.
-            let listed = self.expected.all();
-            let unchecked = build == Build::Own && self.expected.pinned.is_empty() && is_all_archives(&listed);
-            let record =
-                if unchecked { self.runnable(&entry).map(|()| Record::Shared) } else { self.admit(build, &entry) }?;
-            self.link(folder, record)?;
-            return Ok(fetched(record, &entry, unchecked));
+        match &offer.location {
+            Location::Folder(folder) => self.take_folder(offer, build, folder),
+            Location::Archive(_) | Location::Download(_) => self.take_archive(offer, build),
         }
-        let (slot, _passing) = self.workplace()?;
-        let entry = self.unpacked(&slot, offer, build)?;
+    }
+
+    fn take_folder(&self, offer: &Offer, build: Build, folder: &Path) -> Result<FetchedPackage, Diagnostic> {
+        let entry = UnpackedPackage { folder: folder.to_owned(), hashes: [self.digests.of_folder(folder)?].into() };
+        // As in Terraform, a folder passes when the lock file has only the hashes of archives.
+        let unchecked = build == Build::Own && self.expected.pinned.is_empty() && is_all_archives(&self.expected.all());
+        let record = if unchecked {
+            self.runnable(&entry)?;
+            RecordedIn::Shared
+        } else {
+            self.admit(build, &entry)?
+        };
+        self.link(folder, record)?;
+        let hashes = worth_recording(&entry.hashes, offer, build, record);
+        Ok(FetchedPackage { record, hashes, trust: offer.trust.clone(), unchecked })
+    }
+
+    fn take_archive(&self, offer: &Offer, build: Build) -> Result<FetchedPackage, Diagnostic> {
+        let workplace = self.workplace()?;
+        let entry = self.unpacked(&workplace.slot, offer, build)?;
         let record = self.admit(build, &entry)?;
         self.share(&entry.folder, record)?;
-        drop(slot);
-        Ok(fetched(record, &entry, false))
+        let hashes = worth_recording(&entry.hashes, offer, build, record);
+        Ok(FetchedPackage { record, hashes, trust: offer.trust.clone(), unchecked: false })
     }
 
-    fn unpacked(&self, slot: &Slot, offer: &Offer, build: Build) -> Result<Entry, Diagnostic> {
+    /// The offered package in the slot. It is downloaded and unpacked only if it is not there yet.
+    fn unpacked(&self, slot: &ReleaseSlot, offer: &Offer, build: Build) -> Result<UnpackedPackage, Diagnostic> {
         if let Some(entry) = slot.find(&offer.promised, &self.digests)? {
             return Ok(entry);
         }
@@ -115,74 +129,85 @@ impl Fetch<'_> {
             check_promise(offer, &own)?;
         }
         if let Some(entry) = slot.find(&own, &self.digests)? {
-            return check_promise(offer, &entry.hashes).map(|()| entry);
+            check_promise(offer, &entry.hashes)?;
+            return Ok(entry);
         }
-        slot.add((&archive, &digest), self.release, &self.digests, |entry| {
+        slot.add(&archive, &digest, self.release, &self.digests, |entry| {
             check_promise(offer, &entry.hashes)?;
             self.admit(build, entry).map(drop)
         })
     }
 
-    fn admit(&self, build: Build, entry: &Entry) -> Result<Record, Diagnostic> {
+    fn admit(&self, build: Build, entry: &UnpackedPackage) -> Result<RecordedIn, Diagnostic> {
         self.runnable(entry)?;
         self.expected.admit(build, &entry.hashes).ok_or_else(|| mismatch(&self.expected, self.release))
     }
 
-    fn runnable(&self, entry: &Entry) -> Result<(), Diagnostic> {
+    fn runnable(&self, entry: &UnpackedPackage) -> Result<(), Diagnostic> {
         let provider = &self.release.provider;
-        executable_in(&entry.folder, provider).map(drop).ok_or_else(|| {
-            failure(format!("The package has no file named terraform-provider-{}.", provider.name))
-                .hint("The executable must be at the package's top, with that name or that name and _vVERSION.")
-        })
+        if executable_in(&entry.folder, provider).is_some() {
+            return Ok(());
+        }
+        Err(failure(format!("The package has no file named terraform-provider-{}.", provider.name))
+            .hint("The executable must be at the package's top, with that name or that name and _vVERSION."))
     }
 
     /// The plugin cache takes the place of the user's store. A store that cannot be written to is done without.
-    fn user_slot(&self) -> Option<Slot> {
-        let cli = &self.project.cli;
-        let cache_dir = cli.cache_dir.as_ref().filter(|_| cli.plugin_cache_dir.is_none())?;
-        Store::in_cache(cache_dir).slot(self.release).ok()
+    fn user_slot(&self) -> Option<ReleaseSlot> {
+        if self.plugin_cache().is_some() {
+            return None;
+        }
+        let environment = &self.project.environment;
+        PackageStore::in_cache(&environment.locate(environment.cache_folder()?)).slot(self.release).ok()
     }
 
     fn workplace(&self) -> Result<Workplace, Diagnostic> {
         if let Some(slot) = self.user_slot() {
-            return Ok((slot, None));
+            return Ok(Workplace { slot, _passing_store: None });
         }
-        let passing = files::scratch_in(self.project.cli.plugin_cache_dir.as_ref().unwrap_or(&self.project.data_dir))?;
-        Ok((Store::in_cache(passing.path()).slot(self.release)?, Some(passing)))
+        let near = self.plugin_cache().unwrap_or_else(|| self.project.located_data_dir());
+        let passing = files::scratch_in(&near)?;
+        let slot = PackageStore::in_cache(passing.path()).slot(self.release)?;
+        Ok(Workplace { slot, _passing_store: Some(passing) })
     }
 
     /// Installs a mirror's folder by links.
-    fn link(&self, folder: &Path, record: Record) -> Result<(), Diagnostic> {
-        let cached = self.plugin_cache_folder(record);
-        cached.iter().try_for_each(|cached| files::link_folder(folder, cached))?;
-        files::link_folder(cached.as_deref().unwrap_or(folder), &self.project_folder(record))
+    fn link(&self, folder: &Path, record: RecordedIn) -> Result<(), Diagnostic> {
+        let Some(cached) = self.plugin_cache_folder(record) else {
+            return files::link_folder(folder, &self.project_folder(record));
+        };
+        files::link_folder(folder, &cached)?;
+        files::link_folder(&cached, &self.project_folder(record))
     }
 
     /// Installs a stored package as files of the project's own, or of the plugin cache's.
-    fn share(&self, folder: &Path, record: Record) -> Result<(), Diagnostic> {
-        let copy = |to: &Path| {
-            // Other projects may be running what is there, so the same package is left alone.
-            if to.is_dir()
-                && !to.is_symlink()
-                && self.digests.of_folder(to).ok() == Some(self.digests.of_folder(folder)?)
-            {
-                return Ok(());
-            }
-            files::replace(to, |staged| files::copy_tree(folder, staged, |from, to| self.digests.share(from, to)))
+    fn share(&self, folder: &Path, record: RecordedIn) -> Result<(), Diagnostic> {
+        let Some(cached) = self.plugin_cache_folder(record) else {
+            return self.copy_package(folder, &self.project_folder(record));
         };
-        match self.plugin_cache_folder(record) {
-            Some(cached) => copy(&cached).and_then(|()| files::link_folder(&cached, &self.project_folder(record))),
-            None => copy(&self.project_folder(record)),
-        }
+        self.copy_package(folder, &cached)?;
+        files::link_folder(&cached, &self.project_folder(record))
     }
 
-    fn project_folder(&self, record: Record) -> PathBuf {
+    fn copy_package(&self, folder: &Path, to: &Path) -> Result<(), Diagnostic> {
+        // Other projects may be running what is there, so the same package is left alone.
+        if to.is_dir() && !to.is_symlink() && self.digests.of_folder(to).ok() == Some(self.digests.of_folder(folder)?) {
+            return Ok(());
+        }
+        files::replace(to, |staged| files::copy_tree(folder, staged, |from, to| self.digests.share(from, to)))
+    }
+
+    fn project_folder(&self, record: RecordedIn) -> PathBuf {
         self.project.package_folder(&record.address(&self.release.provider), &self.release.version)
     }
 
-    fn plugin_cache_folder(&self, record: Record) -> Option<PathBuf> {
+    fn plugin_cache(&self) -> Option<PathBuf> {
+        Some(self.project.environment.locate(self.project.cli.plugin_cache_dir.as_ref()?))
+    }
+
+    fn plugin_cache_folder(&self, record: RecordedIn) -> Option<PathBuf> {
         let Release { provider, version, platform } = self.release;
-        Some(package_folder(self.project.cli.plugin_cache_dir.as_ref()?, &record.address(provider), version, platform))
+        Some(package_folder(&self.plugin_cache()?, &record.address(provider), version, platform))
     }
 }
 
@@ -192,7 +217,7 @@ fn is_all_archives(hashes: &Hashes) -> bool {
 
 /// The file or folder of an offer, downloaded into `scratch` if need be.
 pub(super) fn archive_of(
-    remote: &Remote,
+    remote: &RemoteHosts,
     release: &Release,
     offer: &Offer,
     scratch: &Path,
@@ -212,7 +237,9 @@ pub(super) fn check_promise(offer: &Offer, own: &Hashes) -> Result<(), Diagnosti
     if hash::admits(&offer.promised, own) {
         return Ok(());
     }
-    let [promised, own] = [&offer.promised, own].map(|hashes| Vec::from_iter(hashes.iter().cloned()).join(", "));
+    let joined = |hashes: &Hashes| Vec::from_iter(hashes.iter().cloned()).join(", ");
+    let promised = joined(&offer.promised);
+    let own = joined(own);
     Err(failure(format!(
         "The download does not have the checksum that its source lists.\n  Listed: {promised}\n  Found:  {own}"
     ))

@@ -31,9 +31,10 @@ pub(crate) fn can_check(listed: &Hashes) -> bool {
     listed.iter().any(|hash| hash.starts_with("h1:") || hash.starts_with("zh:"))
 }
 
-/// In hexadecimal.
+/// The digest is given in hexadecimal.
 pub(crate) fn sha256(mut reader: impl Read) -> io::Result<String> {
-    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 256 << 10]);
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 256 << 10];
     loop {
         match reader.read(&mut buffer)? {
             0 => return Ok(hex::encode(hasher.finalize())),
@@ -45,7 +46,8 @@ pub(crate) fn sha256(mut reader: impl Read) -> io::Result<String> {
 /// The `h1:` hash that a zip archive would have once unpacked.
 pub(crate) fn of_archive(path: &Path) -> Result<String, Diagnostic> {
     let read = || {
-        let (mut archive, mut digests) = (zip::ZipArchive::new(File::open(path)?)?, BTreeMap::new());
+        let mut archive = zip::ZipArchive::new(File::open(path)?)?;
+        let mut digests = BTreeMap::new();
         for index in 0..archive.len() {
             let entry = archive.by_index(index)?;
             if !entry.is_dir() {
@@ -116,9 +118,10 @@ impl Digests {
         let before = fs::metadata(from)?;
         let digest = self.recall(&before);
         reflink_copy::reflink(from, to).or_else(|_| fs::hard_link(from, to)).or_else(|_| files::copy_file(from, to))?;
-        let (after, shared) = (fs::metadata(from)?, fs::metadata(to)?);
+        let after = fs::metadata(from)?;
+        let shared = fs::metadata(to)?;
         let untouched = (before.len(), before.modified()?) == (after.len(), after.modified()?);
-        if let Some(digest) = digest.filter(|_| untouched) {
+        if untouched && let Some(digest) = digest {
             self.remember(&shared, &digest);
         }
         Ok(())
@@ -128,7 +131,7 @@ impl Digests {
         let (identity, version) = stamp(file)?;
         let record = fs::read_to_string(self.folder.join(identity)).ok()?;
         let (recorded, digest) = record.trim_end().rsplit_once(' ')?;
-        (recorded == version && digest.len() == 64).then(|| digest.to_owned())
+        if recorded == version && digest.len() == 64 { Some(digest.to_owned()) } else { None }
     }
 
     fn remember(&self, file: &Metadata, digest: &str) {
@@ -138,9 +141,12 @@ impl Digests {
     }
 }
 
-/// What identifies a file, and what changes whenever its bytes do.
+/// What identifies a file, and what changes whenever its bytes do. A small file has no stamp.
 fn stamp(file: &Metadata) -> Option<(String, String)> {
-    (file.len() >= WORTH_REMEMBERING).then(|| (terrane_os::fs::identity(&file), terrane_os::fs::change_stamp(&file)))
+    if file.len() < WORTH_REMEMBERING {
+        return None;
+    }
+    Some((terrane_os::fs::identity(file), terrane_os::fs::change_stamp(file)))
 }
 
 #[cfg(test)]
@@ -161,7 +167,9 @@ mod tests {
     #[test]
     fn a_digest_is_remembered_across_links_until_the_file_changes() {
         let folder = tempfile::tempdir().unwrap();
-        let (digests, [file, link]) = (Digests::in_cache(folder.path()), ["f", "l"].map(|it| folder.path().join(it)));
+        let digests = Digests::in_cache(folder.path());
+        let file = folder.path().join("f");
+        let link = folder.path().join("l");
         fs::write(&file, vec![1; 1 << 20]).unwrap();
         // A false record in the stored format shows whether the file gets read.
         let (identity, version) = stamp(&fs::metadata(&file).unwrap()).unwrap();

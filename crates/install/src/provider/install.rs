@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, bullets};
 
-use super::admission::{Expected, Record};
-use super::choice::{fits, listed};
-use super::fetch::{Fetch, Fetched};
+use super::admission::{Expected, RecordedIn};
+use super::choice::fits;
+use super::fetch::{Fetch, FetchedPackage};
 use super::hash::can_check;
-use super::source::{Release, Sources, Trust};
+use super::source::{ProviderSources, Release, Trust};
 use super::{Choice, LOCK_FILE, Locks, Need, PIN_FILE, Platform};
-use crate::remote::{Remote, failure};
-use crate::{Event, Method, Origin, Project, Reporter, files, parallel};
+use crate::remote::{RemoteHosts, failure, titled};
+use crate::{InstallEvent, InstallMethod, Project, ProviderOrigin, Reporter, files, parallel};
 
 /// A JSON list, which Terraform writes and reads too.
 const PLUGIN_DIRS_FILE: &str = "plugin_path";
@@ -19,7 +19,7 @@ const PLUGIN_DIRS_FILE: &str = "plugin_path";
 #[derive(Clone, Debug, Default)]
 pub struct InstallOptions {
     pub upgrade: bool,
-    /// `-lockfile=readonly`
+    /// `-lockfile=readonly` forbids writing the lock files.
     pub read_only: bool,
     /// If there are any, they replace every other source.
     pub plugin_dirs: Vec<PathBuf>,
@@ -41,17 +41,16 @@ impl Project {
     ) -> Result<Installation, Reported> {
         let before = self.locks().or_report(sink)?;
         self.record_plugin_dirs(&options.plugin_dirs).or_report(sink)?;
-        let folders =
-            options.plugin_dirs.iter().map(|folder| Method::for_all(Origin::FilesystemMirror(folder.clone())));
-        let methods =
-            if options.plugin_dirs.is_empty() { self.cli.installation.clone() } else { Some(folders.collect()) };
-        let sources = Sources { remote: Remote::new(&self.environment, &self.cli, report), methods };
+        let methods = self.methods(&options.plugin_dirs);
+        let sources = ProviderSources { remote: RemoteHosts::new(&self.environment, &self.cli, report), methods };
 
         let packaged = self.needing_packages(needs, &before, &sources).or_report(sink)?;
         let releases = choose_releases(&packaged, &sources, options.upgrade, &before, sink)?;
         let mut locks = before.clone();
         locks.keep_only(needs);
-        packaged.iter().zip(&releases).for_each(|(need, release)| locks.select(need, release));
+        for (need, release) in packaged.iter().zip(&releases) {
+            locks.select(need, release);
+        }
 
         let fetched = self.fetch_missing(&releases, &sources, &locks, sink)?;
         for (release, package) in &fetched {
@@ -63,19 +62,32 @@ impl Project {
             sink.stop_if_errors()?;
             return Ok(Installation { written: Vec::new() });
         }
-        let written = locks.save(&before, &self.root).or_report(sink)?;
+        let written = locks.save(&before, &self.located_root()).or_report(sink)?;
         sink.report_all(incomplete(&fetched, &before));
         Ok(Installation { written })
     }
 
-    /// The folders that the latest `init` was given with `-plugin-dir`. Provisioners are run from there.
+    /// The folders that the latest `init` was given with `-plugin-dir`, as written. Provisioners are run from there.
     pub fn plugin_dirs(&self) -> Vec<PathBuf> {
-        let recorded = std::fs::read(self.data_dir.join(PLUGIN_DIRS_FILE)).unwrap_or_default();
+        let recorded = std::fs::read(self.located_data_dir().join(PLUGIN_DIRS_FILE)).unwrap_or_default();
         serde_json::from_slice(&recorded).unwrap_or_default()
     }
 
+    /// The ways to get providers that the user has named, if any.
+    fn methods(&self, plugin_dirs: &[PathBuf]) -> Option<Vec<InstallMethod>> {
+        if plugin_dirs.is_empty() {
+            return self.cli.installation.clone();
+        }
+        Some(
+            plugin_dirs
+                .iter()
+                .map(|folder| InstallMethod::for_all(ProviderOrigin::FilesystemMirror(folder.clone())))
+                .collect(),
+        )
+    }
+
     fn record_plugin_dirs(&self, folders: &[PathBuf]) -> Result<(), Diagnostic> {
-        let path = self.data_dir.join(PLUGIN_DIRS_FILE);
+        let path = self.located_data_dir().join(PLUGIN_DIRS_FILE);
         let names: serde_json::Value = folders.iter().map(|folder| folder.to_string_lossy()).collect();
         if folders.is_empty() { files::remove(&path) } else { files::write(&path, format!("{names:#}").as_bytes()) }
     }
@@ -84,7 +96,7 @@ impl Project {
         &self,
         needs: &'a [Need],
         locks: &Locks,
-        sources: &Sources,
+        sources: &ProviderSources,
     ) -> Result<Vec<&'a Need>, Diagnostic> {
         let mut packaged = Vec::new();
         for need in needs {
@@ -93,10 +105,10 @@ impl Project {
                     packaged.push(need);
                     continue;
                 }
-                Some(Ok(Choice::BuiltIn)) => Event::BuiltIn(&need.source),
+                Some(Ok(Choice::BuiltIn)) => InstallEvent::BuiltIn(&need.source),
                 Some(Err(error)) if need.source.is_language_builtin() => return Err(error),
                 // An override need not be built yet.
-                Some(_) => Event::Overridden(&need.source),
+                Some(_) => InstallEvent::Overridden(&need.source),
             };
             (sources.remote.report)(event);
         }
@@ -106,20 +118,23 @@ impl Project {
     fn fetch_missing<'a>(
         &self,
         releases: &'a [Release],
-        sources: &Sources,
+        sources: &ProviderSources,
         locks: &Locks,
         sink: &Sink,
-    ) -> Result<Vec<(&'a Release, Fetched)>, Reported> {
+    ) -> Result<Vec<(&'a Release, FetchedPackage)>, Reported> {
         let report = sources.remote.report;
         let is_installed = |release: &Release| {
-            let lock = locks.shared.get(&release.provider).filter(|_| can_check(&Expected::of(release, locks).all()));
-            lock.is_some_and(|lock| self.installed(lock, locks).is_ok())
+            let Some(lock) = locks.shared.get(&release.provider) else { return false };
+            can_check(&Expected::of(release, locks).all()) && self.installed(lock, locks).is_ok()
         };
         let mut missing = Vec::new();
         for (release, installed) in releases.iter().zip(parallel::map(releases, is_installed)) {
-            let event = if installed { Event::AlreadyInstalled } else { Event::Installing };
-            report(event(&release.provider, &release.version));
-            missing.extend((!installed).then_some(release));
+            if installed {
+                report(InstallEvent::AlreadyInstalled(&release.provider, &release.version));
+            } else {
+                report(InstallEvent::Installing(&release.provider, &release.version));
+                missing.push(release);
+            }
         }
         let outcomes = parallel::map(&missing, |release| {
             let fetch = Fetch {
@@ -132,13 +147,20 @@ impl Project {
             fetch.run().map_err(failed_to("install", release))
         });
         let mut fetched = Vec::new();
-        for (release, outcome) in missing.iter().zip(outcomes) {
-            let Ok(package) = outcome.or_report(sink) else { continue };
-            report(Event::Installed(&release.provider, &release.version, &package.trust));
-            fetched.push((*release, package));
+        let mut failed = None;
+        for (release, outcome) in missing.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(package) => {
+                    report(InstallEvent::Installed(&release.provider, &release.version, &package.trust));
+                    fetched.push((release, package));
+                }
+                Err(error) => failed = Some(sink.fail(error)),
+            }
         }
-        sink.stop_if_errors()?;
-        Ok(fetched)
+        match failed {
+            Some(reported) => Err(reported),
+            None => Ok(fetched),
+        }
     }
 }
 
@@ -153,50 +175,62 @@ impl Locks {
 /// The version of each need, for this platform. A locked one stays, unless `upgrade` is set.
 pub(super) fn choose_releases(
     needs: &[&Need],
-    sources: &Sources,
+    sources: &ProviderSources,
     upgrade: bool,
     locks: &Locks,
     sink: &Sink,
 ) -> Result<Vec<Release>, Reported> {
     for need in needs {
         (sources.remote.report)(match locks.shared.get(&need.source) {
-            Some(_) if !upgrade => Event::Reusing(&need.source),
-            _ => Event::Finding(&need.source, &need.constraints),
+            Some(_) if !upgrade => InstallEvent::Reusing(&need.source),
+            _ => InstallEvent::Finding(&need.source, &need.constraints),
         });
     }
-    let choose = |need: &&Need| {
-        let lock = locks.shared.get(&need.source);
-        let provider = lock.map_or(&need.source, |lock| &lock.source).clone();
-        let version = match lock.filter(|_| !upgrade) {
-            Some(lock) if fits(lock, need) => Ok(lock.version.clone()),
-            Some(lock) => {
-                Err(failure(format!("The locked version, {}, does not meet \"{}\".", lock.version, need.constraints))
-                    .hint("Run `terrane init -upgrade` to choose versions again."))
-            }
-            None => sources.newest(&provider, &need.constraints),
-        };
-        let title = format!("Failed to find a version of provider {}", provider.short());
-        Ok::<_, Diagnostic>(Release {
-            provider,
-            version: version.map_err(crate::remote::titled(title))?,
-            platform: Platform::current(),
-        })
+    let mut releases = Vec::new();
+    let mut failed = None;
+    for choice in parallel::map(needs, |need| choose_release(need, sources, upgrade, locks)) {
+        match choice {
+            Ok(release) => releases.push(release),
+            Err(error) => failed = Some(sink.fail(error)),
+        }
+    }
+    match failed {
+        Some(reported) => Err(reported),
+        None => Ok(releases),
+    }
+}
+
+fn choose_release(need: &Need, sources: &ProviderSources, upgrade: bool, locks: &Locks) -> Result<Release, Diagnostic> {
+    let lock = locks.shared.get(&need.source);
+    // A locked provider keeps the spelling that the lock file gives its address.
+    let provider = match lock {
+        Some(lock) => lock.source.clone(),
+        None => need.source.clone(),
     };
-    let releases: Vec<_> = parallel::map(needs, choose).into_iter().map(|release| release.or_report(sink)).collect();
-    releases.into_iter().collect()
+    let version = match lock {
+        Some(lock) if !upgrade && fits(lock, need) => Ok(lock.version.clone()),
+        Some(lock) if !upgrade => {
+            Err(failure(format!("The locked version, {}, does not meet \"{}\".", lock.version, need.constraints))
+                .hint("Run `terrane init -upgrade` to choose versions again."))
+        }
+        _ => sources.newest(&provider, &need.constraints),
+    };
+    let version = version.map_err(titled(format!("Failed to find a version of provider {}", provider.short())))?;
+    Ok(Release { provider, version, platform: Platform::current() })
 }
 
 pub(super) fn failed_to(verb: &str, release: &Release) -> impl Fn(Diagnostic) -> Diagnostic {
-    crate::remote::titled(format!("Failed to {verb} provider {} v{}", release.provider.short(), release.version))
+    titled(format!("Failed to {verb} provider {} v{}", release.provider.short(), release.version))
 }
 
-fn advice(release: &Release, package: &Fetched, before: &Expected) -> Vec<Diagnostic> {
+fn advice(release: &Release, package: &FetchedPackage, before: &Expected) -> Vec<Diagnostic> {
     let name = format!("{} v{}", release.provider.short(), release.version);
     let mut advice = Vec::new();
-    if package.record == Record::Pinned && before.pinned.is_empty() {
-        let difference = match can_check(&before.locked) {
-            true => format!("OpenTofu compiles this provider itself, so its checksums are not those in {LOCK_FILE}."),
-            false => format!("Terraform may get another build, so {LOCK_FILE} holds the version but no checksums."),
+    if package.record == RecordedIn::Pinned && before.pinned.is_empty() {
+        let difference = if can_check(&before.locked) {
+            format!("OpenTofu compiles this provider itself, so its checksums are not those in {LOCK_FILE}.")
+        } else {
+            format!("Terraform may get another build, so {LOCK_FILE} holds the version but no checksums.")
         };
         advice.push(
             Diagnostic::advice(format!("{name} comes from registry.opentofu.org"))
@@ -240,17 +274,20 @@ fn unrecorded(before: &Locks, after: &Locks) -> Option<Diagnostic> {
     Some(diagnostic.hint(hint))
 }
 
-fn incomplete(fetched: &[(&Release, Fetched)], before: &Locks) -> Option<Diagnostic> {
-    let is_local = |(release, package): &&(&Release, Fetched)| {
-        !matches!(package.trust, Trust::Signed { .. }) && Expected::of(release, before).all().is_empty()
-    };
-    let names: Vec<String> = fetched.iter().filter(is_local).map(|(release, _)| release.provider.short()).collect();
-    (!names.is_empty()).then(|| {
-        Diagnostic::warning("Incomplete lock file information for providers")
-            .detail(format!(
-                "These came without signed checksums, so they are locked for this platform only:{}",
-                listed(&names)
-            ))
-            .hint("To add another platform, run `terrane providers lock -platform=OS_ARCH`.")
-    })
+/// The warning about providers that are locked for the first time, and without the hashes of other platforms.
+fn incomplete(fetched: &[(&Release, FetchedPackage)], before: &Locks) -> Option<Diagnostic> {
+    let mut names = Vec::new();
+    for (release, package) in fetched {
+        if !matches!(package.trust, Trust::Signed { .. }) && Expected::of(release, before).all().is_empty() {
+            names.push(release.provider.short());
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    let list = bullets(&names, usize::MAX);
+    let warning = Diagnostic::warning("Incomplete lock file information for providers")
+        .detail(format!("These came without signed checksums, so they are locked for this platform only:{list}"))
+        .hint("To add another platform, run `terrane providers lock -platform=OS_ARCH`.");
+    Some(warning)
 }

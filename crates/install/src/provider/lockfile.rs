@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use terrane_config::{Constraints, Version};
 use terrane_diagnostic::{Diagnostic, Errors, Sink, Source, Span};
+use terrane_environment::Environment;
 use terrane_model::ProviderSource;
 use terrane_syntax::{Block, BodySchema, Expression};
 
@@ -21,7 +22,7 @@ const PIN_HEADER: &str = "# Checksums of providers from registry.opentofu.org, k
                           # Commit this file. Versions are chosen in .terraform.lock.hcl.\n";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Lock {
+pub struct ProviderLock {
     pub source: ProviderSource,
     pub version: Version,
     pub constraints: Constraints,
@@ -30,23 +31,23 @@ pub struct Lock {
 
 /// Entries go by their address as written, since one file may list a provider under both public registries.
 #[derive(Clone, Debug, Default)]
-pub struct LockFile(BTreeMap<[Arc<str>; 3], Lock>);
+pub struct LockFile(BTreeMap<[Arc<str>; 3], ProviderLock>);
 
 /// A project's two files.
 #[derive(Clone, Debug, Default)]
 pub struct Locks {
-    /// Shared with Terraform. It alone decides versions.
+    /// This file is shared with Terraform. It alone decides versions.
     pub shared: LockFile,
     /// The checksums of OpenTofu's builds, which Terraform would refuse.
     pub pins: LockFile,
 }
 
 impl Locks {
-    pub(crate) fn read(root: &Path) -> Result<Locks, Errors> {
-        Ok(Locks { shared: LockFile::read(root, LOCK_FILE)?, pins: LockFile::read(root, PIN_FILE)? })
+    pub(crate) fn read(environment: &Environment) -> Result<Locks, Errors> {
+        Ok(Locks { shared: LockFile::read(environment, LOCK_FILE)?, pins: LockFile::read(environment, PIN_FILE)? })
     }
 
-    pub(crate) fn pin(&self, provider: &ProviderSource, version: &Version) -> Option<&Lock> {
+    pub(crate) fn pin(&self, provider: &ProviderSource, version: &Version) -> Option<&ProviderLock> {
         self.pins.get(provider).filter(|pin| pin.version == *version)
     }
 
@@ -71,12 +72,12 @@ impl Locks {
 }
 
 impl LockFile {
-    fn read(root: &Path, name: &str) -> Result<LockFile, Errors> {
-        let path = root.join(name);
+    fn read(environment: &Environment, name: &str) -> Result<LockFile, Errors> {
+        let path = environment.locate(name);
         if !path.exists() {
             return Ok(LockFile::default());
         }
-        LockFile::parse(&Source::read(path.strip_prefix(".").unwrap_or(&path))?)
+        LockFile::parse(&Source::read(&path)?)
     }
 
     fn parse(source: &Arc<Source>) -> Result<LockFile, Errors> {
@@ -99,44 +100,52 @@ impl LockFile {
         Ok(file)
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Lock> {
+    pub fn entries(&self) -> impl Iterator<Item = &ProviderLock> {
         self.0.values()
     }
 
     /// The entry under the provider's own spelling, or else under the other public registry's.
-    pub fn get(&self, provider: &ProviderSource) -> Option<&Lock> {
+    pub fn get(&self, provider: &ProviderSource) -> Option<&ProviderLock> {
         self.0.get(&key(provider)).or_else(|| self.entries().find(|lock| lock.source == *provider))
     }
 
-    pub(crate) fn set(&mut self, lock: Lock) {
+    pub(crate) fn set(&mut self, lock: ProviderLock) {
         self.0.insert(key(&lock.source), lock);
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(&Lock) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl Fn(&ProviderLock) -> bool) {
         self.0.retain(|_, lock| keep(lock));
     }
 
+    /// Whether both files list the same providers.
     pub(crate) fn lists_as(&self, other: &LockFile) -> bool {
         self.0.keys().eq(other.0.keys())
     }
 
+    /// Whether both files have the same versions and hashes.
+    ///
     /// Constraints are only a note for readers, so a change to them alone is no reason to write.
     pub(crate) fn selects_as(&self, other: &LockFile) -> bool {
-        let same = |(own, other): (&Lock, &Lock)| own.version == other.version && own.hashes == other.hashes;
+        let same =
+            |(own, other): (&ProviderLock, &ProviderLock)| own.version == other.version && own.hashes == other.hashes;
         self.lists_as(other) && self.entries().zip(other.entries()).all(same)
     }
 
     fn text(&self, header: &str) -> String {
         let mut text = header.to_owned();
-        for Lock { source, version, constraints, hashes } in self.entries() {
+        for ProviderLock { source, version, constraints, hashes } in self.entries() {
             text += &format!("\nprovider \"{source}\" {{\n");
-            text += &match constraints.is_empty() {
-                true => format!("  version = \"{version}\"\n"),
-                false => format!("  version     = \"{version}\"\n  constraints = \"{constraints}\"\n"),
-            };
+            if constraints.is_empty() {
+                text += &format!("  version = \"{version}\"\n");
+            } else {
+                text += &format!("  version     = \"{version}\"\n  constraints = \"{constraints}\"\n");
+            }
             if !hashes.is_empty() {
-                let lines: String = hashes.iter().map(|it| format!("    {},\n", terrane_model::quoted(it))).collect();
-                text += &format!("  hashes = [\n{lines}  ]\n");
+                text += "  hashes = [\n";
+                for hash in hashes {
+                    text += &format!("    {},\n", terrane_model::quoted(hash));
+                }
+                text += "  ]\n";
             }
             text += "}\n";
         }
@@ -159,7 +168,7 @@ fn text_of(expression: &Expression) -> Result<&str, Diagnostic> {
     expression.as_literal_string().ok_or_else(|| invalid(expression.span(), "A plain string is required here."))
 }
 
-fn parse_entry(block: &Block) -> Result<Lock, Errors> {
+fn parse_entry(block: &Block) -> Result<ProviderLock, Errors> {
     const ENTRY: BodySchema = BodySchema { required: &["version"], optional: &["constraints", "hashes"], blocks: &[] };
     let (content, mistakes) = Sink::collect(|sink| block.body.content(&ENTRY, sink));
     Errors::check(mistakes)?;
@@ -173,9 +182,13 @@ fn parse_entry(block: &Block) -> Result<Lock, Errors> {
         Some(text) => Constraints::parse_for_provider(text_of(text)?).map_err(|error| invalid(text.span(), error))?,
         None => Constraints::default(),
     };
-    let hashes = content.expression("hashes").map_or(Ok(&[][..]), Expression::as_list)?;
-    let hashes = hashes.iter().map(parse_hash).collect::<Result<_, _>>()?;
-    Ok(Lock { source, version: parse_version(version)?, constraints, hashes })
+    let mut hashes = Hashes::new();
+    if let Some(list) = content.expression("hashes") {
+        for element in list.as_list()? {
+            hashes.insert(parse_hash(element)?);
+        }
+    }
+    Ok(ProviderLock { source, version: parse_version(version)?, constraints, hashes })
 }
 
 fn parse_version(expression: &Expression) -> Result<Version, Diagnostic> {

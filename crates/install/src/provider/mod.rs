@@ -20,16 +20,16 @@ pub use choice::{Choice, Package};
 pub use export::Export;
 pub use hash::Hashes;
 pub use install::{InstallOptions, Installation};
-pub use lockfile::{LOCK_FILE, Lock, LockFile, Locks, PIN_FILE};
+pub use lockfile::{LOCK_FILE, LockFile, Locks, PIN_FILE, ProviderLock};
 pub use platform::Platform;
 pub use source::Trust;
-pub use store::{Store, StoredPackage};
+pub use store::{PackageStore, StoredPackage};
 
 /// A provider that a configuration or a state uses.
 #[derive(Clone, Debug)]
 pub struct Need {
     pub source: ProviderSource,
-    /// Those of all modules together. Empty when only the state names the provider.
+    /// The constraints of all modules together. They are empty when only the state names the provider.
     pub constraints: Constraints,
     /// No module asks for it: `!config.provider_requirements().contains_key(source)`.
     pub only_in_state: bool,
@@ -67,6 +67,12 @@ fn archive_name(provider: &ProviderSource, version: &Version, platform: &Platfor
 /// The first file named `terraform-provider-NAME`, alone or followed by `_` or `.`.
 fn executable_in(folder: &Path, provider: &ProviderSource) -> Option<PathBuf> {
     let prefix = format!("terraform-provider-{}", provider.name);
-    let fits = |name: &String| name.strip_prefix(&prefix).is_some_and(|it| it.is_empty() || it.starts_with(['_', '.']));
-    crate::files::names_in(folder).into_iter().filter(fits).map(|name| folder.join(name)).find(|path| path.is_file())
+    for name in crate::files::names_in(folder) {
+        let Some(rest) = name.strip_prefix(&prefix) else { continue };
+        let path = folder.join(&name);
+        if (rest.is_empty() || rest.starts_with(['_', '.'])) && path.is_file() {
+            return Some(path);
+        }
+    }
+    None
 }

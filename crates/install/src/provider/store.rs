@@ -12,7 +12,7 @@ use terrane_diagnostic::Diagnostic;
 
 use super::hash::{Digests, Hashes, vouches};
 use super::source::Release;
-use crate::archive::{self, Format};
+use crate::archive::{self, ArchiveFormat};
 use crate::files::{self, cannot, names_in};
 
 const FOLDER: &str = "providers-v1";
@@ -20,11 +20,11 @@ const PACKAGE: &str = "package";
 const RECORD: &str = "entry.json";
 const PARTIAL: &str = "partial";
 
-pub struct Store {
+pub struct PackageStore {
     cache_dir: PathBuf,
 }
 
-/// For `terrane cache`.
+/// A package as `terrane cache` lists it.
 pub struct StoredPackage {
     pub provider: String,
     pub version: String,
@@ -34,9 +34,9 @@ pub struct StoredPackage {
     folder: PathBuf,
 }
 
-/// Its modification time is that of the entry's last use.
+/// The file that describes an entry. Its modification time is that of the entry's last use.
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct EntryRecord {
     provider: String,
     version: String,
     platform: String,
@@ -44,24 +44,25 @@ struct Record {
 }
 
 /// Every build of one release, locked.
-pub(super) struct Slot {
+pub(super) struct ReleaseSlot {
     folder: PathBuf,
     _lock: File,
 }
 
-pub(super) struct Entry {
+/// A package whose files are in a folder.
+pub(super) struct UnpackedPackage {
     pub folder: PathBuf,
-    /// Its `h1:` and its `zh:`.
+    /// Its `h1:` hash, and its `zh:` hash if it came from an archive.
     pub hashes: Hashes,
 }
 
-impl Store {
-    pub fn in_cache(cache_dir: &Path) -> Store {
-        Store { cache_dir: cache_dir.to_owned() }
+impl PackageStore {
+    pub fn in_cache(cache_dir: &Path) -> PackageStore {
+        PackageStore { cache_dir: cache_dir.to_owned() }
     }
 
-    pub(super) fn slot(&self, Release { provider, version, platform }: &Release) -> Result<Slot, Diagnostic> {
-        Slot::lock(self.cache_dir.join(FOLDER).join(format!("{}_{version}_{platform}", provider.name)))
+    pub(super) fn slot(&self, Release { provider, version, platform }: &Release) -> Result<ReleaseSlot, Diagnostic> {
+        ReleaseSlot::lock(self.cache_dir.join(FOLDER).join(format!("{}_{version}_{platform}", provider.name)))
     }
 
     fn slot_folders(&self) -> Vec<PathBuf> {
@@ -83,26 +84,29 @@ impl Store {
         let is_old = |time: SystemTime| time.elapsed().unwrap_or_default() >= unused_for;
         let mut removed = Vec::new();
         for folder in self.slot_folders() {
-            let slot = Slot::lock(folder)?;
+            let slot = ReleaseSlot::lock(folder)?;
             for package in packages_in(&slot.folder).filter(|package| is_old(package.last_used)) {
                 slot.evict(&package.folder)?;
                 removed.push(package);
             }
         }
         // Digests and schemas are made again on demand, and each is a file that arrives whole.
-        let derived =
-            names_in(&self.cache_dir).into_iter().filter(|it| it == Digests::FOLDER || it.starts_with("schemas-"));
-        for file in derived.flat_map(|name| files_in(&self.cache_dir.join(name))) {
-            if file.metadata().is_ok_and(|metadata| metadata.modified().is_ok_and(is_old)) {
-                files::remove(file.path())?;
+        for name in names_in(&self.cache_dir) {
+            if name != Digests::FOLDER && !name.starts_with("schemas-") {
+                continue;
+            }
+            for file in files_in(&self.cache_dir.join(name)) {
+                if file.metadata().is_ok_and(|metadata| metadata.modified().is_ok_and(is_old)) {
+                    files::remove(file.path())?;
+                }
             }
         }
         Ok(removed)
     }
 }
 
-impl Slot {
-    fn lock(folder: PathBuf) -> Result<Slot, Diagnostic> {
+impl ReleaseSlot {
+    fn lock(folder: PathBuf) -> Result<ReleaseSlot, Diagnostic> {
         let take = || {
             fs::create_dir_all(&folder)?;
             let lock = File::create(folder.join("lock"))?;
@@ -110,7 +114,7 @@ impl Slot {
         };
         let lock = take().map_err(cannot("lock", &folder))?;
         files::remove(&folder.join(PARTIAL))?;
-        Ok(Slot { folder, _lock: lock })
+        Ok(ReleaseSlot { folder, _lock: lock })
     }
 
     /// A folder for work in progress, emptied when the slot is released.
@@ -121,17 +125,18 @@ impl Slot {
     }
 
     /// An entry that has one of these hashes. One that has been altered is thrown out.
-    pub fn find(&self, wanted: &Hashes, digests: &Digests) -> Result<Option<Entry>, Diagnostic> {
+    pub fn find(&self, wanted: &Hashes, digests: &Digests) -> Result<Option<UnpackedPackage>, Diagnostic> {
         for (digest, record) in records_in(&self.folder) {
             let home = self.folder.join(&digest);
-            let entry =
-                Entry { folder: home.join(PACKAGE), hashes: [record.hash.clone(), format!("zh:{digest}")].into() };
+            let entry = UnpackedPackage {
+                folder: home.join(PACKAGE),
+                hashes: [record.hash.clone(), format!("zh:{digest}")].into(),
+            };
             if !vouches(wanted, &entry.hashes) {
                 continue;
             }
             if digests.of_folder(&entry.folder).is_ok_and(|hash| hash == record.hash) {
-                let _ =
-                    File::options().write(true).open(home.join(RECORD)).map(|it| it.set_modified(SystemTime::now()));
+                note_use(&home);
                 return Ok(Some(entry));
             }
             self.evict(&home)?;
@@ -142,23 +147,30 @@ impl Slot {
     /// Unpacks an archive with this digest, and keeps it if `accept` does.
     pub fn add(
         &self,
-        (archive, digest): (&Path, &str),
+        archive: &Path,
+        digest: &str,
         release: &Release,
         digests: &Digests,
-        accept: impl FnOnce(&Entry) -> Result<(), Diagnostic>,
-    ) -> Result<Entry, Diagnostic> {
-        let (staged, home) = (self.scratch()?.join("entry"), self.folder.join(digest));
-        archive::unpack(archive, Format::Zip, &staged.join(PACKAGE))?;
+        accept: impl FnOnce(&UnpackedPackage) -> Result<(), Diagnostic>,
+    ) -> Result<UnpackedPackage, Diagnostic> {
+        let staged = self.scratch()?.join("entry");
+        let home = self.folder.join(digest);
+        archive::unpack(archive, ArchiveFormat::Zip, &staged.join(PACKAGE))?;
         let hash = digests.of_folder(&staged.join(PACKAGE))?;
-        let entry = Entry { folder: staged.join(PACKAGE), hashes: [hash.clone(), format!("zh:{digest}")].into() };
+        let entry =
+            UnpackedPackage { folder: staged.join(PACKAGE), hashes: [hash.clone(), format!("zh:{digest}")].into() };
         accept(&entry)?;
-        let (version, platform) = (release.version.to_string(), release.platform.to_string());
-        let record = Record { provider: release.provider.to_string(), version, platform, hash };
+        let record = EntryRecord {
+            provider: release.provider.to_string(),
+            version: release.version.to_string(),
+            platform: release.platform.to_string(),
+            hash,
+        };
         let text = serde_json::to_vec(&record).map_err(cannot("write to", &staged))?;
         files::write(&staged.join(RECORD), &text)?;
         files::remove(&home)?;
         fs::rename(&staged, &home).map_err(cannot("write", &home))?;
-        Ok(Entry { folder: home.join(PACKAGE), ..entry })
+        Ok(UnpackedPackage { folder: home.join(PACKAGE), ..entry })
     }
 
     fn evict(&self, home: &Path) -> Result<(), Diagnostic> {
@@ -168,13 +180,20 @@ impl Slot {
     }
 }
 
-impl Drop for Slot {
+impl Drop for ReleaseSlot {
     fn drop(&mut self) {
         let _ = files::remove(&self.folder.join(PARTIAL));
     }
 }
 
-fn records_in(slot: &Path) -> impl Iterator<Item = (String, Record)> {
+/// A failure only makes the entry look older to `prune`.
+fn note_use(home: &Path) {
+    if let Ok(record) = File::options().write(true).open(home.join(RECORD)) {
+        let _ = record.set_modified(SystemTime::now());
+    }
+}
+
+fn records_in(slot: &Path) -> impl Iterator<Item = (String, EntryRecord)> {
     names_in(slot).into_iter().filter_map(|digest| {
         let record = serde_json::from_slice(&fs::read(slot.join(&digest).join(RECORD)).ok()?).ok()?;
         Some((digest, record))
@@ -182,7 +201,7 @@ fn records_in(slot: &Path) -> impl Iterator<Item = (String, Record)> {
 }
 
 fn packages_in(slot: &Path) -> impl Iterator<Item = StoredPackage> {
-    records_in(slot).filter_map(|(digest, Record { provider, version, platform, .. })| {
+    records_in(slot).filter_map(|(digest, EntryRecord { provider, version, platform, .. })| {
         let folder = slot.join(digest);
         let last_used = fs::metadata(folder.join(RECORD)).ok()?.modified().ok()?;
         Some(StoredPackage { provider, version, platform, bytes: bytes_in(&folder.join(PACKAGE)), last_used, folder })
@@ -208,13 +227,14 @@ mod tests {
         let record = r#"{"provider":"a.test/a/x","version":"1.0.0","platform":"linux_amd64","hash":"h1:nnS0wXSrg6ZgWZsYI+iNRd04l6QA8jPnrKCppxo84/s="}"#;
         files::write(&home.join("entry.json"), record.as_bytes()).unwrap();
         files::write(&home.join("package/terraform-provider-x"), b"x").unwrap();
-        let store = Store::in_cache(cache.path());
+        let store = PackageStore::in_cache(cache.path());
         assert_eq!(
-            store.packages().iter().map(|it| (&*it.provider, it.bytes)).collect::<Vec<_>>(),
+            store.packages().iter().map(|package| (&*package.provider, package.bytes)).collect::<Vec<_>>(),
             [("a.test/a/x", 1)]
         );
 
-        let (provider, platform) = ("a.test/a/x".parse().unwrap(), "linux_amd64".parse().unwrap());
+        let provider = "a.test/a/x".parse().unwrap();
+        let platform = "linux_amd64".parse().unwrap();
         let slot = store.slot(&Release { provider, version: "1.0.0".parse().unwrap(), platform }).unwrap();
         let found = slot.find(&["zh:0a1b".to_owned()].into(), &Digests::in_cache(cache.path())).unwrap();
         assert_eq!(found.unwrap().folder, home.join("package"));

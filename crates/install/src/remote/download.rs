@@ -1,3 +1,5 @@
+//! Downloads a file, with progress and retries.
+
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -6,8 +8,8 @@ use terrane_diagnostic::Diagnostic;
 use terrane_net::{Request, Response, without_secrets};
 use url::Url;
 
-use super::{Remote, failure};
-use crate::Event;
+use super::{RemoteHosts, failure};
+use crate::InstallEvent;
 use crate::archive::MAX_UNPACKED_BYTES;
 use crate::files::cannot;
 
@@ -16,7 +18,7 @@ enum Transfer {
     CutAfter(u64),
 }
 
-impl Remote<'_> {
+impl RemoteHosts<'_> {
     /// `name` labels the progress.
     pub fn download(&self, url: &Url, name: &str, file: &Path) -> Result<(), Diagnostic> {
         self.download_by(&self.with_netrc(Request::get(url.clone())), name, file)
@@ -27,7 +29,7 @@ impl Remote<'_> {
         let mut failures = 0;
         loop {
             let transfer = self.receive(self.send(request)?, name, file);
-            (self.report)(Event::TransferEnded { name });
+            (self.report)(InstallEvent::TransferEnded { name });
             let Transfer::CutAfter(bytes) = transfer? else { return Ok(()) };
             let Some(pause) = self.client.retries().pause(failures) else {
                 let address = without_secrets(&request.url);
@@ -41,9 +43,11 @@ impl Remote<'_> {
 
     fn receive(&self, mut response: Response, name: &str, path: &Path) -> Result<Transfer, Diagnostic> {
         let mut file = File::create(path).map_err(cannot("write", path))?;
-        let (total, mut received, mut buffer) = (response.content_length(), 0, vec![0; 256 << 10]);
+        let total = response.content_length();
+        let mut received = 0;
+        let mut buffer = vec![0; 256 << 10];
         while total.unwrap_or(received) <= MAX_UNPACKED_BYTES {
-            (self.report)(Event::Transfer { name, received, total });
+            (self.report)(InstallEvent::Transfer { name, received, total });
             let count = match response.read(&mut buffer) {
                 Ok(0) => return Ok(Transfer::Whole),
                 Ok(count) => count,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-use terrane_model::ProviderSource;
+use terrane_model::{ProviderSource, TERRAFORM_VERSION};
 use terrane_net::{Client, Request, Response, StatusCode, without_secrets};
 use url::Url;
 
@@ -25,7 +25,7 @@ const UNTITLED: &str = "Installation failed";
 /// The address that a discovery document came from, and what it lists.
 type Discovery = (Url, BTreeMap<String, serde_json::Value>);
 
-pub(crate) struct Remote<'a> {
+pub(crate) struct RemoteHosts<'a> {
     pub cli: &'a CliConfig,
     pub report: Reporter<'a>,
     pub client: Client,
@@ -54,15 +54,19 @@ impl Service {
     }
 }
 
-impl<'a> Remote<'a> {
-    pub fn new(environment: &Environment, cli: &'a CliConfig, report: Reporter<'a>) -> Remote<'a> {
-        Remote {
+impl<'a> RemoteHosts<'a> {
+    pub fn new(environment: &Environment, cli: &'a CliConfig, report: Reporter<'a>) -> RemoteHosts<'a> {
+        RemoteHosts {
             cli,
             report,
             client: Client::new(environment, terrane_net::Settings::default()),
             discoveries: Mutex::default(),
             helper_tokens: Mutex::default(),
         }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        self.client.environment()
     }
 
     /// HashiCorp's terms reserve its registry for its own product, so OpenTofu's stands in for it, unless the user
@@ -105,7 +109,8 @@ impl<'a> Remote<'a> {
             Some(token) => request.bearer(&token),
             None => self.with_netrc(request),
         };
-        let response = self.client.send(&request.header("X-Terraform-Version", "1.15.5")).map_err(unreachable)?;
+        let response =
+            self.client.send(&request.header("X-Terraform-Version", TERRAFORM_VERSION)).map_err(unreachable)?;
         match response.status() {
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
@@ -131,7 +136,7 @@ impl<'a> Remote<'a> {
     }
 }
 
-/// A cause. `titled` later says what was being installed.
+/// An error that gives only its cause. `titled` later says what was being installed.
 pub(crate) fn failure(detail: impl Into<String>) -> Diagnostic {
     Diagnostic::error(UNTITLED).detail(detail)
 }
@@ -142,7 +147,8 @@ pub(crate) fn resolve(base: &Url, address: &str) -> Result<Url, Diagnostic> {
 }
 
 pub(crate) fn read_bytes(response: Response) -> Result<Vec<u8>, Diagnostic> {
-    let (address, mut bytes) = (without_secrets(response.url()), Vec::new());
+    let address = without_secrets(response.url());
+    let mut bytes = Vec::new();
     match response.take(LARGEST_DOCUMENT + 1).read_to_end(&mut bytes) {
         Ok(size) if size as u64 <= LARGEST_DOCUMENT => Ok(bytes),
         Ok(_) => Err(failure(format!("The answer from {address} passes the limit of 64 MiB."))),
@@ -187,6 +193,7 @@ pub(crate) fn unreachable(error: terrane_net::Error) -> Diagnostic {
     }
 }
 
+/// Gives an error this summary. One that it had before moves to its detail.
 pub(crate) fn titled(title: String) -> impl Fn(Diagnostic) -> Diagnostic {
     move |mut cause| {
         if cause.summary != UNTITLED {

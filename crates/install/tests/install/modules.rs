@@ -1,3 +1,5 @@
+//! Installs modules, and finds them again.
+
 use terrane_config::{Config, Inputs, Module, ModuleFinder, StaticValues};
 use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_install::Project;
@@ -7,21 +9,21 @@ use crate::world::*;
 
 fn load(project: &Project, finder: &mut dyn ModuleFinder, sink: &Sink) -> Config {
     let values = StaticValues { inputs: &Inputs::default(), workspace: "default", environment: &project.environment };
-    Config::load(Module::load(&project.environment, project.environment.root(), sink), values, finder, sink)
+    Config::load(Module::load(&project.environment, ".".as_ref(), sink), values, finder, sink)
 }
 
 /// Installs, and gives the folder of each module as a later command finds it.
-fn get(project: &Project, configuration: &str) -> Result<Vec<String>, String> {
+fn get(project: &Project, configuration: &str) -> Result<Vec<String>, Vec<Diagnostic>> {
     write(project.environment.root().join("main.tf"), configuration);
     let (_, diagnostics) = Sink::collect(|sink| {
         project.install_modules(false, &|_| {}, sink, |finder, found| load(project, finder, found))
     });
     if diagnostics.iter().any(Diagnostic::is_error) {
-        return Err(prose(&diagnostics));
+        return Err(diagnostics);
     }
     let (config, diagnostics) = Sink::collect(|sink| load(project, &mut project.installed_modules().unwrap(), sink));
     assert_eq!(prose(&diagnostics), "");
-    let folders = config.nodes().skip(1).map(|node| node.module.folder.strip_prefix(project.data_dir.join("modules")));
+    let folders = config.nodes().skip(1).map(|node| node.module.folder.strip_prefix(".terraform/modules"));
     Ok(folders.map(|folder| folder.unwrap().to_string_lossy().replace('\\', "/")).collect())
 }
 
@@ -40,7 +42,8 @@ fn a_public_module_comes_from_opentofus_registry_once_for_all_its_calls() {
         r#"{"modules":[{"versions":[{"version":"v1.1.0"},{"version":"2.0.0-rc1"}]}]}"#,
     );
     world.server.put("/modules/acme/kit/aws/v1.1.0/download", r#"{"location":"/tarball//*?archive=zip"}"#);
-    let (project, configuration) = (world.project("p"), call("a", "acme/kit/aws") + &call("b", "acme/kit/aws//part"));
+    let project = world.project("p");
+    let configuration = call("a", "acme/kit/aws") + &call("b", "acme/kit/aws//part");
 
     for _ in 0..2 {
         assert_eq!(
@@ -49,8 +52,8 @@ fn a_public_module_comes_from_opentofus_registry_once_for_all_its_calls() {
         );
         assert_eq!(world.server.requests("/tarball").len(), 1);
     }
-    let record = r#""Source":"registry.terraform.io/acme/kit/aws//part","Version":"1.1.0""#;
-    assert!(read(project.data_dir.join("modules/modules.json")).contains(record));
+    let record = r#""Source":"registry.terraform.io/acme/kit/aws//part","Version":"1.1.0","Dir":".terraform/modules/b/kit-0a1b/part""#;
+    assert!(read(in_data(&project, "modules/modules.json")).contains(record));
 }
 
 #[test]
@@ -76,7 +79,7 @@ fn a_bad_source_is_refused_with_its_cause_and_the_installed_module_stays() {
         ("a.test/acme/absent/aws".into(), "has no module"),
     ] {
         assert_fails(get(&project, &call("m", &source)), cause);
-        assert_eq!(files_below(&project.data_dir), ["main.tf", "modules.json"]);
+        assert_eq!(files_below(&in_data(&project, "")), ["main.tf", "modules.json"]);
     }
     let requests = world.server.requests("").len();
     assert_eq!(get(&project, &call("m", &at("/good.zip"))).unwrap(), ["m"]);
@@ -91,6 +94,19 @@ fn a_package_cannot_call_into_the_project() {
         get(&world.project("p"), &call("m", &format!("{}/m.zip", world.server.base))),
         "escapes module package",
     );
+}
+
+#[test]
+fn modules_are_installed_and_copied_under_a_root_that_is_not_the_working_directory() {
+    let world = World::new();
+    let archive = world.top.path().join("kit.zip");
+    write(archive.clone(), zip(&[("main.tf", &call("near", "./part")), ("part/main.tf", "")]));
+    let project = reached_relatively(world.project("p"));
+    assert_eq!(get(&project, &call("m", archive.to_str().unwrap())).unwrap(), ["m", "m/part"]);
+
+    let copy = reached_relatively(world.project("copy"));
+    copy.copy_module("../p/.terraform/modules/m", &|_| {}).unwrap();
+    assert!(world.top.path().join("copy/part/main.tf").is_file());
 }
 
 #[test]

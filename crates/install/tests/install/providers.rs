@@ -1,7 +1,12 @@
+//! Installs, locks and mirrors providers.
+
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 use terrane_diagnostic::Sink;
 use terrane_install::{
-    Choice, Export, InstallOptions, LOCK_FILE, Locks, Method, Need, Origin, PIN_FILE, Platform, Project, StandIn,
+    Choice, Export, InstallMethod, InstallOptions, LOCK_FILE, Locks, Need, PIN_FILE, Platform, Project, ProviderOrigin,
+    StandIn,
 };
 
 use crate::server::{Answer, Server};
@@ -12,9 +17,11 @@ const PUBLIC: &str = "hashicorp/thing";
 
 /// Makes an unpacked mirror of one build the project's only source.
 fn use_mirror(world: &World, project: &mut Project, address: &str, text: &str) {
-    let mirror = world.top.path().join(format!("mirror of {text}"));
-    write(mirror.join(format!("{address}/1.0.0/{}/terraform-provider-thing", Platform::current())), text);
-    project.cli.installation = Some(vec![Method::for_all(Origin::FilesystemMirror(mirror))]);
+    let name = format!("mirror of {text}");
+    let executable = format!("{name}/{address}/1.0.0/{}/terraform-provider-thing", Platform::current());
+    write(world.top.path().join(executable), text);
+    let mirror = Path::new("..").join(name);
+    project.cli.installation = Some(vec![InstallMethod::for_all(ProviderOrigin::FilesystemMirror(mirror))]);
 }
 
 #[test]
@@ -27,7 +34,8 @@ fn a_signed_release_locks_every_platform_and_then_needs_no_server() {
     let lock = read(project.environment.root().join(LOCK_FILE));
     assert_eq!((lock.matches("\"h1:").count(), lock.matches("\"zh:").count()), (1, 2));
 
-    let (commented, requests) = (format!("{lock}# a note\n"), world.server.requests("").len());
+    let commented = format!("{lock}# a note\n");
+    let requests = world.server.requests("").len();
     write(project.environment.root().join(LOCK_FILE), &commented);
     init(&project, PRIVATE).unwrap();
     assert_eq!(
@@ -72,7 +80,8 @@ fn a_bad_release_is_refused_with_its_cause_and_leaves_nothing() {
 
 #[test]
 fn a_download_is_retried_and_never_carries_the_token() {
-    let (world, elsewhere) = (World::new(), Server::start());
+    let world = World::new();
+    let elsewhere = Server::start();
     world.publish("acme", "v1");
     let archive = world.server.body(ZIP);
     elsewhere.script("/blob", [Answer::Cut(archive.clone()), Answer::Body(archive)]);
@@ -87,19 +96,18 @@ fn a_download_is_retried_and_never_carries_the_token() {
     assert_eq!(with_token([world.server.requests("/files/"), elsewhere.requests("")].concat()), 0);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_credentials_helper_and_netrc_supply_logins() {
     let world = World::new();
     world.publish("acme", "v1");
     let mut project = world.project("p");
     // A link, since a script written just now could still be open in another test's child process.
-    std::os::unix::fs::symlink("/bin/sh", project.environment.root().join("terraform-credentials-vault")).unwrap();
+    terrane_os::fs::symlink("/bin/sh", project.environment.root().join("terraform-credentials-vault")).unwrap();
     let arguments = vec!["-c".into(), r#"echo "{\"token\": \"$0-$1\"}""#.into()];
     project.cli.credentials_helper = Some(terrane_install::CredentialsHelper { name: "vault".into(), arguments });
-    project.cli.helper_folders.push(project.environment.root().to_owned());
+    project.cli.helper_folders.push(".".into());
     write(project.environment.root().join("netrc"), "machine 127.0.0.1 login a password b");
-    project.cli.netrc = Some(project.environment.root().join("netrc"));
+    project.cli.netrc = Some("netrc".into());
 
     init(&project, PRIVATE).unwrap();
     assert!(world.server.requests("/versions")[0].contains("Bearer get-a.test"));
@@ -113,7 +121,7 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
     use_mirror(&world, &mut teammate, "registry.terraform.io/hashicorp/thing", "HashiCorp's");
     init(&teammate, PUBLIC).unwrap();
     let lock = read(teammate.environment.root().join(LOCK_FILE));
-    std::fs::remove_dir_all(&teammate.data_dir).unwrap();
+    std::fs::remove_dir_all(in_data(&teammate, "")).unwrap();
 
     world.publish("hashicorp", "OpenTofu's");
     let mut project = world.project("p");
@@ -124,12 +132,12 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
     assert!(
         read(project.environment.root().join(PIN_FILE)).contains("provider \"registry.opentofu.org/hashicorp/thing\"")
     );
-    assert!(!project.data_dir.join("providers/registry.terraform.io").exists());
+    assert!(!in_data(&project, "providers/registry.terraform.io").exists());
     assert!(world.server.requests("").iter().all(|head| !head.contains("secret")));
 
-    std::fs::remove_dir_all(&project.data_dir).unwrap();
+    std::fs::remove_dir_all(in_data(&project, "")).unwrap();
     world.publish("hashicorp", "replaced");
-    project.cli.cache_dir = None;
+    std::fs::remove_dir_all(world.top.path().join("cache")).unwrap();
     assert_fails(init(&project, PUBLIC), "matches none of the checksums");
     assert_eq!(init(&teammate, PUBLIC).unwrap(), "HashiCorp's");
 }
@@ -137,14 +145,16 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
 #[test]
 fn a_new_public_provider_gets_a_version_but_no_hashes_in_the_shared_lock_file() {
     let world = World::new();
-    world.publish_archive("acme", &zip(&[("terraform-provider-thing", "v1")]), |it| it["signing_keys"] = json!({}));
+    world.publish_archive("acme", &zip(&[("terraform-provider-thing", "v1")]), |download| {
+        download["signing_keys"] = json!({})
+    });
     let project = world.project("p");
     assert_eq!(init(&project, "acme/thing").unwrap(), "v1");
     let entry = "provider \"registry.terraform.io/acme/thing\" {\n  version = \"1.0.0\"\n}\n";
     assert!(read(project.environment.root().join(LOCK_FILE)).ends_with(entry));
 
     let folder = format!("providers/registry.opentofu.org/acme/thing/1.0.0/{}", Platform::current());
-    write(project.data_dir.join(folder).join("extra"), "");
+    write(in_data(&project, &folder).join("extra"), "");
     assert_fails(chosen(&project, "acme/thing"), "Required plugins are not installed");
 }
 
@@ -155,7 +165,7 @@ fn any_other_mismatch_is_refused() {
         let mut project = world.project("p");
         use_mirror(&world, &mut project, &format!("registry.terraform.io/{namespace}/thing"), "locked");
         init(&project, source).unwrap();
-        std::fs::remove_dir_all(&project.data_dir).unwrap();
+        std::fs::remove_dir_all(in_data(&project, "")).unwrap();
 
         let mut project = world.project("p");
         world.publish(namespace, "other");
@@ -173,7 +183,7 @@ fn a_lock_file_from_opentofu_is_used_as_it_is() {
     let project = world.project("p");
     init(&project, "registry.opentofu.org/hashicorp/thing").unwrap();
     let lock = read(project.environment.root().join(LOCK_FILE));
-    std::fs::remove_dir_all(&project.data_dir).unwrap();
+    std::fs::remove_dir_all(in_data(&project, "")).unwrap();
 
     assert_eq!(init(&project, PUBLIC).unwrap(), "v1");
     assert_eq!(read(project.environment.root().join(LOCK_FILE)), lock);
@@ -184,9 +194,11 @@ fn a_lock_file_from_opentofu_is_used_as_it_is() {
 fn a_built_in_provider_serves_until_the_user_names_a_source_or_the_lock_file_lists_it() {
     let world = World::new();
     let needs = need(PUBLIC).map(|need| Need { stand_in: StandIn::BuiltIn, ..need });
-    let is_built_in =
-        |it: &Project| it.choose_providers(&needs).is_ok_and(|it| it[&needs[0].source] == Choice::BuiltIn);
-    let (plain, mut mirrored) = (world.project("p"), world.project("p"));
+    let is_built_in = |project: &Project| {
+        project.choose_providers(&needs).is_ok_and(|choices| choices[&needs[0].source] == Choice::BuiltIn)
+    };
+    let plain = world.project("p");
+    let mut mirrored = world.project("p");
     use_mirror(&world, &mut mirrored, "registry.terraform.io/hashicorp/thing", "real");
     assert!(is_built_in(&plain) && !is_built_in(&mirrored));
     init(&mirrored, PUBLIC).unwrap();
@@ -194,20 +206,46 @@ fn a_built_in_provider_serves_until_the_user_names_a_source_or_the_lock_file_lis
 }
 
 #[test]
+fn mirrors_caches_and_overrides_are_found_from_a_root_that_is_not_the_working_directory() {
+    let world = World::new();
+    let mut project = reached_relatively(world.project("p"));
+    let root = world.top.path().join("p");
+    let package = format!("{PRIVATE}/1.0.0/{}/terraform-provider-thing", Platform::current());
+    write(root.join("implied").join(&package), "v1");
+    project.cli.implied_mirrors = vec!["implied".into()];
+    project.cli.plugin_cache_dir = Some("plugins".into());
+    assert_eq!(init(&project, PRIVATE).unwrap(), "v1");
+    assert_eq!(read(root.join("plugins").join(&package)), "v1");
+    assert_eq!(read(root.join(".terraform/providers").join(&package)), "v1");
+    assert!(root.join(LOCK_FILE).is_file());
+
+    let options = InstallOptions { plugin_dirs: vec!["implied".into()], upgrade: true, read_only: false };
+    assert_eq!(init_with(&project, PRIVATE, &options).unwrap(), "v1");
+
+    write(root.join("build/terraform-provider-thing"), "under development");
+    project.cli.dev_overrides.insert(PRIVATE.parse().unwrap(), "build".into());
+    let (_, choice) = project.choose_providers(&need(PRIVATE)).unwrap().pop_first().unwrap();
+    let Choice::DevOverride(executable) = choice else { panic!("{choice:?}") };
+    assert_eq!(read(executable), "under development");
+}
+
+#[test]
 fn a_mirror_made_from_a_registry_installs_offline_under_the_same_lock() {
     let world = World::new();
     world.publish("hashicorp", "v1");
-    let (project, mirror) = (world.project("p"), world.top.path().join("mirror"));
+    let project = world.project("p");
+    let mirror = PathBuf::from("../mirror");
     let platform = Platform::current();
     let platforms = std::slice::from_ref(&platform);
-    let export = Export { needs: &need(PUBLIC), platforms, origin: Origin::Direct, report: &|_| {} };
+    let export = Export { needs: &need(PUBLIC), platforms, origin: ProviderOrigin::Direct, report: &|_| {} };
     assert_eq!(project.lock_providers(&export, &Sink::ignoring()).unwrap(), [PIN_FILE, LOCK_FILE]);
     project.mirror_providers(&export, &Locks::default(), &mirror, &Sink::ignoring()).unwrap();
     let archive = format!("terraform-provider-thing_1.0.0_{platform}.zip");
-    assert_eq!(files_below(&mirror), ["1.0.0.json", "index.json", &archive]);
+    assert_eq!(files_below(&world.top.path().join("mirror")), ["1.0.0.json", "index.json", &archive]);
 
     let requests = world.server.requests("").len();
     let options = InstallOptions { plugin_dirs: vec![mirror], read_only: true, upgrade: false };
     assert_eq!(init_with(&project, PUBLIC, &options).unwrap(), "v1");
+    assert_eq!(project.plugin_dirs(), options.plugin_dirs);
     assert_eq!(world.server.requests("").len(), requests);
 }

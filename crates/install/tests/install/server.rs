@@ -1,3 +1,5 @@
+//! An HTTP server on loopback that gives scripted answers, and remembers its requests.
+
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -64,7 +66,7 @@ impl Server {
 
 fn respond(mut stream: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
     let lines: Vec<String> =
-        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some(path) = lines.first().and_then(|line| line.split([' ', '?']).nth(1)) else { return Ok(()) };
     let answer = {
         let mut state = state.lock();

@@ -1,8 +1,10 @@
+//! Shares packages between projects, through the user's store or the plugin cache.
+
 use std::path::Path;
 use std::process::{Child, Stdio};
 
 use terrane_environment::Environment;
-use terrane_install::{LOCK_FILE, Platform, Store};
+use terrane_install::{LOCK_FILE, PackageStore, Platform};
 
 use crate::server::Answer;
 use crate::world::*;
@@ -34,7 +36,7 @@ fn a_package_altered_through_a_hard_link_is_fetched_again() {
     let first = world.project("first");
     init(&first, THING).unwrap();
     let executable = format!("providers/{THING}/1.0.0/{}/terraform-provider-thing_v1.0.0", Platform::current());
-    write(first.data_dir.join(executable), "v2");
+    write(in_data(&first, &executable), "v2");
     assert_fails(chosen(&first, THING), "Required plugins are not installed");
     assert_eq!(init(&world.project("second"), THING).unwrap(), "v1");
     assert_eq!(init(&first, THING).unwrap(), "v1");
@@ -45,9 +47,9 @@ fn the_plugin_cache_takes_the_place_of_the_store() {
     let world = World::new();
     world.publish("acme", "v1");
     let mut project = world.project("p");
-    project.cli.plugin_cache_dir = Some(world.top.path().join("plugins"));
+    project.cli.plugin_cache_dir = Some("../plugins".into());
     init(&project, THING).unwrap();
-    std::fs::remove_dir_all(&project.data_dir).unwrap();
+    std::fs::remove_dir_all(in_data(&project, "")).unwrap();
     assert_eq!(init(&project, THING).unwrap(), "v1");
 
     assert_eq!(world.server.requests(ZIP).len(), 1);
@@ -58,18 +60,20 @@ fn the_plugin_cache_takes_the_place_of_the_store() {
 /// The test starts copies of itself, and each installs the provider in a project of its own.
 #[test]
 fn eight_installs_at_once_survive_the_kill_of_the_one_that_is_downloading() {
-    if let Ok([top, name, server]) = serde_json::from_str::<[String; 3]>(&std::env::var("INSTALL").unwrap_or_default())
-    {
+    let process = Environment::of_process().unwrap();
+    if let Some(job) = process.setting("INSTALL") {
+        let [top, name, server]: [String; 3] = serde_json::from_str(&job).unwrap();
         return assert_eq!(init(&project(Path::new(&top), &name, &server), THING).unwrap(), "v1");
     }
     let world = World::new();
     let start = |name: usize| -> Child {
         let job = serde_json::json!([world.top.path(), name.to_string(), world.server.base]);
-        let mut copy = terrane_os::limits::child(&Environment::of_process().unwrap(), std::env::current_exe().unwrap());
+        let mut copy = terrane_os::child::command(&process, std::env::current_exe().unwrap());
         copy.arg("eight_installs_at_once").env("INSTALL", job.to_string()).stdout(Stdio::null()).spawn().unwrap()
     };
     world.publish("acme", "v1");
-    let (archive, (signal, stalled)) = (world.server.body(ZIP), std::sync::mpsc::channel());
+    let archive = world.server.body(ZIP);
+    let (signal, stalled) = std::sync::mpsc::channel();
     world.server.script(ZIP, [Answer::Stalled(archive.clone(), signal), Answer::Body(archive)]);
 
     let mut victim = start(0);
@@ -86,7 +90,7 @@ fn eight_installs_at_once_survive_the_kill_of_the_one_that_is_downloading() {
     assert!(others.iter_mut().all(|child| child.wait().unwrap().success()));
     assert!(start(0).wait().unwrap().success());
     assert_eq!(world.server.requests(ZIP).len(), 2);
-    let cache = world.top.path().join("cache");
-    assert_eq!(Store::in_cache(&cache).packages().len(), 1);
+    let cache = world.top.path().join("cache/terrane");
+    assert_eq!(PackageStore::in_cache(&cache).packages().len(), 1);
     assert_eq!(files_below(&cache), ["entry.json", "lock", "terraform-provider-thing_v1.0.0"]);
 }

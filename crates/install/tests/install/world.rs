@@ -1,4 +1,5 @@
-use std::collections::BTreeMap;
+//! A user's machine and a registry, and what the tests do with them.
+
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
 
@@ -40,7 +41,8 @@ impl World {
     }
 
     pub fn publish_archive(&self, namespace: &str, archive: &[u8], alter: impl FnOnce(&mut Value)) {
-        let (key, Platform { os, arch }) = (key(1), Platform::current());
+        let key = key(1);
+        let Platform { os, arch } = Platform::current();
         let sums = format!("{}  thing.zip\n{}  other-platform.zip\n", sha256(archive), sha256(b"other"));
         let mut download = json!({
             "protocols": ["5.0"], "filename": "thing.zip", "shasum": sha256(archive), "download_url": ZIP,
@@ -66,15 +68,31 @@ impl World {
 }
 
 pub fn project(top: &Path, name: &str, server: &str) -> Project {
-    let services = BTreeMap::from(["providers", "modules"].map(|it| (format!("{it}.v1"), format!("{server}/{it}"))));
+    let services = ["providers", "modules"].map(|service| (format!("{service}.v1"), format!("{server}/{service}")));
     let cli = CliConfig {
-        hosts: ["a.test", "registry.opentofu.org"].map(|host| (host.to_owned(), services.clone())).into(),
-        cache_dir: Some(top.join("cache")),
+        hosts: ["a.test", "registry.opentofu.org"].map(|host| (host.to_owned(), services.clone().into())).into(),
         ..CliConfig::default()
     };
-    let root = top.join(name);
-    std::fs::create_dir_all(&root).unwrap();
-    Project::new(&Environment::isolated(&root), cli, &root.join(".terraform"))
+    std::fs::create_dir_all(top.join(name)).unwrap();
+    let environment = Environment::isolated(top).with_variable("XDG_CACHE_HOME", top.join("cache"));
+    Project::new(&environment.in_folder(name.as_ref()), cli, ".terraform".as_ref())
+}
+
+/// The same project with the variables of this process, and a root that the process reaches by a relative path. A
+/// path that is located twice, or given to a child as it is, then leads nowhere.
+pub fn reached_relatively(project: Project) -> Project {
+    let process = Environment::of_process().unwrap();
+    // By way of `tests`, since a path that climbs to `/` at once would lead to the same place from many folders.
+    let mut way = PathBuf::from("tests");
+    way.extend(process.root().components().map(|_| ".."));
+    way.push(project.environment.root().strip_prefix("/").unwrap());
+    let cache = project.environment.variable("XDG_CACHE_HOME").unwrap();
+    Project::new(&process.in_folder(&way).with_variable("XDG_CACHE_HOME", cache), project.cli, &project.data_dir)
+}
+
+/// Where a project's data folder is, or a path in it.
+pub fn in_data(project: &Project, path: &str) -> PathBuf {
+    project.environment.root().join(&project.data_dir).join(path)
 }
 
 pub fn key(seed: u64) -> SignedSecretKey {
@@ -106,27 +124,27 @@ pub fn need(source: &str) -> [Need; 1] {
 }
 
 /// The text of the executable that a run would start.
-pub fn chosen(project: &Project, source: &str) -> Result<String, String> {
-    match project.choose_providers(&need(source)).map_err(|errors| prose(&errors))?.pop_first().unwrap().1 {
+pub fn chosen(project: &Project, source: &str) -> Result<String, Vec<Diagnostic>> {
+    match project.choose_providers(&need(source)).map_err(|errors| errors.to_vec())?.pop_first().unwrap().1 {
         Choice::Installed(package) => Ok(read(package.executable)),
         other => panic!("{other:?}"),
     }
 }
 
 /// Installs, and gives what a run would then start.
-pub fn init(project: &Project, source: &str) -> Result<String, String> {
+pub fn init(project: &Project, source: &str) -> Result<String, Vec<Diagnostic>> {
     init_with(project, source, &InstallOptions::default())
 }
 
-pub fn init_with(project: &Project, source: &str, options: &InstallOptions) -> Result<String, String> {
+pub fn init_with(project: &Project, source: &str, options: &InstallOptions) -> Result<String, Vec<Diagnostic>> {
     let (installed, diagnostics) =
         Sink::collect(|sink| project.install_providers(&need(source), options, &|_| {}, sink));
-    installed.map_err(|_| prose(&diagnostics))?;
+    installed.map_err(|_| diagnostics)?;
     chosen(project, source)
 }
 
 pub fn prose(diagnostics: &[Diagnostic]) -> String {
-    diagnostics.iter().map(|it| format!("{}: {}\n", it.summary, it.detail)).collect()
+    diagnostics.iter().map(|found| format!("{}: {}\n", found.summary, found.detail)).collect()
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {
@@ -147,7 +165,7 @@ pub fn files_below(folder: &Path) -> Vec<String> {
 }
 
 #[track_caller]
-pub fn assert_fails(outcome: Result<impl std::fmt::Debug, String>, cause: &str) {
-    let error = outcome.expect_err(cause);
+pub fn assert_fails(outcome: Result<impl std::fmt::Debug, Vec<Diagnostic>>, cause: &str) {
+    let error = prose(&outcome.expect_err(cause));
     assert!(error.contains(cause), "{cause:?} is not in: {error}");
 }

@@ -159,7 +159,7 @@ impl CommandExecute for Surroundings {
         program: &'a str,
         arguments: &'a [&'a str],
     ) -> reqsign::Result<CommandOutput> {
-        let output = terrane_os::limits::child(self.client.environment(), program)
+        let output = terrane_os::child::command(self.client.environment(), program)
             .args(arguments.iter().map(|word| self.rename(word)))
             .output();
         let output = output.map_err(|error| failure(format!("cannot run {program}: {error}")))?;

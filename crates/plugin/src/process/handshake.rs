@@ -1,8 +1,11 @@
 //! The line with which a plugin says where it listens: `1|5|unix|/tmp/plugin123|grpc|`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::protocol::Protocol;
+
+pub const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Handshake {
@@ -10,20 +13,29 @@ pub struct Handshake {
     pub socket: PathBuf,
 }
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadHandshake {
+    #[error("It printed {0:?} in place of a plugin's greeting.")]
+    NoGreeting(String),
+    #[error("It speaks plugin protocol {0}. Terrane speaks 5 and 6, over gRPC.")]
+    UnknownProtocol(String),
+    #[error("It listens on {network} at {address}, where other users could reach it.")]
+    NotPrivate { network: String, address: String },
+}
+
 impl Handshake {
-    /// A failure is a sentence about the plugin.
-    pub fn parse(line: &str) -> Result<Handshake, String> {
+    pub fn parse(line: &str) -> Result<Handshake, BadHandshake> {
         let line = line.trim();
         let fields: Vec<&str> = line.split('|').collect();
         let ["1", version, network, address, ref rest @ ..] = fields[..] else {
-            return Err(format!("It printed {line:?} in place of a plugin's greeting."));
+            return Err(BadHandshake::NoGreeting(line.into()));
         };
-        let protocol = version.parse().ok().and_then(Protocol::numbered).filter(|_| rest.first() == Some(&"grpc"));
-        let Some(protocol) = protocol else {
-            return Err(format!("It speaks plugin protocol {version}. Terrane speaks 5 and 6, over gRPC."));
+        let protocol = match version.parse().ok().and_then(Protocol::numbered) {
+            Some(protocol) if rest.first() == Some(&"grpc") => protocol,
+            _ => return Err(BadHandshake::UnknownProtocol(version.into())),
         };
         if network != "unix" {
-            return Err(format!("It listens on {network} at {address}, where other users could reach it."));
+            return Err(BadHandshake::NotPrivate { network: network.into(), address: address.into() });
         }
         Ok(Handshake { protocol, socket: address.into() })
     }
@@ -43,7 +55,7 @@ mod tests {
             ("1|7|unix|/tmp/p|grpc|", "protocol 7"),
             ("1|5|tcp|127.0.0.1:10000|grpc|", "listens on tcp"),
         ] {
-            assert!(Handshake::parse(line).unwrap_err().contains(cause), "{line}");
+            assert!(Handshake::parse(line).unwrap_err().to_string().contains(cause), "{line}");
         }
     }
 }

@@ -1,14 +1,15 @@
 //! What a plugin said before it ended.
 
 use std::collections::VecDeque;
+use std::fmt;
 
-use super::log::Level;
+use super::log::LogLevel;
 
 const MOST_LINES: usize = 50;
 const MOST_CHARACTERS: usize = 400;
 
 /// The start of a crash report, or else the last lines. Logs are left out: they may quote requests, and so secrets.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct LastWords {
     lines: VecDeque<String>,
     crashed: bool,
@@ -21,7 +22,10 @@ impl LastWords {
             self.lines.clear();
         }
         let full = self.lines.len() == MOST_LINES;
-        if if self.crashed { full } else { Level::of(line).is_some() } {
+        if self.crashed && full {
+            return;
+        }
+        if !self.crashed && LogLevel::of(line).is_some() {
             return;
         }
         if full {
@@ -29,11 +33,16 @@ impl LastWords {
         }
         self.lines.push_back(line.chars().take(MOST_CHARACTERS).collect());
     }
+}
 
-    /// A paragraph to end an explanation with, or nothing.
-    pub fn quoted(&self) -> String {
+/// Gives a paragraph to end an explanation with, or nothing.
+impl fmt::Display for LastWords {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let quoted: String = self.lines.iter().map(|line| format!("\n  {line}")).collect();
-        if quoted.trim().is_empty() { String::new() } else { format!("\n\nIts last words:\n{}", quoted.trim_end()) }
+        if quoted.trim().is_empty() {
+            return Ok(());
+        }
+        write!(f, "\n\nIts last words:\n{}", quoted.trim_end())
     }
 }
 
@@ -43,8 +52,10 @@ mod tests {
 
     fn after(lines: impl IntoIterator<Item = String>) -> String {
         let mut words = LastWords::default();
-        lines.into_iter().for_each(|line| words.hear(&line));
-        words.quoted()
+        for line in lines {
+            words.hear(&line);
+        }
+        words.to_string()
     }
 
     #[test]

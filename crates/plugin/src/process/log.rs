@@ -1,15 +1,13 @@
 //! Plugins' logs, shown when `TF_LOG_PROVIDER` or `TF_LOG` asks, on standard error or in the file at `TF_LOG_PATH`.
 
+use serde_json::{Map, Value};
 use std::fmt::Write as _;
 use std::fs::File;
 use std::io::Write;
-use std::sync::LazyLock;
 use terrane_environment::Environment;
 
-use serde_json::{Map, Value};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
+pub enum LogLevel {
     Trace,
     Debug,
     Info,
@@ -17,49 +15,60 @@ pub enum Level {
     Error,
 }
 
-const LEVELS: [(&str, Level); 5] = [
-    ("TRACE", Level::Trace),
-    ("DEBUG", Level::Debug),
-    ("INFO", Level::Info),
-    ("WARN", Level::Warn),
-    ("ERROR", Level::Error),
-];
+impl LogLevel {
+    fn name(self) -> &'static str {
+        match self {
+            LogLevel::Trace => "TRACE",
+            LogLevel::Debug => "DEBUG",
+            LogLevel::Info => "INFO",
+            LogLevel::Warn => "WARN",
+            LogLevel::Error => "ERROR",
+        }
+    }
 
-impl Level {
-    fn named(name: &str) -> Option<Level> {
-        LEVELS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, level)| *level)
+    fn named(name: &str) -> Option<LogLevel> {
+        let levels = [LogLevel::Trace, LogLevel::Debug, LogLevel::Info, LogLevel::Warn, LogLevel::Error];
+        levels.into_iter().find(|level| level.name().eq_ignore_ascii_case(name))
     }
 
     /// The level of a line, in JSON or as `2026/01/02 03:04:05 [INFO] text`. A line that is no log has none.
-    pub fn of(line: &str) -> Option<Level> {
+    pub fn of(line: &str) -> Option<LogLevel> {
         let (opening, closing) = if line.starts_with('{') { (r#""@level":""#, '"') } else { ("[", ']') };
-        Level::named(line.split_once(opening)?.1.split_once(closing)?.0)
+        let (_, rest) = line.split_once(opening)?;
+        let (name, _) = rest.split_once(closing)?;
+        LogLevel::named(name)
     }
 }
 
+/// Where one run's logs go, and in what form.
 pub struct Log {
-    least: Level,
+    least: LogLevel,
     json: bool,
+    /// Without a file, entries go to standard error.
     file: Option<File>,
 }
 
-pub static LOG: LazyLock<Option<Log>> =
-    LazyLock::new(|| Log::from_environment(&Environment::of_process().ok()?, "TF_LOG_PROVIDER"));
-
 impl Log {
-    /// The log that this variable, or else `TF_LOG`, asks for.
+    /// The log that `own_variable`, or else `TF_LOG`, asks for.
     pub fn from_environment(environment: &Environment, own_variable: &str) -> Option<Log> {
-        let variable = |name: &str| environment.setting(name);
-        let setting = variable(own_variable).or_else(|| variable("TF_LOG"))?;
-        (!setting.eq_ignore_ascii_case("off")).then(|| Log {
-            least: Level::named(&setting).unwrap_or(Level::Trace),
+        let setting = environment.setting(own_variable).or_else(|| environment.setting("TF_LOG"))?;
+        if setting.eq_ignore_ascii_case("off") {
+            return None;
+        }
+        let file = match environment.setting("TF_LOG_PATH") {
+            Some(path) => File::options().create(true).append(true).open(environment.locate(path)).ok(),
+            None => None,
+        };
+        Some(Log {
+            least: LogLevel::named(&setting).unwrap_or(LogLevel::Trace),
             json: setting.eq_ignore_ascii_case("json"),
-            file: variable("TF_LOG_PATH").and_then(|path| File::options().create(true).append(true).open(path).ok()),
+            file,
         })
     }
 
     pub fn write(&self, plugin: &str, line: &str) {
-        let Some(entry) = self.entry(plugin, line, &format!("{:.3}", jiff::Timestamp::now())) else { return };
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        let Some(entry) = self.entry(plugin, line, &time) else { return };
         // A log that cannot be written is no reason to stop a run.
         match self.file.as_ref() {
             Some(mut file) => file.write_all(entry.as_bytes()).ok(),
@@ -67,9 +76,13 @@ impl Log {
         };
     }
 
+    /// The line as the log shows it, unless its level is too low.
     fn entry(&self, plugin: &str, line: &str, time: &str) -> Option<String> {
-        let level = Some(Level::of(line).unwrap_or(Level::Debug)).filter(|level| *level >= self.least)?;
-        let level = LEVELS[level as usize].0;
+        let level = LogLevel::of(line).unwrap_or(LogLevel::Debug);
+        if level < self.least {
+            return None;
+        }
+        let level = level.name();
         let mut fields: Map<String, Value> =
             serde_json::from_str(line).unwrap_or_else(|_| Map::from_iter([("@message".into(), line.into())]));
         if self.json {
@@ -93,7 +106,7 @@ mod tests {
 
     #[test]
     fn lines_are_filtered_by_level_and_put_in_one_form() {
-        let log = Log { least: Level::Info, json: false, file: None };
+        let log = Log { least: LogLevel::Info, json: false, file: None };
         for (line, expected) in [
             (r#"{"@level":"warn","@message":"slow","tries":3}"#, Some("T [WARN] p: slow tries=3\n")),
             (r#"{"@level":"debug","@message":"[ERROR] quoted"}"#, None),

@@ -1,47 +1,53 @@
 //! A plugin's process, from launch to shutdown.
 
-pub mod environment;
+mod child;
+mod failure;
 mod handshake;
 mod last_words;
 mod launch;
+mod listener;
 pub mod log;
 pub mod reattach;
-mod remains;
+#[cfg(test)]
+mod tests;
+pub mod variables;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
 use terrane_diagnostic::Diagnostic;
-use terrane_os::plugin as os;
+use terrane_environment::Environment;
 use tokio::sync::{oneshot, watch};
 
+use self::failure::{PluginEnding, StartFailure};
 pub use self::launch::Program;
+use self::reattach::Reattachment;
 use crate::io_thread;
-use crate::protocol::grpc::{Channel, Failure, frame};
-use crate::protocol::{Call, Protocol};
+use crate::protocol::grpc::{CallFailure, Channel, frame};
+use crate::protocol::{Procedure, Protocol};
 
 /// How long a plugin that has hung up gets to end, so that its exit status and last words can be shown.
 const ENDING_LIMIT: Duration = Duration::from_secs(2);
 
-pub struct Connection {
-    pub channel: Channel,
-    pub protocol: Protocol,
-    /// None for a process that someone else launched.
+struct PluginConnection {
+    channel: Channel,
+    protocol: Protocol,
+    /// A process that someone else launched has none.
     supervision: Option<Supervision>,
 }
 
 struct Supervision {
     /// Dropping this shuts the plugin down, in the background.
     _release: oneshot::Sender<()>,
-    ending: watch::Receiver<Option<String>>,
+    ending: watch::Receiver<Option<PluginEnding>>,
 }
 
 /// A running plugin.
 pub struct Plugin {
-    /// As in prose: `provider registry.terraform.io/hashicorp/aws`.
+    /// What messages call it, such as `provider registry.terraform.io/hashicorp/aws`.
     title: Arc<str>,
-    pub connection: Connection,
+    connection: PluginConnection,
 }
 
 impl Plugin {
@@ -50,32 +56,53 @@ impl Plugin {
         Plugin::start(title, launch::launch(program.clone())).map_err(|error| error.hint(hint))
     }
 
-    pub fn attach(title: Arc<str>, target: &reattach::Target) -> Result<Plugin, Diagnostic> {
+    pub fn attach(
+        title: Arc<str>,
+        environment: &Environment,
+        reattachment: &Reattachment,
+    ) -> Result<Plugin, Diagnostic> {
         let hint = format!("Start the provider again and copy what it prints, or unset {}.", reattach::VARIABLE);
-        Plugin::start(title, target.clone().connect()).map_err(|error| error.hint(hint))
+        Plugin::start(title, reattachment.clone().connect(environment.clone())).map_err(|error| error.hint(hint))
     }
 
     fn start(
         title: Arc<str>,
-        connect: impl Future<Output = Result<Connection, String>> + Send + 'static,
+        connect: impl Future<Output = Result<PluginConnection, StartFailure>> + Send + 'static,
     ) -> Result<Plugin, Diagnostic> {
-        match io_thread::start(connect).recv().unwrap_or_else(|_| Err("Its launch was abandoned.".into())) {
+        match io_thread::start(connect).recv().unwrap_or(Err(StartFailure::Abandoned)) {
             Ok(connection) => Ok(Plugin { title, connection }),
-            Err(cause) => Err(Diagnostic::error(format!("Cannot start the {title}")).detail(cause)),
+            Err(failure) => Err(Diagnostic::error(format!("Cannot start the {title}")).detail(failure.to_string())),
         }
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.connection.protocol
     }
 
     pub fn call<Response: Message + Default>(
         &self,
-        call: Call,
+        call: Procedure,
         request: &impl Message,
     ) -> Result<Response, Diagnostic> {
         self.connection.channel.call(self.url(call), request).map_err(|failure| self.explain(call, failure))
     }
 
+    /// Makes a call that older plugins do not know. Their answer counts as empty.
+    pub fn call_if_known<Response: Message + Default>(
+        &self,
+        call: Procedure,
+        request: &impl Message,
+    ) -> Result<Response, Diagnostic> {
+        match self.connection.channel.call(self.url(call), request) {
+            Ok(response) => Ok(response),
+            Err(CallFailure::Unimplemented) => Ok(Response::default()),
+            Err(failure) => Err(self.explain(call, failure)),
+        }
+    }
+
     pub fn stream<Event: Message + Default>(
         &self,
-        call: Call,
+        call: Procedure,
         request: &impl Message,
         each: impl FnMut(Event),
     ) -> Result<(), Diagnostic> {
@@ -83,38 +110,51 @@ impl Plugin {
     }
 
     /// Makes a call without waiting for its answer.
-    pub fn notify(&self, call: Call) {
+    pub fn notify(&self, call: Procedure) {
         let sent = self.connection.channel.clone().send(self.url(call), frame(&()));
         io_thread::start(async move { sent.await?.next().await });
     }
 
-    pub fn url(&self, call: Call) -> &'static str {
-        call.url(self.connection.protocol)
+    fn url(&self, call: Procedure) -> &'static str {
+        call.url(self.protocol())
     }
 
-    pub fn explain(&self, call: Call, failure: Failure) -> Diagnostic {
-        let (title, call) = (&self.title, self.url(call).rsplit('/').next().unwrap_or_default());
+    fn explain(&self, call: Procedure, failure: CallFailure) -> Diagnostic {
+        let title = &self.title;
+        let call = self.url(call).rsplit('/').next().unwrap_or_default();
         match failure {
-            Failure::HungUp(error) => Diagnostic::error(format!("The {title} stopped during {call}"))
-                .detail(self.ending().unwrap_or_else(|| format!("It hung up: {error}.")))
-                .hint("If nothing else ended it, such as a lack of memory, report this to its authors. TF_LOG=debug shows its logs."),
-            Failure::Unimplemented => Diagnostic::error(format!("The {title} does not support {call}"))
-                .hint("A later version of it may."),
-            Failure::Refused(cause) => Diagnostic::error(format!("The {title} failed in {call}")).detail(cause),
+            CallFailure::HungUp(error) => {
+                let cause = match self.ending() {
+                    Some(ending) => ending.to_string(),
+                    None => format!("It hung up: {error}."),
+                };
+                Diagnostic::error(format!("The {title} stopped during {call}")).detail(cause).hint(
+                    "If nothing else ended it, such as a lack of memory, report this to its authors. \
+                     TF_LOG=debug shows its logs.",
+                )
+            }
+            CallFailure::Unimplemented => {
+                Diagnostic::error(format!("The {title} does not support {call}")).hint("A later version of it may.")
+            }
+            CallFailure::Refused(cause) => Diagnostic::error(format!("The {title} failed in {call}")).detail(cause),
         }
     }
 
-    /// Words an answer that breaks the protocol.
+    /// The error for an answer that breaks the protocol.
     pub fn broke_contract(&self, detail: impl Into<String>) -> Diagnostic {
         Diagnostic::error(format!("The {} gave an invalid answer", self.title))
             .detail(detail)
             .hint("This is a bug in the plugin. Report it to its authors.")
     }
 
-    fn ending(&self) -> Option<String> {
+    /// How the process ended, if we launched it and it ends soon.
+    fn ending(&self) -> Option<PluginEnding> {
         let mut ending = self.connection.supervision.as_ref()?.ending.clone();
         let wait = async move {
-            tokio::time::timeout(ENDING_LIMIT, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+            match tokio::time::timeout(ENDING_LIMIT, ending.wait_for(Option::is_some)).await {
+                Ok(Ok(announced)) => announced.clone(),
+                _ => None,
+            }
         };
         io_thread::start(wait).recv().ok()?
     }

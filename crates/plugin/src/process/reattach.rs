@@ -1,21 +1,26 @@
 //! `TF_REATTACH_PROVIDERS`: providers that someone else runs, usually under a debugger or in their own tests.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use serde::Deserialize;
 use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
 use terrane_model::ProviderSource;
 use tokio::net::TcpStream;
 
-use super::{Connection, os};
+use super::PluginConnection;
+use super::failure::StartFailure;
 use crate::protocol::Protocol;
 use crate::protocol::grpc::Channel;
 
 pub const VARIABLE: &str = "TF_REATTACH_PROVIDERS";
 
+/// Where a provider that is already running listens, and what it speaks.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "PascalCase")]
-pub struct Target {
+// `expecting` is what the message about a malformed setting calls this.
+#[serde(rename_all = "PascalCase", expecting = "struct Target")]
+pub struct Reattachment {
     #[serde(default)]
     protocol_version: u8,
     addr: Address,
@@ -28,7 +33,7 @@ enum Address {
     Tcp(String),
 }
 
-pub fn parse(setting: &str) -> Result<BTreeMap<ProviderSource, Target>, Diagnostic> {
+pub fn parse(setting: &str) -> Result<BTreeMap<ProviderSource, Reattachment>, Diagnostic> {
     if setting.is_empty() {
         return Ok(BTreeMap::new());
     }
@@ -39,31 +44,34 @@ pub fn parse(setting: &str) -> Result<BTreeMap<ProviderSource, Target>, Diagnost
     })
 }
 
-impl Target {
-    pub(super) async fn connect(self) -> Result<Connection, String> {
+impl Reattachment {
+    pub(super) async fn connect(self, environment: Environment) -> Result<PluginConnection, StartFailure> {
         // Providers from before protocol 6 give no version.
         let version = if self.protocol_version == 0 { 5 } else { self.protocol_version };
-        let protocol = Protocol::numbered(version)
-            .ok_or_else(|| format!("{VARIABLE} gives it protocol {version}. Terrane speaks 5 and 6."))?;
-        let (Address::Unix(address) | Address::Tcp(address)) = &self.addr;
-        let channel = self.addr.open().await.map_err(|error| {
-            format!("{VARIABLE} says that it is running at {address}, but connecting failed: {error}.")
-        })?;
-        Ok(Connection { channel, protocol, supervision: None })
+        let protocol = Protocol::numbered(version).ok_or(StartFailure::ReattachedProtocol(version))?;
+        match self.addr.open(&environment).await {
+            Ok(channel) => Ok(PluginConnection { channel, protocol, supervision: None }),
+            Err(error) => {
+                let (Address::Unix(address) | Address::Tcp(address)) = self.addr;
+                Err(StartFailure::ReattachedUnreachable { address, error })
+            }
+        }
     }
 }
 
 impl Address {
-    async fn open(&self) -> std::io::Result<Channel> {
+    async fn open(&self, environment: &Environment) -> io::Result<Channel> {
         let opened = match self {
-            Address::Unix(path) => Channel::open(os::connect(path.as_ref()).await?.0).await,
+            Address::Unix(path) => {
+                Channel::open(terrane_os::LocalStream::connect(environment.locate(path)).await?).await
+            }
             Address::Tcp(address) => {
                 let socket = TcpStream::connect(address).await?;
                 socket.set_nodelay(true)?;
                 Channel::open(socket).await
             }
         };
-        opened.map_err(std::io::Error::other)
+        opened.map_err(io::Error::other)
     }
 }
 
@@ -75,7 +83,7 @@ mod tests {
     fn the_setting_is_read_as_providers_print_it() {
         let printed = r#"{"hashicorp/random":{"Protocol":"grpc","ProtocolVersion":6,"Pid":7,"Test":true,
             "Addr":{"Network":"unix","String":"/tmp/plugin1"}}}"#;
-        let expected = Target { protocol_version: 6, addr: Address::Unix("/tmp/plugin1".into()) };
+        let expected = Reattachment { protocol_version: 6, addr: Address::Unix("/tmp/plugin1".into()) };
         assert_eq!(parse(printed).unwrap()[&ProviderSource::implied("random")], expected);
         assert!(parse(&printed.replace("unix", "udp")).unwrap_err().detail.contains("udp"));
     }

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 
 use crate::io_thread;
 
-/// A compression flag and a length.
+/// Each message follows a compression flag and its length.
 const PREFIX_BYTES: usize = 5;
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 /// Wide enough that the largest schemas arrive without a pause.
@@ -23,7 +23,7 @@ const WINDOW_BYTES: u32 = 64 << 20;
 const UNIMPLEMENTED: u32 = 12;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum CallFailure {
     /// The connection broke, most likely because the plugin ended.
     HungUp(String),
     /// The plugin was built before this call existed.
@@ -32,9 +32,9 @@ pub enum Failure {
     Refused(String),
 }
 
-impl From<h2::Error> for Failure {
-    fn from(error: h2::Error) -> Failure {
-        Failure::HungUp(error.to_string())
+impl From<h2::Error> for CallFailure {
+    fn from(error: h2::Error) -> CallFailure {
+        CallFailure::HungUp(error.to_string())
     }
 }
 
@@ -56,16 +56,10 @@ impl Channel {
         &self,
         url: &'static str,
         request: &impl Message,
-    ) -> Result<Response, Failure> {
-        let (channel, request) = (self.clone(), frame(request));
-        decode(wait(io_thread::start(async move {
-            let mut answers = channel.send(url, request).await?;
-            let mut last = None;
-            while let Some(message) = answers.next().await? {
-                last = Some(message);
-            }
-            last.ok_or_else(|| Failure::Refused("its answer was empty".into()))
-        }))?)
+    ) -> Result<Response, CallFailure> {
+        let sent = self.clone().send(url, frame(request));
+        let answer = io_thread::start(async move { sent.await?.last().await });
+        decode(wait(answer)?)
     }
 
     /// Makes a call that is answered by a series of messages. A slow `each` holds the plugin back.
@@ -74,14 +68,16 @@ impl Channel {
         url: &'static str,
         request: &impl Message,
         mut each: impl FnMut(Event),
-    ) -> Result<(), Failure> {
-        let (channel, request) = (self.clone(), frame(request));
+    ) -> Result<(), CallFailure> {
+        let sent = self.clone().send(url, frame(request));
         let (sender, mut receiver) = mpsc::channel(16);
         let ended = io_thread::start(async move {
-            let mut answers = channel.send(url, request).await?;
-            while let Some(message) = answers.next().await?
-                && sender.send(message).await.is_ok()
-            {}
+            let mut answers = sent.await?;
+            while let Some(message) = answers.next().await? {
+                if sender.send(message).await.is_err() {
+                    break;
+                }
+            }
             Ok(())
         });
         while let Some(message) = receiver.blocking_recv() {
@@ -91,7 +87,7 @@ impl Channel {
     }
 
     /// Begins a call from the I/O thread.
-    pub async fn send(self, url: &'static str, framed: Bytes) -> Result<Answers, Failure> {
+    pub async fn send(self, url: &'static str, framed: Bytes) -> Result<Answers, CallFailure> {
         let mut head = Request::new(());
         *head.method_mut() = Method::POST;
         *head.uri_mut() = Uri::from_static(url);
@@ -104,6 +100,7 @@ impl Channel {
     }
 }
 
+/// The messages with which a plugin answers one call.
 pub struct Answers {
     headers: HeaderMap,
     body: RecvStream,
@@ -112,7 +109,7 @@ pub struct Answers {
 
 impl Answers {
     /// The next message, or `None` once the call has ended well.
-    pub async fn next(&mut self) -> Result<Option<Bytes>, Failure> {
+    pub async fn next(&mut self) -> Result<Option<Bytes>, CallFailure> {
         loop {
             if let Some(message) = unframe(&mut self.buffer)? {
                 return Ok(Some(message));
@@ -121,8 +118,19 @@ impl Answers {
             self.body.flow_control().release_capacity(chunk.len())?;
             self.buffer.extend_from_slice(&chunk);
         }
+        let trailers = self.body.trailers().await?;
         // A call that fails at once has its status in the headers.
-        status(self.body.trailers().await?.as_ref().unwrap_or(&self.headers)).map(|()| None)
+        check_status(trailers.as_ref().unwrap_or(&self.headers))?;
+        Ok(None)
+    }
+
+    /// Reads to the end of the call, and gives its last message.
+    async fn last(mut self) -> Result<Bytes, CallFailure> {
+        let mut last = None;
+        while let Some(message) = self.next().await? {
+            last = Some(message);
+        }
+        last.ok_or_else(|| CallFailure::Refused("its answer was empty".into()))
     }
 }
 
@@ -135,13 +143,15 @@ pub fn frame(message: &impl Message) -> Bytes {
     framed.into()
 }
 
-fn unframe(buffer: &mut BytesMut) -> Result<Option<Bytes>, Failure> {
+/// Takes the first message out of `buffer`, if all of it has arrived.
+fn unframe(buffer: &mut BytesMut) -> Result<Option<Bytes>, CallFailure> {
     let Some(mut length) = buffer.get(1..PREFIX_BYTES) else { return Ok(None) };
     let length = length.get_u32() as usize;
     if length > MAX_MESSAGE_BYTES {
-        return Err(Failure::Refused("its answer is over the limit of 256 MiB".into()));
+        return Err(CallFailure::Refused("its answer is over the limit of 256 MiB".into()));
     }
-    if let Some(missing @ 1..) = (PREFIX_BYTES + length).checked_sub(buffer.len()) {
+    let missing = (PREFIX_BYTES + length).saturating_sub(buffer.len());
+    if missing > 0 {
         buffer.reserve(missing);
         return Ok(None);
     }
@@ -149,24 +159,24 @@ fn unframe(buffer: &mut BytesMut) -> Result<Option<Bytes>, Failure> {
     Ok(Some(buffer.split_to(length).freeze()))
 }
 
-fn status(trailers: &HeaderMap) -> Result<(), Failure> {
+fn check_status(trailers: &HeaderMap) -> Result<(), CallFailure> {
     match trailers.get("grpc-status").and_then(|code| code.to_str().ok()?.parse().ok()) {
         Some(0) => Ok(()),
-        Some(UNIMPLEMENTED) => Err(Failure::Unimplemented),
-        Some(code) => Err(Failure::Refused(match trailers.get("grpc-message") {
+        Some(UNIMPLEMENTED) => Err(CallFailure::Unimplemented),
+        Some(code) => Err(CallFailure::Refused(match trailers.get("grpc-message") {
             Some(text) => percent_encoding::percent_decode(text.as_bytes()).decode_utf8_lossy().into_owned(),
             None => format!("gRPC status {code}"),
         })),
-        None => Err(Failure::HungUp("the call ended without a status".into())),
+        None => Err(CallFailure::HungUp("the call ended without a status".into())),
     }
 }
 
-fn decode<Response: Message + Default>(message: Bytes) -> Result<Response, Failure> {
-    Response::decode(message).map_err(|error| Failure::Refused(error.to_string()))
+fn decode<Response: Message + Default>(message: Bytes) -> Result<Response, CallFailure> {
+    Response::decode(message).map_err(|error| CallFailure::Refused(error.to_string()))
 }
 
-fn wait<T>(outcome: Receiver<Result<T, Failure>>) -> Result<T, Failure> {
-    outcome.recv().unwrap_or_else(|_| Err(Failure::HungUp("the call was dropped".into())))
+fn wait<T>(outcome: Receiver<Result<T, CallFailure>>) -> Result<T, CallFailure> {
+    outcome.recv().unwrap_or_else(|_| Err(CallFailure::HungUp("the call was dropped".into())))
 }
 
 #[cfg(test)]
@@ -179,7 +189,8 @@ mod tests {
         let sent = ["first", "", "third"].map(|text| Progress { message: text.into() });
         let bytes: Vec<u8> = sent.iter().flat_map(frame).collect();
         for size in 1..bytes.len() {
-            let (mut buffer, mut received) = (BytesMut::new(), Vec::new());
+            let mut buffer = BytesMut::new();
+            let mut received = Vec::new();
             for chunk in bytes.chunks(size) {
                 buffer.extend_from_slice(chunk);
                 while let Some(message) = unframe(&mut buffer).unwrap() {
@@ -192,18 +203,20 @@ mod tests {
 
     #[test]
     fn an_absurd_length_is_refused_before_memory_is_reserved() {
-        assert!(matches!(unframe(&mut BytesMut::from(&[0, 255, 255, 255, 255][..])), Err(Failure::Refused(_))));
+        assert!(matches!(unframe(&mut BytesMut::from(&[0, 255, 255, 255, 255][..])), Err(CallFailure::Refused(_))));
     }
 
     #[test]
     fn a_status_becomes_a_failure() {
-        for (code, expected) in
-            [("0", Ok(())), ("12", Err(Failure::Unimplemented)), ("2", Err(Failure::Refused("100% wrong".into())))]
-        {
+        for (code, expected) in [
+            ("0", Ok(())),
+            ("12", Err(CallFailure::Unimplemented)),
+            ("2", Err(CallFailure::Refused("100% wrong".into()))),
+        ] {
             let mut trailers = HeaderMap::new();
             trailers.insert("grpc-status", HeaderValue::from_static(code));
             trailers.insert("grpc-message", HeaderValue::from_static("100%25 wrong"));
-            assert_eq!(status(&trailers), expected);
+            assert_eq!(check_status(&trailers), expected);
         }
     }
 }

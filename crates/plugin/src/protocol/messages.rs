@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
+/// Declares protobuf messages, each field on one line: its name, its type, and `prost`'s attribute for it.
 macro_rules! messages {
     ($($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty = $encoding:tt),* $(,)? })*) => {$(
         $(#[$doc])*

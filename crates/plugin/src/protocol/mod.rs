@@ -18,21 +18,28 @@ impl Protocol {
 
 /// A remote procedure, by its address in each protocol.
 #[derive(Clone, Copy)]
-pub struct Call([&'static str; 2]);
+pub struct Procedure {
+    in_five: &'static str,
+    in_six: &'static str,
+}
 
-impl Call {
+impl Procedure {
     pub fn url(self, protocol: Protocol) -> &'static str {
-        self.0[usize::from(protocol == Protocol::Six)]
+        match protocol {
+            Protocol::Five => self.in_five,
+            Protocol::Six => self.in_six,
+        }
     }
 }
 
+/// Declares the calls of a service. A second name is the one in protocol 6, where that differs.
 macro_rules! calls {
     ($service:literal: $($name:ident = $five:literal $(| $six:literal)?),* $(,)?) => {
-        impl Call {$(
-            pub const $name: Call = Call([
-                concat!("http://plugin/tfplugin5.", $service, "/", $five),
-                concat!("http://plugin/tfplugin6.", $service, "/", calls!(@first $($six)? $five)),
-            ]);
+        impl Procedure {$(
+            pub const $name: Procedure = Procedure {
+                in_five: concat!("http://plugin/tfplugin5.", $service, "/", $five),
+                in_six: concat!("http://plugin/tfplugin6.", $service, "/", calls!(@first $($six)? $five)),
+            };
         )*}
     };
     (@first $first:literal $($other:literal)?) => { $first };

@@ -6,6 +6,7 @@ use terrane_value::{Path, PathStep, Type, Value, ValueError, json, msgpack};
 
 use super::messages::{self as wire, DynamicValue};
 
+/// The result is never `None`. It has the type of the fields that hold a value.
 pub fn encode(value: &Value, ty: &Type) -> Result<Option<DynamicValue>, Diagnostic> {
     let encoded = msgpack::encode(value, ty).map_err(|error| {
         Diagnostic::error("A value does not fit its plugin's schema").detail(format!("It cannot be sent: {error}."))
@@ -22,24 +23,31 @@ pub fn decode(message: Option<DynamicValue>, ty: &Type) -> Result<Value, ValueEr
     }
 }
 
+/// The path ends before the first step that is empty.
 pub fn path(message: wire::AttributePath) -> Path {
-    let step = |step: wire::Step| {
-        let key = step.key.map(Value::string).or(step.index.map(Value::number));
-        step.attribute.map(PathStep::attribute).or(key.map(PathStep::Index))
-    };
-    message.steps.into_iter().map_while(step).collect()
+    message.steps.into_iter().map_while(path_step).collect()
+}
+
+fn path_step(step: wire::Step) -> Option<PathStep> {
+    match step {
+        wire::Step { attribute: Some(name), .. } => Some(PathStep::attribute(name)),
+        wire::Step { key: Some(key), .. } => Some(PathStep::Index(Value::string(key))),
+        wire::Step { index: Some(index), .. } => Some(PathStep::Index(Value::number(index))),
+        _ => None,
+    }
 }
 
 pub fn problems(diagnostics: Vec<wire::Diagnostic>) -> Vec<Problem> {
-    let problem = |from: wire::Diagnostic| {
-        let severity = if from.severity == wire::SEVERITY_WARNING { Severity::Warning } else { Severity::Error };
-        let path = from.attribute.map(path).filter(|path| !path.is_empty());
-        Problem { diagnostic: Diagnostic::new(severity, from.summary).detail(from.detail), path }
-    };
     diagnostics.into_iter().map(problem).collect()
 }
 
+fn problem(from: wire::Diagnostic) -> Problem {
+    let severity = if from.severity == wire::SEVERITY_WARNING { Severity::Warning } else { Severity::Error };
+    let path = from.attribute.map(path).filter(|path| !path.is_empty());
+    Problem { diagnostic: Diagnostic::new(severity, from.summary).detail(from.detail), path }
+}
+
 /// Fails if any of the diagnostics is an error.
-pub fn errors(diagnostics: Vec<wire::Diagnostic>) -> Result<(), Errors> {
+pub fn fail_on_errors(diagnostics: Vec<wire::Diagnostic>) -> Result<(), Errors> {
     Errors::check(problems(diagnostics).into_iter().map(|problem| problem.diagnostic).collect())
 }

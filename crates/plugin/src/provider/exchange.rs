@@ -6,8 +6,9 @@ use terrane_provider::{Answer, Problem, Remote, ResourceType};
 use terrane_value::{Type, Value};
 
 use crate::process::Plugin;
-use crate::protocol::{Call, messages as wire, values};
+use crate::protocol::{Procedure, messages as wire, values};
 
+/// A provider's answer, which may carry diagnostics and may put the work off.
 pub trait Response: Message + Default {
     fn take_diagnostics(&mut self) -> Vec<wire::Diagnostic>;
 
@@ -16,6 +17,7 @@ pub trait Response: Message + Default {
     }
 }
 
+/// Implements `Response` for each message. A name after a message is its field that says that the work was deferred.
 macro_rules! responses {
     ($($name:ident $($deferred:ident)?),*) => {$(
         impl Response for wire::$name {
@@ -42,17 +44,25 @@ pub struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
+    /// Does `work`, and answers with its result and all the problems that came up on the way.
     pub fn conduct<T>(plugin: &Plugin, work: impl FnOnce(&mut Exchange<'_>) -> Result<T, Diagnostic>) -> Answer<T> {
         let mut exchange = Exchange { plugin, problems: Vec::new() };
-        let result = work(&mut exchange).map_err(|error| exchange.problems.push(error.into())).ok();
+        let result = match work(&mut exchange) {
+            Ok(result) => Some(result),
+            Err(error) => {
+                exchange.problems.push(error.into());
+                None
+            }
+        };
         Answer { result, problems: exchange.problems }
     }
 
-    pub fn call<R: Response>(&mut self, call: Call, request: &impl Message) -> Result<R, Diagnostic> {
-        self.hear(self.plugin.call(call, request)?)
+    pub fn call<R: Response>(&mut self, call: Procedure, request: &impl Message) -> Result<R, Diagnostic> {
+        self.accept(self.plugin.call(call, request)?)
     }
 
-    pub fn hear<R: Response>(&mut self, mut response: R) -> Result<R, Diagnostic> {
+    /// Keeps the diagnostics of a response, and refuses one that is deferred.
+    pub fn accept<R: Response>(&mut self, mut response: R) -> Result<R, Diagnostic> {
         self.problems.extend(values::problems(response.take_diagnostics()));
         if response.is_deferred() {
             return Err(self
@@ -68,7 +78,7 @@ impl Exchange<'_> {
         })
     }
 
-    /// Null if there is none.
+    /// The identity is null if the type or the object has none.
     pub fn identity(&self, ty: ResourceType<'_>, message: Option<wire::Identity>) -> Result<Value, Diagnostic> {
         let Some(schema) = &ty.schema.identity else { return Ok(Value::null(Type::Dynamic)) };
         values::decode(message.and_then(|identity| identity.data), schema.block.ty()).map_err(|error| {
@@ -84,13 +94,20 @@ impl Exchange<'_> {
         identity: Option<wire::Identity>,
     ) -> Result<Remote, Diagnostic> {
         let value = self.value(ty, value)?;
-        // A bad identity is an error, but must not cost us an object that was just created.
-        let identity = self.identity(ty, identity).map_err(|error| self.problems.push(error.into())).ok();
-        Ok(Remote { value, private, identity: identity.filter(|identity| !identity.is_null()) })
+        let identity = match self.identity(ty, identity) {
+            Ok(identity) if identity.is_null() => None,
+            Ok(identity) => Some(identity),
+            // A bad identity is an error, but must not cost us an object that was just created.
+            Err(error) => {
+                self.problems.push(error.into());
+                None
+            }
+        };
+        Ok(Remote { value, private, identity })
     }
 }
 
 pub fn encode_identity(ty: ResourceType<'_>, identity: Option<&Value>) -> Result<Option<wire::Identity>, Diagnostic> {
-    let Some((identity, schema)) = identity.zip(ty.schema.identity.as_ref()) else { return Ok(None) };
+    let (Some(identity), Some(schema)) = (identity, &ty.schema.identity) else { return Ok(None) };
     Ok(Some(wire::Identity { data: values::encode(identity, schema.block.ty())? }))
 }

@@ -12,24 +12,24 @@ use terrane_model::schema::ProviderSchema;
 use terrane_provider::{Provider, ProviderFactory};
 
 use super::RunningProvider;
-use crate::process::{Plugin, Program, reattach};
-use crate::protocol::Call;
-use crate::schema::cache::CacheEntry;
-use crate::schema::{self, Catalog, Store};
+use crate::process::reattach::{self, Reattachment};
+use crate::process::{Plugin, Program};
+use crate::protocol::Procedure;
+use crate::schema::{self, CacheEntry, CatalogEntry, EncodedSchemas, PackageKey, PluginSchemas, SchemaCatalog};
 
-/// The schemas that runs share.
-#[derive(Clone, Default)]
-pub struct SchemaCatalog {}
-
+/// One run's way to one provider.
 pub struct PluginFactory {
-    origin: Origin,
-    catalog: OnceLock<Result<Arc<Catalog>, Errors>>,
+    origin: PluginOrigin,
+    /// No other run sees this entry, unless the provider is a package.
+    catalog_entry: CatalogEntry,
+    schemas: OnceLock<Result<Arc<PluginSchemas>, Errors>>,
     /// The process that served the schemas, until it is put to use.
     unused: Mutex<Option<Plugin>>,
 }
 
+/// All that it takes to get a new process and fresh schemas.
 #[derive(Clone)]
-struct Origin {
+struct PluginOrigin {
     title: Arc<str>,
     reach: Reach,
     cache: Option<CacheEntry>,
@@ -38,11 +38,12 @@ struct Origin {
 #[derive(Clone)]
 enum Reach {
     Launch(Program),
-    Attach(reattach::Target),
+    Attach(Environment, Reattachment),
 }
 
 impl PluginFactory {
-    /// A provider whose schemas are fetched on every run, as one under development needs.
+    /// A provider whose schemas are fetched on every run, as one under development needs. `executable` has been
+    /// located.
     pub fn new(environment: &Environment, source: &ProviderSource, executable: PathBuf) -> PluginFactory {
         let program = Program {
             environment: environment.clone(),
@@ -53,75 +54,97 @@ impl PluginFactory {
         PluginFactory::reached_by(source, Reach::Launch(program))
     }
 
-    /// Keeps the schemas under `cache_folder`. `package_hash` must change whenever the executable does.
-    pub fn cached(mut self, _catalog: &SchemaCatalog, cache_folder: &Path, package_hash: &str) -> PluginFactory {
-        self.origin.cache = Some(CacheEntry::new(cache_folder, package_hash));
+    /// Shares the schemas with other runs: in memory through `catalog`, and on disk under `cache_folder`, which has
+    /// been located. `package_hash` must change whenever the executable does.
+    pub fn cached(mut self, catalog: &SchemaCatalog, cache_folder: &Path, package_hash: &str) -> PluginFactory {
+        let key = PackageKey::new(package_hash, self.origin.environment());
+        self.origin.cache = Some(CacheEntry::new(cache_folder, &key));
+        self.catalog_entry = catalog.entry(key);
         self
     }
 
     /// The providers that `TF_REATTACH_PROVIDERS` names. They need no installing, and outrank installed ones.
     pub fn reattached(environment: &Environment) -> Result<BTreeMap<ProviderSource, PluginFactory>, Diagnostic> {
         let setting = environment.setting(reattach::VARIABLE).unwrap_or_default();
-        let targets = reattach::parse(&setting)?.into_iter();
-        Ok(targets
-            .map(|(source, target)| (source.clone(), PluginFactory::reached_by(&source, Reach::Attach(target))))
-            .collect())
+        let mut factories = BTreeMap::new();
+        for (source, reattachment) in reattach::parse(&setting)? {
+            let factory = PluginFactory::reached_by(&source, Reach::Attach(environment.clone(), reattachment));
+            factories.insert(source, factory);
+        }
+        Ok(factories)
     }
 
     fn reached_by(source: &ProviderSource, reach: Reach) -> PluginFactory {
-        let origin = Origin { title: format!("provider {source}").into(), reach, cache: None };
-        PluginFactory { origin, catalog: OnceLock::new(), unused: Mutex::new(None) }
+        PluginFactory {
+            origin: PluginOrigin { title: format!("provider {source}").into(), reach, cache: None },
+            catalog_entry: CatalogEntry::default(),
+            schemas: OnceLock::new(),
+            unused: Mutex::new(None),
+        }
     }
 
-    fn catalog(&self) -> Result<Arc<Catalog>, Errors> {
+    fn schemas(&self) -> Result<Arc<PluginSchemas>, Errors> {
         let load = || {
-            let store = match self.origin.cache.as_ref().and_then(CacheEntry::load) {
-                Some(store) => store,
-                None => {
-                    let (store, plugin) = self.origin.fetch()?;
-                    *self.unused.lock() = Some(plugin);
-                    store
-                }
-            };
+            let shared = self.catalog_entry.get_or_load(|| self.read_or_fetch())?;
             let origin = self.origin.clone();
-            Ok(Arc::new(Catalog::new(store, move || Some(origin.fetch().ok()?.0))))
+            let refetch = move || origin.fetch().ok().map(|(encoded, _plugin)| encoded);
+            Ok(Arc::new(PluginSchemas::new(shared, refetch)))
         };
-        self.catalog.get_or_init(load).clone()
+        self.schemas.get_or_init(load).clone()
+    }
+
+    fn read_or_fetch(&self) -> Result<EncodedSchemas, Errors> {
+        if let Some(cache) = &self.origin.cache
+            && let Some(encoded) = cache.load()
+        {
+            return Ok(encoded);
+        }
+        let (encoded, plugin) = self.origin.fetch()?;
+        *self.unused.lock() = Some(plugin);
+        Ok(encoded)
     }
 }
 
-impl Origin {
-    fn connect(&self) -> Result<Plugin, Diagnostic> {
+impl PluginOrigin {
+    fn environment(&self) -> &Environment {
         match &self.reach {
-            Reach::Launch(program) => Plugin::launch(self.title.clone(), program),
-            Reach::Attach(target) => Plugin::attach(self.title.clone(), target),
+            Reach::Launch(program) => &program.environment,
+            Reach::Attach(environment, _) => environment,
         }
     }
 
-    fn fetch(&self) -> Result<(Store, Plugin), Errors> {
-        let plugin = self.connect()?;
-        let store = schema::fetch(&plugin)?;
-        if let Some(cache) = &self.cache {
-            cache.save(&store).ok();
+    fn connect(&self) -> Result<Plugin, Diagnostic> {
+        match &self.reach {
+            Reach::Launch(program) => Plugin::launch(self.title.clone(), program),
+            Reach::Attach(environment, reattachment) => Plugin::attach(self.title.clone(), environment, reattachment),
         }
-        Ok((store, plugin))
+    }
+
+    /// Asks a new process for the schemas, and saves them in the cache.
+    fn fetch(&self) -> Result<(EncodedSchemas, Plugin), Errors> {
+        let plugin = self.connect()?;
+        let encoded = schema::fetch(&plugin)?;
+        if let Some(cache) = &self.cache {
+            cache.save(&encoded).ok();
+        }
+        Ok((encoded, plugin))
     }
 }
 
 impl ProviderFactory for PluginFactory {
     fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
-        Ok(self.catalog()?)
+        Ok(self.schemas()?)
     }
 
     fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
-        let catalog = self.catalog()?;
+        let schemas = self.schemas()?;
         if let Some(plugin) = self.unused.lock().take() {
-            return Ok(Arc::new(RunningProvider::new(plugin, &*catalog)));
+            return Ok(Arc::new(RunningProvider::new(plugin, &*schemas)));
         }
         let plugin = self.origin.connect()?;
-        if catalog.must_be_asked() {
-            plugin.call::<()>(Call::SCHEMA, &())?;
+        if schemas.must_be_asked() {
+            plugin.call::<()>(Procedure::SCHEMA, &())?;
         }
-        Ok(Arc::new(RunningProvider::new(plugin, &*catalog)))
+        Ok(Arc::new(RunningProvider::new(plugin, &*schemas)))
     }
 }

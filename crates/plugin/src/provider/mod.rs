@@ -17,10 +17,10 @@ use terrane_provider::{
 use terrane_value::Value;
 
 use self::exchange::{Exchange, encode_identity};
-pub use self::factory::{PluginFactory, SchemaCatalog};
+pub use self::factory::PluginFactory;
 use crate::process::Plugin;
 use crate::protocol::values::{self, encode};
-use crate::protocol::{Call, messages as wire};
+use crate::protocol::{Procedure, messages as wire};
 
 const CAPABILITIES: Option<wire::ClientCapabilities> = Some(wire::ClientCapabilities { write_only_attributes: true });
 
@@ -39,9 +39,14 @@ impl RunningProvider {
         Exchange::conduct(&self.plugin, work)
     }
 
+    /// The module's `provider_meta` block, for a provider that has a schema for one.
     fn meta(&self, ty: ResourceType<'_>) -> Result<Option<wire::DynamicValue>, Diagnostic> {
-        let Some(wanted) = self.meta_schema.as_ref().map(|schema| schema.block.ty()) else { return Ok(None) };
-        encode(ty.meta.unwrap_or(&Value::null(wanted.clone())), wanted)
+        let Some(schema) = &self.meta_schema else { return Ok(None) };
+        let meta_type = schema.block.ty();
+        match ty.meta {
+            Some(meta) => encode(meta, meta_type),
+            None => encode(&Value::null(meta_type.clone()), meta_type),
+        }
     }
 }
 
@@ -55,11 +60,30 @@ fn lease_request(ty: ResourceType<'_>, lease: &Lease) -> wire::LeaseRequest {
 }
 
 fn lease(private: Vec<u8>, renew_at: Option<wire::Timestamp>) -> Lease {
-    let time = |at: wire::Timestamp| {
-        let since_epoch = Duration::new(at.seconds.try_into().ok()?, at.nanos.try_into().ok()?);
-        SystemTime::UNIX_EPOCH.checked_add(since_epoch)
-    };
-    Lease { private, renew_at: renew_at.and_then(time) }
+    Lease { private, renew_at: renew_at.and_then(system_time) }
+}
+
+fn system_time(timestamp: wire::Timestamp) -> Option<SystemTime> {
+    let since_epoch = Duration::new(timestamp.seconds.try_into().ok()?, timestamp.nanos.try_into().ok()?);
+    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+}
+
+fn function_request(
+    name: &str,
+    schema: &FunctionSchema,
+    arguments: &[Value],
+) -> Result<wire::FunctionRequest, Diagnostic> {
+    let parameters = schema.parameters.iter().chain(schema.variadic.iter().cycle());
+    let mut encoded = Vec::new();
+    for (argument, parameter) in arguments.iter().zip(parameters) {
+        encoded.extend(encode(argument, &parameter.ty)?);
+    }
+    Ok(wire::FunctionRequest { name: name.into(), arguments: encoded })
+}
+
+/// A failure of the call itself, for which no argument is to blame.
+fn function_failure(error: Diagnostic) -> FunctionFailure {
+    FunctionFailure { message: format!("{}. {}", error.summary, error.detail), argument: None }
 }
 
 fn raw_json(json: &str) -> Option<wire::RawState> {
@@ -77,7 +101,7 @@ impl Provider for RunningProvider {
     fn validate_provider(&self, config: &Value) -> Answer<()> {
         self.ask(|exchange| {
             let request = wire::ConfigRequest { config: encode(config, self.schema.block.ty())? };
-            exchange.call::<wire::ValidateProviderResponse>(Call::VALIDATE_PROVIDER, &request).map(drop)
+            exchange.call::<wire::ValidateProviderResponse>(Procedure::VALIDATE_PROVIDER, &request).map(drop)
         })
     }
 
@@ -88,16 +112,16 @@ impl Provider for RunningProvider {
                 config: encode(config, self.schema.block.ty())?,
                 capabilities: CAPABILITIES,
             };
-            exchange.call::<wire::Verdict>(Call::CONFIGURE, &request).map(drop)
+            exchange.call::<wire::Verdict>(Procedure::CONFIGURE, &request).map(drop)
         })
     }
 
     fn validate(&self, ty: ResourceType<'_>, config: &Value) -> Answer<()> {
         let call = match ty.mode {
-            Mode::Managed => Call::VALIDATE_RESOURCE,
-            Mode::Data => Call::VALIDATE_DATA,
-            Mode::Ephemeral => Call::VALIDATE_EPHEMERAL,
-            Mode::Action => Call::VALIDATE_ACTION,
+            Mode::Managed => Procedure::VALIDATE_RESOURCE,
+            Mode::Data => Procedure::VALIDATE_DATA,
+            Mode::Ephemeral => Procedure::VALIDATE_EPHEMERAL,
+            Mode::Action => Procedure::VALIDATE_ACTION,
         };
         self.ask(|exchange| exchange.call::<wire::Verdict>(call, &block_request(ty, config)?).map(drop))
     }
@@ -106,7 +130,7 @@ impl Provider for RunningProvider {
         self.ask(|exchange| {
             let request =
                 wire::UpgradeRequest { type_name: ty.name.into(), version: version as i64, stored: raw_state(stored) };
-            let response: wire::ValueResponse = exchange.call(Call::UPGRADE, &request)?;
+            let response: wire::ValueResponse = exchange.call(Procedure::UPGRADE, &request)?;
             exchange.value(ty, response.value)
         })
     }
@@ -121,7 +145,7 @@ impl Provider for RunningProvider {
                 capabilities: CAPABILITIES,
                 identity: encode_identity(ty, current.identity.as_ref())?,
             };
-            let response: wire::ReadResponse = exchange.call(Call::READ, &request)?;
+            let response: wire::ReadResponse = exchange.call(Procedure::READ, &request)?;
             exchange.remote(ty, response.state, response.private, response.identity)
         })
     }
@@ -139,7 +163,7 @@ impl Provider for RunningProvider {
                 capabilities: CAPABILITIES,
                 identity: encode_identity(ty, request.prior.identity.as_ref())?,
             };
-            let response: wire::PlanResponse = exchange.call(Call::PLAN, &request)?;
+            let response: wire::PlanResponse = exchange.call(Procedure::PLAN, &request)?;
             Ok(Planned {
                 object: exchange.remote(ty, response.planned, response.private, response.identity)?,
                 requires_replace: response.requires_replace.into_iter().map(values::path).collect(),
@@ -160,7 +184,7 @@ impl Provider for RunningProvider {
                 provider_meta: self.meta(ty)?,
                 identity: encode_identity(ty, request.planned.identity.as_ref())?,
             };
-            let response: wire::ApplyResponse = exchange.call(Call::APPLY, &request)?;
+            let response: wire::ApplyResponse = exchange.call(Procedure::APPLY, &request)?;
             let object = exchange.remote(ty, response.state, response.private, response.identity)?;
             Ok(Written { object, legacy: response.legacy_type_system })
         })
@@ -174,29 +198,34 @@ impl Provider for RunningProvider {
                 provider_meta: self.meta(ty)?,
                 capabilities: CAPABILITIES,
             };
-            let response: wire::ReadDataResponse = exchange.call(Call::READ_DATA, &request)?;
+            let response: wire::ReadDataResponse = exchange.call(Procedure::READ_DATA, &request)?;
             exchange.value(ty, response.state)
         })
     }
 
     fn import(&self, ty: ResourceType<'_>, requested: &Value) -> Answer<Vec<Remote>> {
         self.ask(|exchange| {
-            let id = requested.as_str();
-            let request = wire::ImportRequest {
-                type_name: ty.name.into(),
-                id: id.unwrap_or_default().into(),
-                capabilities: CAPABILITIES,
-                identity: encode_identity(ty, id.is_none().then_some(requested))?,
+            let (id, identity) = match requested.as_str() {
+                Some(id) => (id, None),
+                None => ("", encode_identity(ty, Some(requested))?),
             };
-            let response: wire::ImportResponse = exchange.call(Call::IMPORT, &request)?;
-            let of_this_type = response.imported.into_iter().filter(|found| found.type_name == ty.name);
-            of_this_type.map(|found| exchange.remote(ty, found.state, found.private, found.identity)).collect()
+            let request =
+                wire::ImportRequest { type_name: ty.name.into(), id: id.into(), capabilities: CAPABILITIES, identity };
+            let response: wire::ImportResponse = exchange.call(Procedure::IMPORT, &request)?;
+            let mut objects = Vec::new();
+            for imported in response.imported {
+                if imported.type_name == ty.name {
+                    objects.push(exchange.remote(ty, imported.state, imported.private, imported.identity)?);
+                }
+            }
+            Ok(objects)
         })
     }
 
     fn generate_config(&self, ty: ResourceType<'_>, object: &Value) -> Answer<Value> {
         self.ask(|exchange| {
-            let response: wire::ValueResponse = exchange.call(Call::GENERATE_CONFIG, &block_request(ty, object)?)?;
+            let response: wire::ValueResponse =
+                exchange.call(Procedure::GENERATE_CONFIG, &block_request(ty, object)?)?;
             exchange.value(ty, response.value)
         })
     }
@@ -213,7 +242,7 @@ impl Provider for RunningProvider {
                 source_identity: from.object.identity.as_deref().and_then(raw_json),
                 source_identity_version: from.object.identity_schema_version as i64,
             };
-            let response: wire::MoveResponse = exchange.call(Call::MOVE, &request)?;
+            let response: wire::MoveResponse = exchange.call(Procedure::MOVE, &request)?;
             exchange.remote(ty, response.state, response.private, response.identity)
         })
     }
@@ -225,14 +254,14 @@ impl Provider for RunningProvider {
                 version: version as i64,
                 stored: raw_json(stored_json),
             };
-            let response: wire::UpgradeIdentityResponse = exchange.call(Call::UPGRADE_IDENTITY, &request)?;
+            let response: wire::UpgradeIdentityResponse = exchange.call(Procedure::UPGRADE_IDENTITY, &request)?;
             exchange.identity(ty, response.identity)
         })
     }
 
     fn open(&self, ty: ResourceType<'_>, config: &Value) -> Answer<Opened> {
         self.ask(|exchange| {
-            let response: wire::OpenResponse = exchange.call(Call::OPEN, &block_request(ty, config)?)?;
+            let response: wire::OpenResponse = exchange.call(Procedure::OPEN, &block_request(ty, config)?)?;
             Ok(Opened {
                 value: exchange.value(ty, response.result)?,
                 lease: lease(response.private, response.renew_at),
@@ -242,30 +271,36 @@ impl Provider for RunningProvider {
 
     fn renew(&self, ty: ResourceType<'_>, held: &Lease) -> Answer<Lease> {
         self.ask(|exchange| {
-            let response: wire::RenewResponse = exchange.call(Call::RENEW, &lease_request(ty, held))?;
+            let response: wire::RenewResponse = exchange.call(Procedure::RENEW, &lease_request(ty, held))?;
             Ok(lease(response.private, response.renew_at))
         })
     }
 
     fn close(&self, ty: ResourceType<'_>, held: &Lease) -> Answer<()> {
-        self.ask(|exchange| exchange.call::<wire::Verdict>(Call::CLOSE, &lease_request(ty, held)).map(drop))
+        self.ask(|exchange| exchange.call::<wire::Verdict>(Procedure::CLOSE, &lease_request(ty, held)).map(drop))
     }
 
     fn plan_action(&self, ty: ResourceType<'_>, config: &Value) -> Answer<()> {
         self.ask(|exchange| {
-            exchange.call::<wire::PlanActionResponse>(Call::PLAN_ACTION, &block_request(ty, config)?).map(drop)
+            exchange.call::<wire::PlanActionResponse>(Procedure::PLAN_ACTION, &block_request(ty, config)?).map(drop)
         })
     }
 
     fn invoke_action(&self, ty: ResourceType<'_>, config: &Value, progress: &mut dyn FnMut(&str)) -> Answer<()> {
         self.ask(|exchange| {
             let mut verdict = None;
-            self.plugin.stream(Call::INVOKE_ACTION, &block_request(ty, config)?, |event: wire::ActionEvent| {
-                event.progress.iter().for_each(|step| progress(&step.message));
-                verdict = event.completed.or(verdict.take());
+            self.plugin.stream(Procedure::INVOKE_ACTION, &block_request(ty, config)?, |event: wire::ActionEvent| {
+                if let Some(step) = event.progress {
+                    progress(&step.message);
+                }
+                if event.completed.is_some() {
+                    verdict = event.completed;
+                }
             })?;
-            let unfinished = || self.plugin.broke_contract(format!("It never said how {} ended.", ty.name));
-            exchange.hear(verdict.ok_or_else(unfinished)?).map(drop)
+            let Some(verdict) = verdict else {
+                return Err(self.plugin.broke_contract(format!("It never said how {} ended.", ty.name)));
+            };
+            exchange.accept(verdict).map(drop)
         })
     }
 
@@ -275,18 +310,9 @@ impl Provider for RunningProvider {
         schema: &FunctionSchema,
         arguments: &[Value],
     ) -> Result<Value, FunctionFailure> {
-        let failed = |error: Diagnostic| FunctionFailure {
-            message: format!("{}. {}", error.summary, error.detail),
-            argument: None,
-        };
-        let parameters = schema.parameters.iter().chain(schema.variadic.iter().cycle());
-        let arguments =
-            arguments.iter().zip(parameters).filter_map(|(value, parameter)| encode(value, &parameter.ty).transpose());
-        let request = wire::FunctionRequest {
-            name: name.into(),
-            arguments: arguments.collect::<Result<_, _>>().map_err(failed)?,
-        };
-        let response: wire::FunctionResponse = self.plugin.call(Call::FUNCTION, &request).map_err(failed)?;
+        let request = function_request(name, schema, arguments).map_err(function_failure)?;
+        let response: wire::FunctionResponse =
+            self.plugin.call(Procedure::FUNCTION, &request).map_err(function_failure)?;
         if let Some(error) = response.error {
             return Err(FunctionFailure {
                 message: error.text,
@@ -294,11 +320,13 @@ impl Provider for RunningProvider {
             });
         }
         values::decode(response.result, &schema.returns).map_err(|error| {
-            failed(self.plugin.broke_contract(format!("Its result does not fit the function's type: {error}.")))
+            function_failure(
+                self.plugin.broke_contract(format!("Its result does not fit the function's type: {error}.")),
+            )
         })
     }
 
     fn stop(&self) {
-        self.plugin.notify(Call::STOP);
+        self.plugin.notify(Procedure::STOP);
     }
 }

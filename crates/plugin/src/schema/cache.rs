@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::store::Store;
-use crate::process::environment;
+use super::catalog::PackageKey;
+use super::encoded::EncodedSchemas;
 
 const FOLDER: &str = "schemas-v1";
 /// An environment that differs on every run must not fill the disk.
@@ -20,28 +20,35 @@ pub struct CacheEntry {
 }
 
 impl CacheEntry {
-    pub fn new(cache_folder: &Path, package_hash: &str) -> CacheEntry {
-        let package_folder = cache_folder.join(FOLDER).join(hex::encode(Sha256::digest(package_hash)));
-        let path = package_folder.join(hex::encode(environment::digest(std::env::vars_os())));
+    pub fn new(cache_folder: &Path, key: &PackageKey) -> CacheEntry {
+        let package_folder = cache_folder.join(FOLDER).join(hex::encode(Sha256::digest(&key.package_hash)));
+        let path = package_folder.join(hex::encode(key.variables_digest));
         CacheEntry { package_folder, path }
     }
 
-    pub fn load(&self) -> Option<Store> {
-        Store::open(File::open(&self.path).ok()?)
+    pub fn load(&self) -> Option<EncodedSchemas> {
+        EncodedSchemas::open(File::open(&self.path).ok()?)
     }
 
-    pub fn save(&self, store: &Store) -> io::Result<()> {
+    pub fn save(&self, schemas: &EncodedSchemas) -> io::Result<()> {
         fs::create_dir_all(&self.package_folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.package_folder)?;
-        store.write(BufWriter::with_capacity(1 << 20, &mut file))?;
+        schemas.write(BufWriter::with_capacity(1 << 20, &mut file))?;
         file.persist(&self.path)?;
         self.forget_the_oldest()
     }
 
     fn forget_the_oldest(&self) -> io::Result<()> {
-        let dated = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()));
-        let mut files: Vec<_> = fs::read_dir(&self.package_folder)?.flatten().filter_map(dated).collect();
+        let mut files = Vec::new();
+        for entry in fs::read_dir(&self.package_folder)?.flatten() {
+            if let Ok(modified) = entry.metadata().and_then(|metadata| metadata.modified()) {
+                files.push((modified, entry.path()));
+            }
+        }
         files.sort();
-        files.iter().rev().skip(ENVIRONMENTS_KEPT).try_for_each(|(_, path)| fs::remove_file(path))
+        for (_, path) in files.iter().rev().skip(ENVIRONMENTS_KEPT) {
+            fs::remove_file(path)?;
+        }
+        Ok(())
     }
 }

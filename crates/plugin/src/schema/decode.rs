@@ -1,6 +1,6 @@
 //! From the protocol's description of a schema to the model's.
 
-use std::error::Error;
+use std::num::TryFromIntError;
 
 use bytes::Bytes;
 use prost::Message;
@@ -12,7 +12,22 @@ use terrane_value::Type;
 use super::messages as wire;
 use crate::protocol::Protocol;
 
-type Decoded<T> = Result<T, Box<dyn Error>>;
+/// Why a schema cannot be read, as the end of a sentence.
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaFault {
+    #[error(transparent)]
+    Protobuf(#[from] prost::DecodeError),
+    #[error(transparent)]
+    Type(#[from] serde_json::Error),
+    #[error(transparent)]
+    OutOfRange(#[from] TryFromIntError),
+    #[error("its types nest more than {DEEPEST_NESTED_TYPE} deep")]
+    TooDeep,
+    #[error("{0} is no way to nest")]
+    UnknownNesting(i32),
+}
+
+type Decoded<T> = Result<T, SchemaFault>;
 
 /// Nested types are decoded level by level, so protobuf's own limit does not see their depth.
 const DEEPEST_NESTED_TYPE: usize = 100;
@@ -29,16 +44,16 @@ pub fn action(protocol: Protocol, encoded: Bytes) -> Decoded<Schema> {
 
 pub fn identity(encoded: Bytes) -> Decoded<IdentitySchema> {
     let schema = wire::IdentitySchema::decode(encoded)?;
-    let attribute = |from: wire::IdentityAttribute| {
+    let mut attributes = Vec::new();
+    for from in schema.attributes {
         let attribute = Attribute {
             required: from.required_for_import,
             optional: from.optional_for_import,
             description: Description { text: from.description, ..Description::default() },
             ..Attribute::new(ty(&from.type_json)?)
         };
-        Ok((from.name, attribute))
-    };
-    let attributes = schema.attributes.into_iter().map(attribute).collect::<Decoded<Vec<_>>>()?;
+        attributes.push((from.name, attribute));
+    }
     Ok(IdentitySchema { version: schema.version.try_into()?, block: Block::new(attributes) })
 }
 
@@ -52,7 +67,7 @@ pub fn function(encoded: Bytes) -> Decoded<FunctionSchema> {
         description: Description {
             text: from.description,
             markdown: from.markdown,
-            deprecation: Some(from.deprecation_message).filter(|message| !message.is_empty()),
+            deprecation: if from.deprecation_message.is_empty() { None } else { Some(from.deprecation_message) },
         },
     })
 }
@@ -68,16 +83,16 @@ fn parameter(from: wire::Parameter) -> Decoded<Parameter> {
 }
 
 fn block(protocol: Protocol, from: wire::Block) -> Decoded<Block> {
-    let nested = |from: wire::NestedBlock| {
-        let nested = NestedBlock {
-            nesting: nesting(from.nesting)?,
-            block: block(protocol, from.block.unwrap_or_default())?,
-            min_items: from.min_items.try_into()?,
-            max_items: from.max_items.try_into()?,
+    let mut blocks = Vec::new();
+    for nested in from.blocks {
+        let decoded = NestedBlock {
+            nesting: nesting(nested.nesting)?,
+            block: block(protocol, nested.block.unwrap_or_default())?,
+            min_items: nested.min_items.try_into()?,
+            max_items: nested.max_items.try_into()?,
         };
-        Ok((from.name, nested))
-    };
-    let blocks = from.blocks.into_iter().map(nested).collect::<Decoded<Vec<_>>>()?;
+        blocks.push((nested.name, decoded));
+    }
     let deprecation = from.deprecated.then_some(from.deprecation_message);
     let description = Description { text: from.description, markdown: from.markdown, deprecation };
     Ok(attributes(protocol, from.attributes, 0)?.with_blocks(blocks).described(description))
@@ -85,7 +100,7 @@ fn block(protocol: Protocol, from: wire::Block) -> Decoded<Block> {
 
 fn attributes(protocol: Protocol, encoded: Vec<Bytes>, depth: usize) -> Decoded<Block> {
     if depth > DEEPEST_NESTED_TYPE {
-        return Err(format!("its types nest more than {DEEPEST_NESTED_TYPE} deep").into());
+        return Err(SchemaFault::TooDeep);
     }
     let attributes = encoded.into_iter().map(|encoded| attribute(protocol, encoded, depth));
     Ok(Block::new(attributes.collect::<Decoded<Vec<_>>>()?))
@@ -126,7 +141,7 @@ fn nesting(number: i32) -> Decoded<Nesting> {
         3 => Ok(Nesting::Set),
         4 => Ok(Nesting::Map),
         5 => Ok(Nesting::Group),
-        _ => Err(format!("{number} is no way to nest").into()),
+        _ => Err(SchemaFault::UnknownNesting(number)),
     }
 }
 

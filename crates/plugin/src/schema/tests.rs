@@ -1,11 +1,21 @@
-use std::io::Write;
+//! Decodes, caches and shares the schemas of a small provider.
 
+use std::io::Write;
+use std::path::Path;
+use std::sync::{Arc, Barrier};
+
+use bytes::Bytes;
 use prost::Message;
+use terrane_environment::Environment;
+use terrane_model::schema::{ProviderSchema, Schema};
+use terrane_model::{Mode, ProviderSource};
+use terrane_provider::ProviderFactory;
 use terrane_value::Type;
 
-use super::cache::CacheEntry;
+use super::catalog::DecodedSchemas;
 use super::messages::{self as wire, Named};
 use super::*;
+use crate::PluginFactory;
 use crate::protocol::Protocol;
 
 fn attribute(name: &str, type_json: &'static str, rest: impl Message) -> Bytes {
@@ -19,42 +29,114 @@ fn schema_of(attribute: Bytes) -> Bytes {
     wire::Schema { version: 3, block: Some(block) }.encode_to_vec().into()
 }
 
-fn store() -> Store {
-    let resource = |name: &str| Named { name: name.into(), encoded: schema_of(attribute("size", r#""number""#, ())) };
+fn resource(name: &str) -> Named {
+    Named { name: name.into(), encoded: schema_of(attribute("size", r#""number""#, ())) }
+}
+
+fn hut_and_tent() -> EncodedSchemas {
     let id = wire::IdentityAttribute { name: "id".into(), type_json: r#""string""#.into(), ..Default::default() };
     let identity = wire::IdentitySchema { version: 1, attributes: vec![id] }.encode_to_vec().into();
     let schemas =
         ProviderSchemaResponse { resources: vec![resource("x_tent"), resource("x_hut")], ..Default::default() };
-    Store::new(Protocol::Five, schemas, vec![Named { name: "x_hut".into(), encoded: identity }])
+    EncodedSchemas::new(Protocol::Five, schemas, vec![Named { name: "x_hut".into(), encoded: identity }])
 }
 
-fn assert_whole(catalog: &Catalog) {
-    assert_eq!(catalog.type_names(Mode::Managed), ["x_hut".into(), "x_tent".into()]);
-    let [hut, tent] = ["x_hut", "x_tent"].map(|name| catalog.resource(Mode::Managed, name).unwrap());
+/// `fresh` is what the provider would answer, if it had to be asked again.
+fn assert_whole(encoded: EncodedSchemas, fresh: Option<EncodedSchemas>) {
+    let schemas = PluginSchemas::new(Arc::new(DecodedSchemas::new(encoded)), || fresh);
+    assert_eq!(schemas.type_names(Mode::Managed), ["x_hut".into(), "x_tent".into()]);
+    let [hut, tent] = ["x_hut", "x_tent"].map(|name| schemas.resource(Mode::Managed, name).unwrap());
     assert_eq!((tent.version, tent.block.ty()), (3, &Type::object([("size", Type::Number)])));
     assert_eq!((hut.identity.as_ref().map(|identity| identity.version), tent.identity.is_some()), (Some(1), false));
-    assert!(catalog.resource(Mode::Data, "x_hut").is_none() && catalog.provider_meta().is_none());
+    assert!(schemas.resource(Mode::Data, "x_hut").is_none() && schemas.provider_meta().is_none());
 }
 
-fn opened(bytes: &[u8]) -> Option<Store> {
+fn cache_entry(folder: &Path, package_hash: &str) -> CacheEntry {
+    CacheEntry::new(folder, &PackageKey::new(package_hash, &Environment::isolated(folder)))
+}
+
+/// Its executable is missing, so its schemas can only come from the catalog or from the cache in its root.
+fn factory(environment: &Environment, catalog: &SchemaCatalog, package_hash: &str) -> PluginFactory {
+    PluginFactory::new(environment, &ProviderSource::implied("x"), environment.locate("missing")).cached(
+        catalog,
+        environment.root(),
+        package_hash,
+    )
+}
+
+fn hut_of(factory: &PluginFactory) -> Arc<Schema> {
+    factory.schema().unwrap().resource(Mode::Managed, "x_hut").unwrap()
+}
+
+fn opened(bytes: &[u8]) -> Option<EncodedSchemas> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    Store::open(file.reopen().unwrap())
+    EncodedSchemas::open(file.reopen().unwrap())
 }
 
 const FIXTURE: &[u8] = include_bytes!("../../fixtures/schemas-v1");
 
 #[test]
 fn the_first_cache_format_still_opens() {
-    assert_whole(&Catalog::new(opened(FIXTURE).unwrap(), || None));
+    assert_whole(opened(FIXTURE).unwrap(), None);
 }
 
 #[test]
 fn a_cache_entry_belongs_to_one_package() {
     let folder = tempfile::tempdir().unwrap();
-    CacheEntry::new(folder.path(), "h1:a/b=").save(&store()).unwrap();
-    assert_whole(&Catalog::new(CacheEntry::new(folder.path(), "h1:a/b=").load().unwrap(), || None));
-    assert!(CacheEntry::new(folder.path(), "h1:c").load().is_none());
+    cache_entry(folder.path(), "h1:a/b=").save(&hut_and_tent()).unwrap();
+    assert_whole(cache_entry(folder.path(), "h1:a/b=").load().unwrap(), None);
+    assert!(cache_entry(folder.path(), "h1:c").load().is_none());
+}
+
+#[test]
+fn runs_that_share_a_catalog_read_and_decode_a_package_once() {
+    let root = tempfile::tempdir().unwrap();
+    cache_entry(root.path(), "h1:a").save(&hut_and_tent()).unwrap();
+    let environment = Environment::isolated(root.path());
+    let catalog = SchemaCatalog::default();
+    let together = Barrier::new(2);
+    let run = || {
+        let factory = factory(&environment, &catalog, "h1:a");
+        together.wait();
+        hut_of(&factory)
+    };
+    let [first, second] =
+        std::thread::scope(|scope| [scope.spawn(run), scope.spawn(run)].map(|thread| thread.join().unwrap()));
+    assert!(Arc::ptr_eq(&first, &second));
+
+    let root_without_cache = tempfile::tempdir().unwrap();
+    let elsewhere = Environment::isolated(root_without_cache.path()).with_variable("TF_VAR_size", "2");
+    assert!(Arc::ptr_eq(&first, &hut_of(&factory(&elsewhere, &catalog, "h1:a"))));
+    assert!(!Arc::ptr_eq(&first, &hut_of(&factory(&environment, &SchemaCatalog::default(), "h1:a"))));
+}
+
+#[test]
+fn a_catalog_keeps_packages_and_feature_switches_apart() {
+    let root = tempfile::tempdir().unwrap();
+    let only_a_villa = ProviderSchemaResponse { resources: vec![resource("x_villa")], ..Default::default() };
+    cache_entry(root.path(), "h1:a").save(&hut_and_tent()).unwrap();
+    cache_entry(root.path(), "h1:b").save(&EncodedSchemas::new(Protocol::Five, only_a_villa, Vec::new())).unwrap();
+    let environment = Environment::isolated(root.path());
+    let catalog = SchemaCatalog::default();
+    let types =
+        |package_hash| factory(&environment, &catalog, package_hash).schema().unwrap().type_names(Mode::Managed);
+    assert_eq!(types("h1:a"), ["x_hut".into(), "x_tent".into()]);
+    assert_eq!(types("h1:b"), ["x_villa".into()]);
+
+    let switched = environment.clone().with_variable("X_BETA", "true");
+    let errors = factory(&switched, &catalog, "h1:a").schema().err().unwrap();
+    assert!(errors[0].summary.starts_with("Cannot start the provider"), "{errors:?}");
+}
+
+#[test]
+fn one_runs_failure_to_launch_is_not_anothers() {
+    let root = tempfile::tempdir().unwrap();
+    let environment = Environment::isolated(root.path());
+    let catalog = SchemaCatalog::default();
+    assert!(factory(&environment, &catalog, "h1:a").schema().is_err());
+    cache_entry(root.path(), "h1:a").save(&hut_and_tent()).unwrap();
+    assert_eq!(hut_of(&factory(&environment, &catalog, "h1:a")).version, 3);
 }
 
 #[test]
@@ -63,7 +145,7 @@ fn no_damage_to_a_cache_file_gives_a_wrong_schema() {
         let mut flipped = FIXTURE.to_vec();
         flipped[position] ^= 0x10;
         for damaged in [&flipped, &FIXTURE[..position]].into_iter().filter_map(opened) {
-            assert_whole(&Catalog::new(damaged, || Some(store())));
+            assert_whole(damaged, Some(hut_and_tent()));
         }
     }
 }
@@ -85,5 +167,7 @@ fn field_ten_is_write_only_in_protocol_5_and_a_nested_type_in_6() {
 fn a_schema_that_cannot_be_read_is_named() {
     let broken = Named { name: "x_hut".into(), encoded: schema_of(attribute("a", r#""colour""#, ())) };
     let schemas = ProviderSchemaResponse { data_sources: vec![broken], ..Default::default() };
-    assert!(check(&Store::new(Protocol::Five, schemas, Vec::new())).unwrap_err().contains("x_hut"));
+    assert!(
+        check(&EncodedSchemas::new(Protocol::Five, schemas, Vec::new())).unwrap_err().to_string().contains("x_hut")
+    );
 }

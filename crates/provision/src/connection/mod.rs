@@ -10,24 +10,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use terrane_environment::Environment;
+use terrane_os::conventions::environment_path;
 use terrane_provider::ProvisionerRun;
 use terrane_value::Value;
 
 pub use self::keys::{HostKeys, Identity};
 pub use self::schema::{SCHEMA, validate};
 use crate::arguments::{flag, text};
-use crate::failure::Failure;
+use crate::failure::ProvisionFailure;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// An argument that is displayed as itself, unless it is sensitive.
 #[derive(Clone)]
-pub struct Shown<T> {
+pub struct Redactable<T> {
     pub value: T,
     secret: bool,
 }
 
-impl<T: fmt::Display> fmt::Display for Shown<T> {
+impl<T: fmt::Display> fmt::Display for Redactable<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.secret { f.write_str("(sensitive value)") } else { self.value.fmt(f) }
     }
@@ -36,8 +38,8 @@ impl<T: fmt::Display> fmt::Display for Shown<T> {
 #[derive(Clone)]
 pub struct Endpoint {
     /// An IPv6 address has no brackets.
-    pub host: Shown<String>,
-    pub port: Shown<u16>,
+    pub host: Redactable<String>,
+    pub port: Redactable<u16>,
 }
 
 impl fmt::Display for Endpoint {
@@ -51,7 +53,7 @@ pub struct Hop {
     /// What the names of its arguments begin with.
     pub prefix: &'static str,
     pub endpoint: Endpoint,
-    pub user: Shown<String>,
+    pub user: Redactable<String>,
     pub password: Option<String>,
     pub private_key: Option<String>,
     pub certificate: Option<String>,
@@ -61,35 +63,42 @@ pub struct Hop {
 pub struct Proxy {
     pub socks: bool,
     pub endpoint: Endpoint,
-    /// A user and a password.
+    /// The pair is a user and a password.
     pub credentials: Option<(String, String)>,
 }
 
 pub struct Agent {
     pub socket: PathBuf,
-    /// The key to try first.
-    pub identity: Option<String>,
+    pub first_key: Option<WantedKey>,
+}
+
+/// What `agent_identity` names: a public key, a key's comment, or the path of either half of a key.
+pub struct WantedKey {
+    pub written: String,
+    /// Where the public and the private half are, if it is a path.
+    pub files: [PathBuf; 2],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Platform {
+pub enum TargetPlatform {
     Unix,
     Windows,
 }
 
-impl Platform {
+impl TargetPlatform {
     /// A path as one word of a remote command.
-    pub fn quote(self, path: &str) -> Result<String, Failure> {
+    pub fn quote(self, path: &str) -> Result<String, ProvisionFailure> {
         let path = if path.starts_with('-') { &format!("./{path}") } else { path };
         let plain = |c: char| c.is_alphanumeric() || r"_-.:/\".contains(c);
         let quoted = match self {
-            Platform::Unix => shlex::try_quote(path).ok().map(String::from),
-            Platform::Windows if path.chars().all(plain) => Some(path.into()),
+            TargetPlatform::Unix => shlex::try_quote(path).ok().map(String::from),
+            TargetPlatform::Windows if path.chars().all(plain) => Some(path.into()),
             // Between quotes, cmd.exe still expands `%`.
-            Platform::Windows => (!path.contains(['"', '%', '\n', '\r', '\0'])).then(|| format!("\"{path}\"")),
+            TargetPlatform::Windows => (!path.contains(['"', '%', '\n', '\r', '\0'])).then(|| format!("\"{path}\"")),
         };
         quoted.ok_or_else(|| {
-            Failure::new("A remote path holds a character that its shell cannot be given.").quoting("Path", path)
+            ProvisionFailure::new("A remote path holds a character that its shell cannot be given.")
+                .quoting("Path", path)
         })
     }
 }
@@ -101,38 +110,47 @@ pub struct Connection {
     pub agent: Option<Agent>,
     pub timeout: Duration,
     pub script_path: String,
-    pub platform: Platform,
+    pub platform: TargetPlatform,
 }
 
 impl Connection {
-    pub fn of(run: &ProvisionerRun<'_>) -> Result<Connection, Failure> {
-        let agent_socket = std::env::var_os("SSH_AUTH_SOCK").filter(|path| !path.is_empty()).map(PathBuf::from);
-        Connection::read(&Arguments { block: run.connection, secret: run.secret_connection }, agent_socket)
+    pub fn of(environment: &Environment, run: &ProvisionerRun<'_>) -> Result<Connection, ProvisionFailure> {
+        Connection::read(environment, &ConnectionBlock { block: run.connection, secret: run.secret_connection })
     }
 
-    fn read(arguments: &Arguments<'_>, agent_socket: Option<PathBuf>) -> Result<Connection, Failure> {
+    fn read(environment: &Environment, arguments: &ConnectionBlock<'_>) -> Result<Connection, ProvisionFailure> {
         let block = arguments.block;
         if block.is_null() {
-            return Err(Failure::new("It has no connection, so there is no machine to reach.")
+            return Err(ProvisionFailure::new("It has no connection, so there is no machine to reach.")
                 .hint("Add a `connection { host = ... }` block to the resource or to the provisioner."));
         }
         if let Some(problem) = validate(block).pop() {
-            return Err(Failure::new(format!("{}. {}", problem.diagnostic.summary, problem.diagnostic.detail)));
+            return Err(ProvisionFailure::new(format!(
+                "{}. {}",
+                problem.diagnostic.summary, problem.diagnostic.detail
+            )));
         }
-        let platform =
-            if text(block, "target_platform") == Some("windows") { Platform::Windows } else { Platform::Unix };
-        let default_script_path = match platform {
-            Platform::Unix => "/tmp/terraform_%RAND%.sh",
-            Platform::Windows => "C:/windows/temp/terraform_%RAND%.cmd",
+        let platform = if text(block, "target_platform") == Some("windows") {
+            TargetPlatform::Windows
+        } else {
+            TargetPlatform::Unix
         };
-        let timeout = text(block, "timeout").and_then(|text| text.parse::<jiff::SignedDuration>().ok());
+        let default_script_path = match platform {
+            TargetPlatform::Unix => "/tmp/terraform_%RAND%.sh",
+            TargetPlatform::Windows => "C:/windows/temp/terraform_%RAND%.cmd",
+        };
+        let timeout = match text(block, "timeout").map(str::parse::<jiff::SignedDuration>) {
+            // A negative timeout counts as zero.
+            Some(Ok(timeout)) => timeout.try_into().unwrap_or_default(),
+            Some(Err(_)) | None => DEFAULT_TIMEOUT,
+        };
         let target = arguments.target()?;
         Ok(Connection {
             bastion: arguments.bastion(&target),
             target,
             proxy: arguments.proxy()?,
-            agent: arguments.agent(agent_socket)?,
-            timeout: timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.try_into().unwrap_or_default()),
+            agent: arguments.agent(environment)?,
+            timeout,
             script_path: text(block, "script_path").unwrap_or(default_script_path).into(),
             platform,
         })
@@ -153,47 +171,54 @@ impl Connection {
             ]
         };
         let mut lines = about("Connecting to remote host via SSH...", &self.target);
-        lines.push(format!("  Target Platform: {}", if self.platform == Platform::Unix { "unix" } else { "windows" }));
-        lines.extend(self.bastion.iter().flat_map(|bastion| about("Using configured bastion host...", bastion)));
+        lines.push(format!(
+            "  Target Platform: {}",
+            if self.platform == TargetPlatform::Unix { "unix" } else { "windows" }
+        ));
+        if let Some(bastion) = &self.bastion {
+            lines.extend(about("Using configured bastion host...", bastion));
+        }
         if let Some(Proxy { endpoint, .. }) = &self.proxy {
-            let (host, port) = (format!("  ProxyHost: {}", endpoint.host), format!("  ProxyPort: {}", endpoint.port));
-            lines.extend(["Using configured proxy host...".into(), host, port]);
+            lines.push("Using configured proxy host...".into());
+            lines.push(format!("  ProxyHost: {}", endpoint.host));
+            lines.push(format!("  ProxyPort: {}", endpoint.port));
         }
         lines.join("\n")
     }
 }
 
-struct Arguments<'a> {
+/// A merged `connection` block, and the names of its arguments that are secret.
+struct ConnectionBlock<'a> {
     block: &'a Value,
     secret: &'a [Arc<str>],
 }
 
-impl Arguments<'_> {
+impl ConnectionBlock<'_> {
     fn owned(&self, name: &str) -> Option<String> {
         text(self.block, name).map(String::from)
     }
 
-    fn shown<T>(&self, name: &str, value: Option<T>) -> Option<Shown<T>> {
-        Some(Shown { value: value?, secret: self.secret.iter().any(|secret| &**secret == name) })
+    fn shown<T>(&self, name: &str, value: Option<T>) -> Option<Redactable<T>> {
+        Some(Redactable { value: value?, secret: self.secret.iter().any(|secret| &**secret == name) })
     }
 
-    fn host(&self, name: &str) -> Option<Shown<String>> {
+    fn host(&self, name: &str) -> Option<Redactable<String>> {
         self.shown(name, text(self.block, name).map(|host| host.trim_matches(['[', ']']).into()))
     }
 
-    fn port(&self, name: &str) -> Option<Shown<u16>> {
-        self.shown(name, schema::port(self.block, name).flatten())
+    fn port(&self, name: &str) -> Option<Redactable<u16>> {
+        self.shown(name, schema::port(self.block, name).ok()?)
     }
 
-    fn target(&self) -> Result<Hop, Failure> {
+    fn target(&self) -> Result<Hop, ProvisionFailure> {
         let host = self.host("host").ok_or_else(|| {
-            Failure::new("The connection's host is empty or null.")
+            ProvisionFailure::new("The connection's host is empty or null.")
                 .hint("Check that the machine has the address that `host` refers to.")
         })?;
         Ok(Hop {
             prefix: "",
-            endpoint: Endpoint { host, port: self.port("port").unwrap_or(Shown { value: 22, secret: false }) },
-            user: self.shown("user", self.owned("user")).unwrap_or(Shown { value: "root".into(), secret: false }),
+            endpoint: Endpoint { host, port: self.port("port").unwrap_or(Redactable { value: 22, secret: false }) },
+            user: self.shown("user", self.owned("user")).unwrap_or(Redactable { value: "root".into(), secret: false }),
             password: self.owned("password"),
             private_key: self.owned("private_key"),
             certificate: self.owned("certificate"),
@@ -204,6 +229,7 @@ impl Arguments<'_> {
     fn bastion(&self, target: &Hop) -> Option<Hop> {
         let own_key = self.owned("bastion_private_key");
         let shares_key = own_key.is_none() || own_key == target.private_key;
+        let inherited_certificate = if shares_key { target.certificate.clone() } else { None };
         Some(Hop {
             prefix: "bastion_",
             endpoint: Endpoint {
@@ -213,19 +239,17 @@ impl Arguments<'_> {
             user: self.shown("bastion_user", self.owned("bastion_user")).unwrap_or_else(|| target.user.clone()),
             password: self.owned("bastion_password").or_else(|| target.password.clone()),
             private_key: own_key.or_else(|| target.private_key.clone()),
-            certificate: self
-                .owned("bastion_certificate")
-                .or_else(|| target.certificate.clone().filter(|_| shares_key)),
+            certificate: self.owned("bastion_certificate").or(inherited_certificate),
             // Terraform checks a bastion against `host_key`. Falling back to it keeps that check.
             host_key: self.owned("bastion_host_key").or_else(|| target.host_key.clone()),
         })
     }
 
-    fn proxy(&self) -> Result<Option<Proxy>, Failure> {
+    fn proxy(&self) -> Result<Option<Proxy>, ProvisionFailure> {
         let Some(host) = self.host("proxy_host") else { return Ok(None) };
         let port = self
             .port("proxy_port")
-            .ok_or_else(|| Failure::new("The connection has a proxy_host but no proxy_port."))?;
+            .ok_or_else(|| ProvisionFailure::new("The connection has a proxy_host but no proxy_port."))?;
         Ok(Some(Proxy {
             socks: text(self.block, "proxy_scheme") == Some("socks5"),
             endpoint: Endpoint { host, port },
@@ -235,14 +259,22 @@ impl Arguments<'_> {
         }))
     }
 
-    fn agent(&self, socket: Option<PathBuf>) -> Result<Option<Agent>, Failure> {
-        match (flag(self.block, "agent"), socket) {
+    fn agent(&self, environment: &Environment) -> Result<Option<Agent>, ProvisionFailure> {
+        match (flag(self.block, "agent"), environment_path(environment, "SSH_AUTH_SOCK")) {
             (Some(true), None) => {
-                Err(Failure::new("The connection asks for an SSH agent, but SSH_AUTH_SOCK is not set.")
+                Err(ProvisionFailure::new("The connection asks for an SSH agent, but SSH_AUTH_SOCK is not set.")
                     .hint("Start one with `eval $(ssh-agent)` and `ssh-add`, or remove `agent = true`."))
             }
             (Some(false), _) | (None, None) => Ok(None),
-            (_, Some(socket)) => Ok(Some(Agent { socket, identity: self.owned("agent_identity") })),
+            (_, Some(socket)) => {
+                Ok(Some(Agent { socket: environment.locate(socket), first_key: self.wanted_key(environment) }))
+            }
         }
+    }
+
+    fn wanted_key(&self, environment: &Environment) -> Option<WantedKey> {
+        let written = self.owned("agent_identity")?;
+        let files = [environment.locate(format!("{written}.pub")), environment.locate(&written)];
+        Some(WantedKey { written, files })
     }
 }

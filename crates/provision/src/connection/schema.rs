@@ -18,12 +18,11 @@ const CHOICES: [(&str, &[&str]); 3] =
     [("type", &["ssh"]), ("target_platform", &["unix", "windows"]), ("proxy_scheme", &["http", "https", "socks5"])];
 
 pub static SCHEMA: LazyLock<Block> = LazyLock::new(|| {
-    let strings = STRINGS.split_whitespace().map(|name| (name, optional(Type::String)));
-    let others = PORTS
-        .map(|name| (name, optional(Type::Number)))
-        .into_iter()
-        .chain(FLAGS.map(|name| (name, optional(Type::Bool))));
-    Block::new(strings.chain(others).chain([("host", Attribute::new(Type::String).required())]))
+    let mut attributes = vec![("host", Attribute::new(Type::String).required())];
+    attributes.extend(STRINGS.split_whitespace().map(|name| (name, optional(Type::String))));
+    attributes.extend(PORTS.map(|name| (name, optional(Type::Number))));
+    attributes.extend(FLAGS.map(|name| (name, optional(Type::Bool))));
+    Block::new(attributes)
 });
 
 /// Terraform minds an invalid choice or port only when it connects, so until then those are advice.
@@ -38,19 +37,30 @@ pub fn validate(connection: &Value) -> Vec<Problem> {
         return vec![at("type", refusal)];
     }
     let invalid = |name, rule| at(name, Diagnostic::advice(format!("Invalid connection {name}")).detail(rule));
-    let choices = CHOICES
-        .into_iter()
-        .filter(|(name, allowed)| text(connection, name).is_some_and(|chosen| !allowed.contains(&chosen)))
-        .map(|(name, allowed)| invalid(name, format!("It must be \"{}\".", allowed.join("\" or \""))));
-    let ports = PORTS
-        .into_iter()
-        .filter(|name| matches!(port(connection, name), Some(None)))
-        .map(|name| invalid(name, "It must be a whole number up to 65535.".into()));
-    choices.chain(ports).collect()
+    let mut problems = Vec::new();
+    for (name, allowed) in CHOICES {
+        if let Some(chosen) = text(connection, name)
+            && !allowed.contains(&chosen)
+        {
+            problems.push(invalid(name, format!("It must be \"{}\".", allowed.join("\" or \""))));
+        }
+    }
+    for name in PORTS {
+        if port(connection, name).is_err() {
+            problems.push(invalid(name, "It must be a whole number up to 65535.".into()));
+        }
+    }
+    problems
 }
 
-/// The outer `None` is for an argument that is unset, zero or unknown; the inner for one that is no port.
-pub fn port(connection: &Value, name: &str) -> Option<Option<u16>> {
-    let number = connection.get(name)?.as_number()?;
-    Some(number.as_i64().and_then(|whole| whole.try_into().ok())).filter(|port| *port != Some(0))
+pub struct InvalidPort;
+
+/// Gives `None` for an argument that is unset, zero or unknown.
+pub fn port(connection: &Value, name: &str) -> Result<Option<u16>, InvalidPort> {
+    let Some(number) = connection.get(name).and_then(Value::as_number) else { return Ok(None) };
+    match number.as_i64().map(u16::try_from) {
+        Some(Ok(0)) => Ok(None),
+        Some(Ok(port)) => Ok(Some(port)),
+        _ => Err(InvalidPort),
+    }
 }

@@ -1,9 +1,15 @@
+//! Reads `connection` blocks that are written as JSON.
+
 use terrane_value::json;
 
 use super::*;
 
-fn read(arguments: &str, secret: &[Arc<str>]) -> Result<Connection, Failure> {
-    Connection::read(&Arguments { block: &json::decode_implied(arguments).unwrap(), secret }, None)
+fn read(arguments: &str, secret: &[Arc<str>]) -> Result<Connection, ProvisionFailure> {
+    read_in(&Environment::isolated("/".as_ref()), arguments, secret)
+}
+
+fn read_in(environment: &Environment, arguments: &str, secret: &[Arc<str>]) -> Result<Connection, ProvisionFailure> {
+    Connection::read(environment, &ConnectionBlock { block: &json::decode_implied(arguments).unwrap(), secret })
 }
 
 #[test]
@@ -36,6 +42,15 @@ fn a_sensitive_argument_is_not_announced_even_when_inherited() {
 }
 
 #[test]
+fn the_agents_socket_and_key_files_start_from_the_root_of_the_run() {
+    let environment = Environment::isolated("/app".as_ref()).with_variable("SSH_AUTH_SOCK", "agent.sock");
+    let connection = read_in(&environment, r#"{"host": "h", "agent_identity": "keys/id"}"#, &[]);
+    let agent = connection.unwrap().agent.unwrap();
+    assert_eq!(agent.socket, PathBuf::from("/app/agent.sock"));
+    assert_eq!(agent.first_key.unwrap().files, ["/app/keys/id.pub", "/app/keys/id"].map(PathBuf::from));
+}
+
+#[test]
 fn mistakes_are_named() {
     for (arguments, cause) in [
         ("null", "no connection"),
@@ -54,12 +69,12 @@ fn mistakes_are_named() {
 #[test]
 fn a_remote_path_stays_one_word() {
     for (platform, path, expected) in [
-        (Platform::Unix, "/a/b.sh", Some("/a/b.sh")),
-        (Platform::Unix, "~/$x; y", Some("'~/$x; y'")),
-        (Platform::Unix, "-r", Some("./-r")),
-        (Platform::Windows, "C:/temp/a.cmd", Some("C:/temp/a.cmd")),
-        (Platform::Windows, "C:/a & b", Some("\"C:/a & b\"")),
-        (Platform::Windows, "C:/%TEMP%", None),
+        (TargetPlatform::Unix, "/a/b.sh", Some("/a/b.sh")),
+        (TargetPlatform::Unix, "~/$x; y", Some("'~/$x; y'")),
+        (TargetPlatform::Unix, "-r", Some("./-r")),
+        (TargetPlatform::Windows, "C:/temp/a.cmd", Some("C:/temp/a.cmd")),
+        (TargetPlatform::Windows, "C:/a & b", Some("\"C:/a & b\"")),
+        (TargetPlatform::Windows, "C:/%TEMP%", None),
     ] {
         assert_eq!(platform.quote(path).ok().as_deref(), expected, "{path}");
     }

@@ -1,18 +1,18 @@
 //! `local-exec`: a command on this machine.
 
 use std::io::{self, PipeReader, Read};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block};
-use terrane_os::command::{Ending, Group, SHELL, is_ready};
+use terrane_os::child::SHELL;
+use terrane_os::process_group::{Ending, ProcessGroup, is_ready};
 use terrane_provider::{Cancellation, Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value};
 
 use crate::arguments::{flag, optional, text, texts};
-use crate::failure::{COMMAND_SUCCEEDED, Failure};
+use crate::failure::{COMMAND_SUCCEEDED, ProvisionFailure};
 use crate::output::{Lines, PATIENCE};
 
 pub const NAME: &str = "local-exec";
@@ -46,20 +46,21 @@ impl Provisioner for LocalExec {
     }
 
     fn describe(&self, config: &Value) -> String {
-        if is_quiet(config) { QUIET } else { text(config, "command").unwrap_or_default() }.into()
+        let shown = if is_quiet(config) { QUIET } else { text(config, "command").unwrap_or_default() };
+        shown.to_owned()
     }
 
     fn run(&self, run: ProvisionerRun<'_>) -> Provisioned {
         let mut lines = Lines::new(run.output);
         let outcome = execute(&self.environment, &run, &mut lines);
         lines.finish();
-        outcome.map_or_else(
-            |failure| {
+        match outcome {
+            Ok(()) => COMMAND_SUCCEEDED,
+            Err(failure) => {
                 let failure = failure.quoting("Command", self.describe(run.config));
-                failure.quoting("Last output", lines.tail()).report(NAME, run.secret)
-            },
-            |()| COMMAND_SUCCEEDED,
-        )
+                failure.quoting("Last output", lines.tail()).into_result(NAME, run.secret)
+            }
+        }
     }
 }
 
@@ -67,26 +68,23 @@ fn is_quiet(config: &Value) -> bool {
     flag(config, "quiet") == Some(true)
 }
 
-fn execute(environment: &Environment, run: &ProvisionerRun<'_>, lines: &mut Lines<'_>) -> Result<(), Failure> {
+fn execute(environment: &Environment, run: &ProvisionerRun<'_>, lines: &mut Lines<'_>) -> Result<(), ProvisionFailure> {
     let words = words(run.config)?;
-    let shown = if is_quiet(run.config) {
-        format!("{NAME}: Executing: {QUIET}")
+    if is_quiet(run.config) {
+        (run.output)(&format!("{NAME}: Executing: {QUIET}"));
     } else {
-        format!(
-            "Executing: [{}]",
-            words.iter().map(|word| terrane_value::text::quote(word)).collect::<Vec<_>>().join(" ")
-        )
-    };
-    (run.output)(&shown);
+        let quoted: Vec<_> = words.iter().map(|word| terrane_value::text::quote(word)).collect();
+        (run.output)(&format!("Executing: [{}]", quoted.join(" ")));
+    }
     let (mut group, pipe) = spawn(command(environment, run.config, &words)?).map_err(|error| {
-        Failure::new(format!("The command could not be started: {error}."))
+        ProvisionFailure::new(format!("The command could not be started: {error}."))
             .quoting("Interpreter", words[0])
             .hint("The first element of `interpreter` must be a program on the PATH, or the path of one.")
     })?;
     match watch(&mut group, pipe, lines, run.cancellation) {
         Ok(Ending::Exited(0)) => Ok(()),
-        Ok(Ending::Exited(status)) => Err(Failure::exited("command", status)),
-        Ok(Ending::Signalled(signal)) => Err(Failure::new(format!("The command was ended by {signal}."))),
+        Ok(Ending::Exited(status)) => Err(ProvisionFailure::exited("command", status)),
+        Ok(Ending::Signalled(signal)) => Err(ProvisionFailure::new(format!("The command was ended by {signal}."))),
         Err(failure) => {
             group.end();
             Err(failure)
@@ -95,9 +93,10 @@ fn execute(environment: &Environment, run: &ProvisionerRun<'_>, lines: &mut Line
 }
 
 /// The program and its arguments.
-fn words(config: &Value) -> Result<Vec<&str>, Failure> {
+fn words(config: &Value) -> Result<Vec<&str>, ProvisionFailure> {
     let command = text(config, "command").ok_or_else(|| {
-        Failure::new("The command is empty or null.").hint("To do nothing in some cases, make the command \"true\".")
+        ProvisionFailure::new("The command is empty or null.")
+            .hint("To do nothing in some cases, make the command \"true\".")
     })?;
     let mut words: Vec<&str> = texts(config, "interpreter").flatten().collect();
     if words.is_empty() {
@@ -107,14 +106,20 @@ fn words(config: &Value) -> Result<Vec<&str>, Failure> {
     Ok(words)
 }
 
-fn command(environment: &Environment, config: &Value, words: &[&str]) -> Result<Command, Failure> {
-    let mut command = terrane_os::limits::child(environment, words[0]);
-    let environment = config.get("environment").and_then(Value::entries).into_iter().flatten();
-    command.args(&words[1..]).envs(environment.filter_map(|(name, value)| Some((&**name, value.as_str()?))));
-    if let Some(folder) = text(config, "working_dir") {
-        if !Path::new(folder).is_dir() {
-            return Err(Failure::new("The working folder does not exist.")
-                .quoting("working_dir", folder)
+/// An interpreter with a relative path is found from the folder where the command starts, so it is not located.
+fn command(environment: &Environment, config: &Value, words: &[&str]) -> Result<Command, ProvisionFailure> {
+    let mut command = terrane_os::child::command(environment, words[0]);
+    command.args(&words[1..]);
+    for (name, value) in config.get("environment").and_then(Value::entries).into_iter().flatten() {
+        if let Some(text) = value.as_str() {
+            command.env(&**name, text);
+        }
+    }
+    if let Some(written) = text(config, "working_dir") {
+        let folder = environment.locate(written);
+        if !folder.is_dir() {
+            return Err(ProvisionFailure::new("The working folder does not exist.")
+                .quoting("working_dir", written)
                 .hint("A relative path starts at the root module. Use path.module for a module's own folder."));
         }
         command.current_dir(folder);
@@ -122,21 +127,23 @@ fn command(environment: &Environment, config: &Value, words: &[&str]) -> Result<
     Ok(command)
 }
 
-fn spawn(mut command: Command) -> io::Result<(Group, PipeReader)> {
+fn spawn(mut command: Command) -> io::Result<(ProcessGroup, PipeReader)> {
     let (reader, writer) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-    Ok((Group::spawn(command)?, reader))
+    Ok((ProcessGroup::spawn(command)?, reader))
 }
 
 /// Reads until every holder of the pipe has closed it, background children too, and the command has ended.
 fn watch(
-    group: &mut Group,
+    group: &mut ProcessGroup,
     mut pipe: PipeReader,
     lines: &mut Lines<'_>,
     cancellation: &Cancellation,
-) -> Result<Ending, Failure> {
-    let lost = |error: io::Error| Failure::new(format!("The command could not be followed: {error}."));
-    let (mut buffer, mut open, mut pause) = (vec![0; 64 << 10], true, Duration::from_micros(50));
+) -> Result<Ending, ProvisionFailure> {
+    let lost = |error: io::Error| ProvisionFailure::new(format!("The command could not be followed: {error}."));
+    let mut buffer = vec![0; 64 << 10];
+    let mut open = true;
+    let mut pause = Duration::from_micros(50);
     while !cancellation.is_cancelled() {
         let ending = group.check().map_err(lost)?;
         if open && is_ready(&pipe, PATIENCE) {
@@ -152,7 +159,7 @@ fn watch(
             pause = PATIENCE.min(pause * 2);
         }
     }
-    Err(Failure::interrupted())
+    Err(ProvisionFailure::interrupted())
 }
 
 #[cfg(test)]

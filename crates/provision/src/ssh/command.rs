@@ -6,8 +6,8 @@ use russh::client::Msg;
 use russh::{Channel, ChannelMsg, Pty, Sig};
 use tokio::time::timeout;
 
-use super::{GRACE, Session};
-use crate::failure::Failure;
+use super::{GRACE, SshSession};
+use crate::failure::ProvisionFailure;
 use crate::output::{Lines, PATIENCE};
 
 const CONTROL_C: &[u8] = &[3];
@@ -18,10 +18,10 @@ pub enum Terminal {
     None,
 }
 
-impl Session {
+impl SshSession {
     /// Gives the exit status. A command has no time limit.
-    pub async fn run(&self, command: &str, terminal: Terminal, lines: &mut Lines<'_>) -> Result<i32, Failure> {
-        let mut channel = self.target.channel_open_session().await?;
+    pub async fn run(&self, command: &str, terminal: Terminal, lines: &mut Lines<'_>) -> Result<i32, ProvisionFailure> {
+        let mut channel = self.logins.target.channel_open_session().await?;
         if self.forwards_agent {
             channel.agent_forward(false).await?;
         }
@@ -35,7 +35,7 @@ impl Session {
             channel.eof().await?;
         }
         let outcome = self.cancelled.clone().limit(Duration::ZERO, follow(&mut channel, lines)).await;
-        if outcome == Err(Failure::interrupted()) {
+        if outcome == Err(ProvisionFailure::interrupted()) {
             // When the terminal then closes, what is left of the command's group is hung up on.
             if terminal == Terminal::Xterm && channel.data(CONTROL_C).await.is_ok() {
                 timeout(GRACE, follow(&mut channel, lines)).await.ok();
@@ -46,8 +46,9 @@ impl Session {
     }
 }
 
-async fn follow(channel: &mut Channel<Msg>, lines: &mut Lines<'_>) -> Result<i32, Failure> {
-    let mut outcome = Err(Failure::new("The connection closed before the command had ended.")
+/// Passes on the command's output until its channel closes, and gives its exit status.
+async fn follow(channel: &mut Channel<Msg>, lines: &mut Lines<'_>) -> Result<i32, ProvisionFailure> {
+    let mut outcome = Err(ProvisionFailure::new("The connection closed before the command had ended.")
         .hint("If it restarts the machine, delay that (`shutdown -r +1`) or set `on_failure = continue`."));
     loop {
         match timeout(PATIENCE, channel.wait()).await {
@@ -56,10 +57,10 @@ async fn follow(channel: &mut Channel<Msg>, lines: &mut Lines<'_>) -> Result<i32
             Ok(Some(ChannelMsg::Data { data } | ChannelMsg::ExtendedData { data, .. })) => lines.push(&data),
             Ok(Some(ChannelMsg::ExitStatus { exit_status })) => outcome = Ok(exit_status as i32),
             Ok(Some(ChannelMsg::ExitSignal { signal_name, .. })) => {
-                outcome = Err(Failure::new(format!("The command was ended by SIG{signal_name:?}.")));
+                outcome = Err(ProvisionFailure::new(format!("The command was ended by SIG{signal_name:?}.")));
             }
             Ok(Some(ChannelMsg::Failure)) => {
-                return Err(Failure::new("The server does not let this user run commands."));
+                return Err(ProvisionFailure::new("The server does not let this user run commands."));
             }
             Ok(Some(_)) => {}
         }

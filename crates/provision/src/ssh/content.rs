@@ -4,26 +4,26 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
-use crate::failure::Failure;
+use crate::failure::ProvisionFailure;
 
-pub struct Content {
+pub struct UploadContent {
     pub size: u64,
     pub reader: Box<dyn Read>,
 }
 
-impl Content {
-    pub fn text(text: &str) -> Content {
-        Content { size: text.len() as u64, reader: Box::new(Cursor::new(text.to_owned())) }
+impl UploadContent {
+    pub fn text(text: &str) -> UploadContent {
+        UploadContent { size: text.len() as u64, reader: Box::new(Cursor::new(text.to_owned())) }
     }
 
-    pub fn open(path: &Path) -> Result<Content, Failure> {
+    pub fn open(path: &Path) -> Result<UploadContent, ProvisionFailure> {
         let open = || {
-            // Asked before opening, which would block on a named pipe.
+            // The kind is checked before opening, which would block on a named pipe.
             let metadata = path.metadata()?;
             if !metadata.is_file() {
                 return Err(io::Error::other("it is not an ordinary file"));
             }
-            Ok(Content { size: metadata.len(), reader: Box::new(File::open(path)?) })
+            Ok(UploadContent { size: metadata.len(), reader: Box::new(File::open(path)?) })
         };
         open().map_err(|error| {
             unreadable(&error)
@@ -33,19 +33,19 @@ impl Content {
     }
 
     /// Makes a script that names no interpreter a shell script.
-    pub fn with_interpreter_line(mut self) -> Result<Content, Failure> {
+    pub fn with_interpreter_line(mut self) -> Result<UploadContent, ProvisionFailure> {
         let mut start = Vec::new();
         self.reader.by_ref().take(2).read_to_end(&mut start).map_err(|error| unreadable(&error))?;
         let added: &[u8] = if start == b"#!" { b"" } else { b"#!/bin/sh\n" };
-        Ok(Content {
+        Ok(UploadContent {
             size: self.size + added.len() as u64,
             reader: Box::new(added.chain(Cursor::new(start)).chain(self.reader)),
         })
     }
 }
 
-pub fn unreadable(error: &io::Error) -> Failure {
-    Failure::new(format!("A local file cannot be read: {error}."))
+pub fn unreadable(error: &io::Error) -> ProvisionFailure {
+    ProvisionFailure::new(format!("A local file cannot be read: {error}."))
 }
 
 #[cfg(test)]
@@ -56,7 +56,7 @@ mod tests {
     fn only_a_script_without_an_interpreter_gets_one() {
         for (script, expected) in [("ls", "#!/bin/sh\nls"), ("#!/bin/bash\nls", "#!/bin/bash\nls"), ("", "#!/bin/sh\n")]
         {
-            let content = Content::text(script).with_interpreter_line().unwrap();
+            let content = UploadContent::text(script).with_interpreter_line().unwrap();
             assert_eq!(
                 (content.size, &*io::read_to_string(content.reader).unwrap()),
                 (expected.len() as u64, expected)

@@ -6,38 +6,45 @@ use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg};
 use russh::{MethodKind, MethodSet};
 
 use super::agent;
-use super::route::Client;
+use super::route::SshHandler;
 use crate::connection::{Agent, Hop, Identity};
-use crate::failure::Failure;
+use crate::failure::ProvisionFailure;
 
 /// A server that keeps asking wants something other than the password.
 const MOST_QUESTIONS: usize = 8;
 
 pub async fn log_in(
-    handle: &mut Handle<Client>,
+    handle: &mut Handle<SshHandler>,
     hop: &Hop,
     identity: Option<&Identity>,
     agent: Option<&Agent>,
-) -> Result<(), Failure> {
+) -> Result<(), ProvisionFailure> {
     let mut login = Login { handle, user: &hop.user.value, offered: MethodSet::empty(), refusals: Vec::new() };
     match login.try_all(identity, hop.password.as_deref(), agent).await {
         Ok(true) => return Ok(()),
         Ok(false) => {}
         Err(_) => login.refusals.push("the server hung up".into()),
     }
-    let (prefix, mut refusals) = (hop.prefix, login.refusals);
+    let prefix = hop.prefix;
+    let mut refusals = login.refusals;
     if refusals.is_empty() {
         refusals.push(format!("no {prefix}private_key, {prefix}password or agent to log in with"));
     }
     let offered: Vec<&str> = login.offered.iter().map(<&str>::from).collect();
     let offered =
         if offered.is_empty() { String::new() } else { format!(" The server accepts: {}.", offered.join(", ")) };
-    Err(Failure::new(format!("{}, as user {} at {}.{offered}", refusals.join(" and "), hop.user, hop.endpoint))
-        .hint(format!("Check `{prefix}user`, and that the machine lets that user in with these credentials.")))
+    Err(ProvisionFailure::new(format!(
+        "{}, as user {} at {}.{offered}",
+        refusals.join(" and "),
+        hop.user,
+        hop.endpoint
+    ))
+    .hint(format!("Check `{prefix}user`, and that the machine lets that user in with these credentials.")))
 }
 
+/// One attempt to log in, with what the server has offered and refused so far.
 struct Login<'a> {
-    handle: &'a mut Handle<Client>,
+    handle: &'a mut Handle<SshHandler>,
     user: &'a str,
     offered: MethodSet,
     refusals: Vec<String>,
@@ -64,18 +71,28 @@ impl Login<'_> {
         // A server that wants a key and then a password offers the password only once it has the key.
         let offers_password =
             [MethodKind::Password, MethodKind::KeyboardInteractive].iter().any(|kind| self.offered.contains(kind));
-        let (early, late) = if offers_password { (password, None) } else { (None, password) };
-        Ok(self.by_password(early).await? || self.by_agent(agent).await? || self.by_password(late).await?)
+        if offers_password && self.by_password(password).await? {
+            return Ok(true);
+        }
+        if self.by_agent(agent).await? {
+            return Ok(true);
+        }
+        Ok(!offers_password && self.by_password(password).await?)
     }
 
+    /// Whether the server has let us in. If not, it notes that `what` was refused.
     fn note(&mut self, result: AuthResult, what: Option<&str>) -> bool {
         let AuthResult::Failure { remaining_methods, partial_success } = result else { return true };
         if !remaining_methods.is_empty() {
             self.offered = remaining_methods;
         }
         let outcome = if partial_success { "accepted but not enough" } else { "rejected" };
-        let refusal = what.map(|what| format!("{what} {outcome}"));
-        self.refusals.extend(refusal.filter(|refusal| !self.refusals.contains(refusal)));
+        if let Some(what) = what {
+            let refusal = format!("{what} {outcome}");
+            if !self.refusals.contains(&refusal) {
+                self.refusals.push(refusal);
+            }
+        }
         false
     }
 

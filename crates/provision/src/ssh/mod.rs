@@ -11,17 +11,17 @@ mod scp;
 use std::time::Duration;
 
 use russh::Disconnect;
-use russh::client::Handle;
+
 use terrane_provider::ProvisionerRun;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 pub use self::command::Terminal;
-pub use self::content::Content;
-use self::route::{Client, Route};
+pub use self::content::UploadContent;
+use self::route::{Logins, Route};
 pub use self::scp::Landed;
-use crate::connection::{Connection, Platform};
-use crate::failure::Failure;
+use crate::connection::{Connection, TargetPlatform};
+use crate::failure::ProvisionFailure;
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -34,28 +34,31 @@ pub enum Announce {
     Failures,
 }
 
-pub struct Session {
-    target: Handle<Client>,
-    /// Carries the connection to the target.
-    bastion: Option<Handle<Client>>,
-    platform: Platform,
+pub struct SshSession {
+    logins: Logins,
+    platform: TargetPlatform,
     forwards_agent: bool,
     cancelled: Cancelled,
 }
 
+/// The run's cancellation, in a form that can be awaited.
 #[derive(Clone)]
 struct Cancelled(watch::Receiver<bool>);
 
 impl Cancelled {
     /// Runs `work`, unless it is still going `grace` after a cancellation.
-    async fn limit<T>(mut self, grace: Duration, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    async fn limit<T>(
+        mut self,
+        grace: Duration,
+        work: impl Future<Output = Result<T, ProvisionFailure>>,
+    ) -> Result<T, ProvisionFailure> {
         let over = async {
             self.0.wait_for(|cancelled| *cancelled).await.ok();
             sleep(grace).await;
         };
         tokio::select! {
             outcome = work => outcome,
-            () = over => Err(Failure::interrupted()),
+            () = over => Err(ProvisionFailure::interrupted()),
         }
     }
 }
@@ -65,10 +68,10 @@ pub fn with_session(
     connection: &Connection,
     run: &ProvisionerRun<'_>,
     announce: Announce,
-    work: impl AsyncFnOnce(&Session) -> Result<(), Failure>,
-) -> Result<(), Failure> {
+    work: impl AsyncFnOnce(&SshSession) -> Result<(), ProvisionFailure>,
+) -> Result<(), ProvisionFailure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::new(format!("No connection can be made: {error}.")))?;
+    let runtime = runtime.map_err(|error| ProvisionFailure::new(format!("No connection can be made: {error}.")))?;
     let (cancel, cancelled) = watch::channel(false);
     let _subscription = run.cancellation.on_cancel(move || _ = cancel.send(true));
     let cancelled = Cancelled(cancelled);
@@ -79,10 +82,14 @@ pub fn with_session(
     };
     let outcome = runtime.block_on(async {
         say(&connection.announcement());
-        let (target, bastion) = cancelled.clone().limit(Duration::ZERO, connect(connection, run.output)).await?;
+        let logins = cancelled.clone().limit(Duration::ZERO, connect(connection, run.output)).await?;
         say("Connected!");
-        let (platform, forwards_agent) = (connection.platform, connection.agent.is_some());
-        let session = Session { target, bastion, platform, forwards_agent, cancelled: cancelled.clone() };
+        let session = SshSession {
+            logins,
+            platform: connection.platform,
+            forwards_agent: connection.agent.is_some(),
+            cancelled: cancelled.clone(),
+        };
         let outcome = cancelled.limit(GRACE * 2, work(&session)).await;
         timeout(GRACE, session.close()).await.ok();
         outcome
@@ -93,41 +100,49 @@ pub fn with_session(
 }
 
 /// Tries until the timeout. A rejected key is tried again too: a new machine may still be installing it.
-async fn connect(connection: &Connection, output: &(dyn Fn(&str) + Sync)) -> Result<route::Handles, Failure> {
-    let route =
-        Route::new(connection).inspect_err(|failure| output(&format!("Connection impossible: {}", failure.cause)))?;
-    let (start, limit) = (Instant::now(), jiff::SignedDuration::try_from(connection.timeout).unwrap_or_default());
-    let (mut wait, mut last) = (FIRST_WAIT, None::<Failure>);
-    let mut report = |failure: Failure| {
-        if last.as_ref() != Some(&failure) {
-            output(&format!("Connection failed: {} Trying for up to {limit:#}.", failure.cause));
+async fn connect(connection: &Connection, output: &(dyn Fn(&str) + Sync)) -> Result<Logins, ProvisionFailure> {
+    let route = match Route::new(connection) {
+        Ok(route) => route,
+        Err(failure) => {
+            output(&format!("Connection impossible: {}", failure.cause));
+            return Err(failure);
         }
-        last = Some(failure);
     };
+    let limit = jiff::SignedDuration::try_from(connection.timeout).unwrap_or_default();
+    let mut last_failure = None;
     let attempts = async {
+        let mut wait = FIRST_WAIT;
         loop {
-            match route.open().await {
-                Ok(handles) => return handles,
-                Err(failure) => report(failure),
+            let failure = match route.open().await {
+                Ok(logins) => return logins,
+                Err(failure) => failure,
+            };
+            if last_failure.as_ref() != Some(&failure) {
+                output(&format!("Connection failed: {} Trying for up to {limit:#}.", failure.cause));
             }
+            last_failure = Some(failure);
             sleep(wait).await;
             wait = LONGEST_WAIT.min(wait * 2);
         }
     };
-    timeout(connection.timeout.saturating_sub(start.elapsed()), attempts).await.map_err(|_| {
-        let mut failure = last.unwrap_or_else(|| {
-            let failure = route.stalled();
-            output(&format!("Connection failed: {}", failure.cause));
-            failure
-        });
-        failure.cause = format!("No connection after {limit:#}: {}", failure.cause);
-        failure
-    })
+    if let Ok(logins) = timeout(connection.timeout, attempts).await {
+        return Ok(logins);
+    }
+    let mut failure = match last_failure {
+        Some(failure) => failure,
+        None => {
+            let stalled = route.stalled();
+            output(&format!("Connection failed: {}", stalled.cause));
+            stalled
+        }
+    };
+    failure.cause = format!("No connection after {limit:#}: {}", failure.cause);
+    Err(failure)
 }
 
-impl Session {
+impl SshSession {
     async fn close(self) {
-        for handle in [Some(self.target), self.bastion].into_iter().flatten() {
+        for handle in [Some(self.logins.target), self.logins.bastion].into_iter().flatten() {
             if handle.disconnect(Disconnect::ByApplication, "", "").await.is_ok() {
                 handle.await.ok();
             }
@@ -135,8 +150,8 @@ impl Session {
     }
 }
 
-impl From<russh::Error> for Failure {
-    fn from(error: russh::Error) -> Failure {
-        Failure::new(format!("The SSH connection broke: {error}."))
+impl From<russh::Error> for ProvisionFailure {
+    fn from(error: russh::Error) -> ProvisionFailure {
+        ProvisionFailure::new(format!("The SSH connection broke: {error}."))
     }
 }

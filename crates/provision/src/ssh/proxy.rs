@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use crate::connection::{Endpoint, Proxy};
-use crate::failure::Failure;
+use crate::failure::ProvisionFailure;
 
 const LONGEST_ANSWER: usize = 16 << 10;
 
@@ -18,14 +18,18 @@ pub async fn tunnel(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     proxy: &Proxy,
     to: &Endpoint,
-) -> Result<(), Failure> {
-    let (host, port, credentials) = (&to.host.value, to.port.value, proxy.credentials.as_ref());
+) -> Result<(), ProvisionFailure> {
+    let host = &to.host.value;
+    let port = to.port.value;
+    let credentials = proxy.credentials.as_ref();
     let opened = if proxy.socks {
         socks(stream, host, port, credentials).await
     } else {
         http(stream, host, port, credentials).await
     };
-    opened.map_err(|error| Failure::new(format!("the proxy at {} gave no tunnel to {to}: {error}.", proxy.endpoint)))
+    opened.map_err(|error| {
+        ProvisionFailure::new(format!("the proxy at {} gave no tunnel to {to}: {error}.", proxy.endpoint))
+    })
 }
 
 async fn http(
@@ -38,8 +42,12 @@ async fn http(
         return Err(io::Error::other("that is not a host name"));
     }
     let authority = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-    let login = credentials.map(|(user, password)| STANDARD.encode(format!("{user}:{password}")));
-    let login = login.map(|encoded| format!("Proxy-Authorization: Basic {encoded}\r\n")).unwrap_or_default();
+    let login = match credentials {
+        Some((user, password)) => {
+            format!("Proxy-Authorization: Basic {}\r\n", STANDARD.encode(format!("{user}:{password}")))
+        }
+        None => String::new(),
+    };
     stream.write_all(format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{login}\r\n").as_bytes()).await?;
     let mut answer = Vec::new();
     while !answer.ends_with(b"\r\n\r\n") && answer.len() < LONGEST_ANSWER {
@@ -65,6 +73,7 @@ async fn socks(
         Err(_) => Err(io::Error::other("a name or password is longer than 255 bytes")),
     };
     let wrong_login = || io::Error::other("it wants the right proxy_user_name and proxy_user_password");
+    // Version 5 is followed by the number of ways to log in, and the ways: 0 is none, and 2 a password.
     stream.write_all(if credentials.is_some() { &[5, 2, 0, 2] } else { &[5, 1, 0] }).await?;
     match (stream.read_u16().await?.to_be_bytes(), credentials) {
         ([5, 0], _) => {}
@@ -77,6 +86,7 @@ async fn socks(
         ([5, _], _) => return Err(wrong_login()),
         _ => return Err(io::Error::other("it does not speak SOCKS5")),
     }
+    // This asks for a connection (1) to a host by its name (3). The answer ends in an address and a port.
     stream.write_all(&[&[5, 1, 0, 3], &*counted(host)?, &port.to_be_bytes()].concat()).await?;
     let address_length = match stream.read_u32().await?.to_be_bytes() {
         [_, 0, _, 1] => 4,

@@ -8,22 +8,27 @@ use std::time::Duration;
 
 use russh::client::{self, ChannelOpenHandle, Config, Handle, Handler, Msg};
 use russh::keys::{HashAlg, PublicKeyOrCertificate};
-use russh::{Channel, Preferred};
+use russh::{Channel, ChannelStream, Preferred};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::{agent, login, proxy};
 use crate::connection::{Connection, Endpoint, Hop, HostKeys, Identity};
-use crate::failure::Failure;
+use crate::failure::ProvisionFailure;
 
 const DIAL_LIMIT: Duration = Duration::from_secs(15);
 const GREETING_LIMIT: Duration = Duration::from_secs(30);
-/// A machine that answers none of twelve of these is taken for gone.
 const KEEPALIVE: Duration = Duration::from_secs(10);
+/// A machine that answers none of so many keepalives is taken for gone.
+const MOST_KEEPALIVES: usize = 12;
 
-/// The target, and the bastion.
-pub type Handles = (Handle<Client>, Option<Handle<Client>>);
+/// The machines that we have logged in to.
+pub struct Logins {
+    pub target: Handle<SshHandler>,
+    /// It carries the connection to the target.
+    pub bastion: Option<Handle<SshHandler>>,
+}
 
 pub struct Route<'a> {
     connection: &'a Connection,
@@ -33,6 +38,7 @@ pub struct Route<'a> {
     logging_in: Cell<Option<&'a Hop>>,
 }
 
+/// A machine on the route, with its keys read.
 struct Stop<'a> {
     hop: &'a Hop,
     identity: Option<Identity>,
@@ -42,8 +48,8 @@ struct Stop<'a> {
 
 impl<'a> Route<'a> {
     /// Fails for what no second attempt could mend.
-    pub fn new(connection: &'a Connection) -> Result<Route<'a>, Failure> {
-        let stop = |hop, forwarded_agent| -> Result<_, Failure> {
+    pub fn new(connection: &'a Connection) -> Result<Route<'a>, ProvisionFailure> {
+        let stop = |hop, forwarded_agent| -> Result<_, ProvisionFailure> {
             Ok(Stop { hop, identity: Identity::of(hop)?, host_keys: HostKeys::of(hop)?, forwarded_agent })
         };
         let target = stop(&connection.target, connection.agent.as_ref().map(|agent| agent.socket.clone()))?;
@@ -52,42 +58,42 @@ impl<'a> Route<'a> {
     }
 
     /// Why an attempt that was cut short had not ended.
-    pub fn stalled(&self) -> Failure {
+    pub fn stalled(&self) -> ProvisionFailure {
         match self.logging_in.get() {
             None => timed_out(self.first_endpoint()),
-            Some(hop) => Failure::new(format!("timed out while logging in as user {} at {}.", hop.user, hop.endpoint))
-                .hint("Servers are slow to reject a wrong password. A longer `timeout` would show their answer."),
+            Some(hop) => {
+                ProvisionFailure::new(format!("timed out while logging in as user {} at {}.", hop.user, hop.endpoint))
+                    .hint("Servers are slow to reject a wrong password. A longer `timeout` would show their answer.")
+            }
         }
     }
 
     fn first_endpoint(&self) -> &Endpoint {
-        let first_hop = self.bastion.as_ref().unwrap_or(&self.target).hop;
-        self.connection.proxy.as_ref().map_or(&first_hop.endpoint, |proxy| &proxy.endpoint)
+        match (&self.connection.proxy, &self.bastion) {
+            (Some(proxy), _) => &proxy.endpoint,
+            (None, Some(bastion)) => &bastion.hop.endpoint,
+            (None, None) => &self.target.hop.endpoint,
+        }
     }
 
-    pub async fn open(&self) -> Result<Handles, Failure> {
-        let Some(bastion) = &self.bastion else {
-            return Ok((self.enter(&self.target, async || self.dial(&self.target.hop.endpoint).await).await?, None));
+    pub async fn open(&self) -> Result<Logins, ProvisionFailure> {
+        let endpoint = &self.target.hop.endpoint;
+        let Some(stop) = &self.bastion else {
+            let target = self.enter(&self.target, async || self.dial(endpoint).await).await?;
+            return Ok(Logins { target, bastion: None });
         };
-        let bastion =
-            self.enter(bastion, async || self.dial(&bastion.hop.endpoint).await).await.map_err(|mut failure| {
+        let bastion = match self.enter(stop, async || self.dial(&stop.hop.endpoint).await).await {
+            Ok(bastion) => bastion,
+            Err(mut failure) => {
                 failure.cause = format!("at the bastion, {}", failure.cause);
-                failure
-            })?;
-        let target = &self.target.hop.endpoint;
-        let tunnel = async || {
-            let opening =
-                bastion.channel_open_direct_tcpip(&target.host.value, target.port.value.into(), "127.0.0.1", 0);
-            match timeout(DIAL_LIMIT, opening).await.map_err(|_| timed_out(target))? {
-                Ok(channel) => Ok(channel.into_stream()),
-                Err(error) => Err(Failure::new(format!("the bastion could not reach {target} ({error})."))
-                    .hint("Check the address as the bastion sees it, and that its sshd allows TCP forwarding.")),
+                return Err(failure);
             }
         };
-        Ok((self.enter(&self.target, tunnel).await?, Some(bastion)))
+        let target = self.enter(&self.target, async || tunnel_through(&bastion, endpoint).await).await?;
+        Ok(Logins { target, bastion: Some(bastion) })
     }
 
-    async fn dial(&self, endpoint: &Endpoint) -> Result<TcpStream, Failure> {
+    async fn dial(&self, endpoint: &Endpoint) -> Result<TcpStream, ProvisionFailure> {
         let first = self.first_endpoint();
         let dialling = async {
             let connecting = TcpStream::connect((&*first.host.value, first.port.value));
@@ -101,17 +107,18 @@ impl<'a> Route<'a> {
         timeout(DIAL_LIMIT, dialling).await.map_err(|_| timed_out(first))?
     }
 
+    /// Connects by `dial`, checks the host's key, and logs in.
     async fn enter<S>(
         &self,
         stop: &Stop<'a>,
-        dial: impl AsyncFn() -> Result<S, Failure>,
-    ) -> Result<Handle<Client>, Failure>
+        dial: impl AsyncFn() -> Result<S, ProvisionFailure>,
+    ) -> Result<Handle<SshHandler>, ProvisionFailure>
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
         // A `host_key` may be an authority's or the host's own, and a host shows only one key for each connection.
         let greeted = match stop.greet(dial().await?, Ask::Certificate).await {
-            Err(Refusal::WrongCertificate) => stop.greet(dial().await?, Ask::Key).await,
+            Err(GreetingFailure::WrongCertificate) => stop.greet(dial().await?, Ask::Key).await,
             greeted => greeted,
         };
         let mut handle = greeted.map_err(|refusal| refusal.explain(stop.hop))?;
@@ -121,6 +128,19 @@ impl<'a> Route<'a> {
     }
 }
 
+async fn tunnel_through(
+    bastion: &Handle<SshHandler>,
+    target: &Endpoint,
+) -> Result<ChannelStream<Msg>, ProvisionFailure> {
+    let opening = bastion.channel_open_direct_tcpip(&target.host.value, target.port.value.into(), "127.0.0.1", 0);
+    match timeout(DIAL_LIMIT, opening).await.map_err(|_| timed_out(target))? {
+        Ok(channel) => Ok(channel.into_stream()),
+        Err(error) => Err(ProvisionFailure::new(format!("the bastion could not reach {target} ({error})."))
+            .hint("Check the address as the bastion sees it, and that its sshd allows TCP forwarding.")),
+    }
+}
+
+/// What a host is asked to present.
 #[derive(PartialEq, Eq)]
 enum Ask {
     Certificate,
@@ -132,7 +152,7 @@ impl Stop<'_> {
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         ask: Ask,
-    ) -> Result<Handle<Client>, Refusal> {
+    ) -> Result<Handle<SshHandler>, GreetingFailure> {
         let mut preferred = Preferred::DEFAULT;
         if let Some(host_keys) = &self.host_keys {
             preferred.key.to_mut().sort_by_key(|algorithm| !host_keys.has_kind(algorithm));
@@ -141,34 +161,36 @@ impl Stop<'_> {
             }
         }
         let mut config = Config::default();
-        (config.preferred, config.keepalive_interval, config.keepalive_max) = (preferred, Some(KEEPALIVE), 12);
-        let client = Client { host_keys: self.host_keys.clone(), forwarded_agent: self.forwarded_agent.clone() };
+        config.preferred = preferred;
+        config.keepalive_interval = Some(KEEPALIVE);
+        config.keepalive_max = MOST_KEEPALIVES;
+        let client = SshHandler { host_keys: self.host_keys.clone(), forwarded_agent: self.forwarded_agent.clone() };
         timeout(GREETING_LIMIT, client::connect_stream(Arc::new(config), stream, client))
             .await
-            .unwrap_or(Err(Refusal::Silence))
+            .unwrap_or(Err(GreetingFailure::Silence))
     }
 }
 
 #[derive(Debug)]
-pub enum Refusal {
-    /// With the fingerprint of the key that was presented.
+pub enum GreetingFailure {
+    /// It holds the fingerprint of the key that was presented.
     WrongKey(String),
     WrongCertificate,
     Silence,
     Protocol(russh::Error),
 }
 
-impl From<russh::Error> for Refusal {
-    fn from(error: russh::Error) -> Refusal {
-        Refusal::Protocol(error)
+impl From<russh::Error> for GreetingFailure {
+    fn from(error: russh::Error) -> GreetingFailure {
+        GreetingFailure::Protocol(error)
     }
 }
 
-impl Refusal {
-    fn explain(self, hop: &Hop) -> Failure {
-        let (endpoint, prefix) = (&hop.endpoint, hop.prefix);
+impl GreetingFailure {
+    fn explain(self, hop: &Hop) -> ProvisionFailure {
+        let Hop { endpoint, prefix, .. } = hop;
         let changed = |presented: &str| {
-            Failure::new(format!(
+            ProvisionFailure::new(format!(
                 "host key changed: {endpoint} presented {presented}, which {prefix}host_key does not match."
             ))
             .hint(format!(
@@ -176,43 +198,47 @@ impl Refusal {
             ))
         };
         match self {
-            Refusal::WrongKey(fingerprint) => changed(&fingerprint),
-            Refusal::WrongCertificate => changed("a certificate"),
-            Refusal::Silence => {
-                Failure::new(format!("timed out waiting for {endpoint} to speak SSH.")).hint("Check the port.")
+            GreetingFailure::WrongKey(fingerprint) => changed(&fingerprint),
+            GreetingFailure::WrongCertificate => changed("a certificate"),
+            GreetingFailure::Silence => {
+                ProvisionFailure::new(format!("timed out waiting for {endpoint} to speak SSH.")).hint("Check the port.")
             }
-            Refusal::Protocol(error) => Failure::new(format!("no SSH session with {endpoint}: {error}.")),
+            GreetingFailure::Protocol(error) => {
+                ProvisionFailure::new(format!("no SSH session with {endpoint}: {error}."))
+            }
         }
     }
 }
 
-fn timed_out(endpoint: &Endpoint) -> Failure {
-    Failure::new(format!("timed out waiting for {endpoint}."))
+fn timed_out(endpoint: &Endpoint) -> ProvisionFailure {
+    ProvisionFailure::new(format!("timed out waiting for {endpoint}."))
         .hint("Check the address, and that no firewall or security group drops the traffic. A slow machine needs a longer `timeout`.")
 }
 
-fn unreachable(endpoint: &Endpoint, error: &io::Error) -> Failure {
+fn unreachable(endpoint: &Endpoint, error: &io::Error) -> ProvisionFailure {
     match error.kind() {
-        io::ErrorKind::ConnectionRefused => Failure::new(format!("refused by {endpoint}."))
+        io::ErrorKind::ConnectionRefused => ProvisionFailure::new(format!("refused by {endpoint}."))
             .hint("Nothing listens there. Check the port, and that the SSH server is running."),
         io::ErrorKind::TimedOut => timed_out(endpoint),
-        _ => Failure::new(format!("cannot reach {endpoint}: {error}.")),
+        _ => ProvisionFailure::new(format!("cannot reach {endpoint}: {error}.")),
     }
 }
 
-pub struct Client {
+pub struct SshHandler {
     host_keys: Option<HostKeys>,
     forwarded_agent: Option<PathBuf>,
 }
 
-impl Handler for Client {
-    type Error = Refusal;
+impl Handler for SshHandler {
+    type Error = GreetingFailure;
 
-    async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool, Refusal> {
+    async fn check_server_key(&mut self, presented: &PublicKeyOrCertificate) -> Result<bool, GreetingFailure> {
+        if self.host_keys.as_ref().is_none_or(|keys| keys.accept(presented)) {
+            return Ok(true);
+        }
         match presented.certificate() {
-            _ if self.host_keys.as_ref().is_none_or(|keys| keys.accept(presented)) => Ok(true),
-            Some(_) => Err(Refusal::WrongCertificate),
-            None => Err(Refusal::WrongKey(presented.public_key().fingerprint(HashAlg::Sha256).to_string())),
+            Some(_) => Err(GreetingFailure::WrongCertificate),
+            None => Err(GreetingFailure::WrongKey(presented.public_key().fingerprint(HashAlg::Sha256).to_string())),
         }
     }
 
@@ -221,7 +247,7 @@ impl Handler for Client {
         channel: Channel<Msg>,
         reply: ChannelOpenHandle,
         _: &mut client::Session,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), GreetingFailure> {
         // Dropping `reply` refuses.
         if let Some(socket) = self.forwarded_agent.clone() {
             reply.accept().await;

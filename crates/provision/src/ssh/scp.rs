@@ -8,10 +8,10 @@ use russh::client::Msg;
 use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
 use walkdir::WalkDir;
 
-use super::Session;
-use super::content::{Content, unreadable};
-use crate::connection::Platform;
-use crate::failure::Failure;
+use super::SshSession;
+use super::content::{UploadContent, unreadable};
+use crate::connection::TargetPlatform;
+use crate::failure::ProvisionFailure;
 
 const CHUNK_BYTES: u64 = 256 << 10;
 const LONGEST_COMPLAINT: usize = 4 << 10;
@@ -23,43 +23,45 @@ pub enum Landed {
     InPlaceOfItsFolder,
 }
 
-impl Session {
-    pub async fn upload(&self, content: Content, destination: &str) -> Result<Landed, Failure> {
-        let path = if self.platform == Platform::Windows { &destination.replace('\\', "/") } else { destination };
+impl SshSession {
+    pub async fn upload(&self, content: UploadContent, destination: &str) -> Result<Landed, ProvisionFailure> {
+        let path = if self.platform == TargetPlatform::Windows { &destination.replace('\\', "/") } else { destination };
         let (folder, name) = split(path);
         self.transfer(destination, async {
-            let (mut sink, landed) = match self.sink("-dt", folder).await {
-                Ok(sink) => (sink, Landed::AtItsDestination),
-                Err(_) => (self.sink("-t", folder).await?, Landed::InPlaceOfItsFolder),
+            let (mut scp, landed) = match self.start_scp("-dt", folder).await {
+                Ok(scp) => (scp, Landed::AtItsDestination),
+                Err(_) => (self.start_scp("-t", folder).await?, Landed::InPlaceOfItsFolder),
             };
-            sink.file(name.as_bytes(), content).await?;
-            sink.finish().await.map(|()| landed)
+            scp.file(name.as_bytes(), content).await?;
+            scp.finish().await?;
+            Ok(landed)
         })
         .await
     }
 
     /// Copies the folder itself, or only what is in it if its path ends in a slash or a dot. Links are followed.
-    pub async fn upload_folder(&self, folder: &Path, destination: &str) -> Result<(), Failure> {
+    pub async fn upload_folder(&self, folder: &Path, destination: &str) -> Result<(), ProvisionFailure> {
         let contents_only = matches!(folder.to_string_lossy().rsplit('/').next(), Some("" | "." | ".."));
-        let top = usize::from(contents_only);
+        let top = if contents_only { 1 } else { 0 };
         self.transfer(destination, async {
-            let (mut sink, mut depth) = (self.sink("-rt", destination).await?, top);
+            let mut scp = self.start_scp("-rt", destination).await?;
+            let mut depth = top;
             for entry in WalkDir::new(folder).follow_links(true).min_depth(top).sort_by_file_name() {
                 let entry = entry.map_err(|error| {
-                    Failure::new("A local folder cannot be read.").quoting("Cause", error.to_string())
+                    ProvisionFailure::new("A local folder cannot be read.").quoting("Cause", error.to_string())
                 })?;
-                sink.leave(depth - entry.depth()).await?;
+                scp.leave(depth - entry.depth()).await?;
                 depth = entry.depth();
                 let name = entry.file_name().as_encoded_bytes();
                 if entry.file_type().is_dir() {
-                    sink.announce("D0755 0", name).await?;
+                    scp.announce("D0755 0", name).await?;
                     depth += 1;
                 } else {
-                    sink.file(name, Content::open(entry.path())?).await?;
+                    scp.file(name, UploadContent::open(entry.path())?).await?;
                 }
             }
-            sink.leave(depth - top).await?;
-            sink.finish().await
+            scp.leave(depth - top).await?;
+            scp.finish().await
         })
         .await
     }
@@ -67,8 +69,8 @@ impl Session {
     async fn transfer<T>(
         &self,
         destination: &str,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
+        work: impl Future<Output = Result<T, ProvisionFailure>>,
+    ) -> Result<T, ProvisionFailure> {
         self.cancelled
             .clone()
             .limit(Duration::ZERO, work)
@@ -76,13 +78,17 @@ impl Session {
             .map_err(|failure| failure.quoting("Destination", destination))
     }
 
-    async fn sink(&self, flags: &str, target: &str) -> Result<Sink, Failure> {
+    /// Starts `scp` on the other machine, and waits until it is ready.
+    async fn start_scp(&self, flags: &str, target: &str) -> Result<RemoteScp, ProvisionFailure> {
         let command = format!("scp {flags} {}", self.platform.quote(target)?);
-        let (reader, writer) = self.target.channel_open_session().await?.split();
+        let (reader, writer) = self.logins.target.channel_open_session().await?.split();
         writer.exec(true, command).await?;
-        let mut sink =
-            Sink { writer, replies: Replies { reader, unread: Vec::new(), errors: Vec::new(), exit_status: None } };
-        sink.replies.approval().await.map(|()| sink)
+        let mut scp = RemoteScp {
+            writer,
+            replies: Replies { reader, unread: Vec::new(), errors: Vec::new(), exit_status: None },
+        };
+        scp.replies.approval().await?;
+        Ok(scp)
     }
 }
 
@@ -97,21 +103,21 @@ fn split(path: &str) -> (&str, &str) {
 }
 
 /// The `scp` that receives.
-struct Sink {
+struct RemoteScp {
     writer: ChannelWriteHalf<Msg>,
     replies: Replies,
 }
 
-impl Sink {
-    async fn announce(&mut self, header: &str, name: &[u8]) -> Result<(), Failure> {
+impl RemoteScp {
+    async fn announce(&mut self, header: &str, name: &[u8]) -> Result<(), ProvisionFailure> {
         if name.contains(&b'\n') {
             let name = format!("{:?}", String::from_utf8_lossy(name));
-            return Err(Failure::new("scp cannot carry a name with a line break in it.").quoting("Name", name));
+            return Err(ProvisionFailure::new("scp cannot carry a name with a line break in it.").quoting("Name", name));
         }
         self.tell([header.as_bytes(), b" ", name, b"\n"].concat()).await
     }
 
-    async fn file(&mut self, name: &[u8], mut content: Content) -> Result<(), Failure> {
+    async fn file(&mut self, name: &[u8], mut content: UploadContent) -> Result<(), ProvisionFailure> {
         self.announce(&format!("C0644 {}", content.size), name).await?;
         let mut left = content.size;
         while left > 0 {
@@ -123,33 +129,34 @@ impl Sink {
         self.tell(vec![0]).await
     }
 
-    async fn leave(&mut self, folders: usize) -> Result<(), Failure> {
+    async fn leave(&mut self, folders: usize) -> Result<(), ProvisionFailure> {
         for _ in 0..folders {
             self.tell(b"E\n".into()).await?;
         }
         Ok(())
     }
 
-    async fn tell(&mut self, bytes: Vec<u8>) -> Result<(), Failure> {
+    async fn tell(&mut self, bytes: Vec<u8>) -> Result<(), ProvisionFailure> {
         self.send(bytes).await?;
         self.replies.approval().await
     }
 
     /// Listens while it sends: unread messages would stall the connection, and a closed channel never takes more.
-    async fn send(&mut self, bytes: Vec<u8>) -> Result<(), Failure> {
+    async fn send(&mut self, bytes: Vec<u8>) -> Result<(), ProvisionFailure> {
         tokio::select! {
             sent = self.writer.data_bytes(bytes) => Ok(sent?),
             () = self.replies.until_closed() => Err(self.replies.failure()),
         }
     }
 
-    async fn finish(mut self) -> Result<(), Failure> {
+    async fn finish(mut self) -> Result<(), ProvisionFailure> {
         self.writer.eof().await?;
         self.replies.until_closed().await;
         if self.replies.exit_status == Some(0) { Ok(()) } else { Err(self.replies.failure()) }
     }
 }
 
+/// What the receiving `scp` has said so far.
 struct Replies {
     reader: ChannelReadHalf,
     unread: Vec<u8>,
@@ -176,12 +183,12 @@ impl Replies {
     }
 
     /// A zero byte approves. Anything else begins a line of complaint.
-    async fn approval(&mut self) -> Result<(), Failure> {
-        while !self.unread.contains(&0)
-            && !self.unread.contains(&b'\n')
-            && self.unread.len() < LONGEST_COMPLAINT
-            && self.listen().await
-        {}
+    async fn approval(&mut self) -> Result<(), ProvisionFailure> {
+        while !self.has_whole_reply() {
+            if !self.listen().await {
+                break;
+            }
+        }
         if self.unread.first() != Some(&0) {
             return Err(self.failure());
         }
@@ -189,20 +196,20 @@ impl Replies {
         Ok(())
     }
 
-    fn failure(&self) -> Failure {
-        let failure = Failure::new("The upload failed.");
-        let failure = match (self.unread.first(), self.exit_status) {
-            (_, Some(127)) => {
-                failure.hint("Install scp on the other machine. It usually comes with the OpenSSH client.")
-            }
-            (Some(3..), _) => failure.hint("The user's shell prints something when it starts, which scp cannot bear."),
-            _ => {
-                failure.hint("The destination's folder must exist and be writable, and a file cannot replace a folder.")
-            }
+    fn has_whole_reply(&self) -> bool {
+        self.unread.contains(&0) || self.unread.contains(&b'\n') || self.unread.len() >= LONGEST_COMPLAINT
+    }
+
+    fn failure(&self) -> ProvisionFailure {
+        let hint = match (self.unread.first(), self.exit_status) {
+            (_, Some(127)) => "Install scp on the other machine. It usually comes with the OpenSSH client.",
+            // A reply of scp's own begins with 0, 1 or 2.
+            (Some(3..), _) => "The user's shell prints something when it starts, which scp cannot bear.",
+            _ => "The destination's folder must exist and be writable, and a file cannot replace a folder.",
         };
         let said =
             String::from_utf8_lossy(&[&*self.unread, &self.errors].concat()).replace(['\0', '\u{1}', '\u{2}'], "");
-        failure.quoting("The other machine said", said)
+        ProvisionFailure::new("The upload failed.").hint(hint).quoting("The other machine said", said)
     }
 }
 

@@ -41,7 +41,7 @@ fn terraforms_workspaces(kind: &str, arguments: Json) -> String {
     std::fs::write(folder.path().join("main.tf.json"), block.to_string()).unwrap();
     let run = |words: &[&str]| {
         let mut terraform =
-            terrane_os::limits::child(&environment(), setting("TERRANE_TEST_LAB") + "/old/1.5.7/bin/terraform");
+            terrane_os::child::command(&environment(), setting("TERRANE_TEST_LAB") + "/old/1.5.7/bin/terraform");
         let output = terraform.args(words).current_dir(&folder).env("CHECKPOINT_DISABLE", "1").output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()

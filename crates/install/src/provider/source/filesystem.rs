@@ -1,6 +1,6 @@
 //! A folder of packages, packed or not.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use terrane_config::Version;
 use terrane_model::ProviderSource;
@@ -9,53 +9,71 @@ use super::{Location, Offer, Release, Trust};
 use crate::files::names_in;
 use crate::provider::{Hashes, Platform, provider_folder};
 
-/// A package's version and platform, and its path from the provider's folder.
-type Found = (Version, Platform, String);
+/// A package in a mirror's folder for one provider.
+pub(in crate::provider) struct MirroredPackage {
+    pub version: Version,
+    pub platform: Platform,
+    /// The path starts at the provider's folder.
+    pub path: String,
+}
 
 pub(super) fn versions(mirror: &Path, provider: &ProviderSource) -> Vec<Version> {
     let folder = folder_of(mirror, provider);
-    folders_in(&folder).into_iter().chain(archives_in(&folder, provider)).map(|(version, ..)| version).collect()
+    folders_in(&folder).into_iter().chain(archives_in(&folder, provider)).map(|package| package.version).collect()
 }
 
+/// An unpacked package comes before an archive.
 pub(super) fn offer(mirror: &Path, release: &Release) -> Option<Offer> {
     let folder = folder_of(mirror, &release.provider);
-    let find = |packages: Vec<Found>| {
-        let is_wanted = |(version, platform, _): &Found| (version, platform) == (&release.version, &release.platform);
-        packages.into_iter().find(is_wanted).map(|(.., path)| folder.join(path))
+    let is_wanted =
+        |package: &MirroredPackage| package.version == release.version && package.platform == release.platform;
+    let location = if let Some(unpacked) = folders_in(&folder).into_iter().find(is_wanted) {
+        Location::Folder(folder.join(unpacked.path))
+    } else {
+        let archive = archives_in(&folder, &release.provider).into_iter().find(is_wanted)?;
+        Location::Archive(folder.join(archive.path))
     };
-    let location = (find(folders_in(&folder)).map(Location::Folder))
-        .or_else(|| find(archives_in(&folder, &release.provider)).map(Location::Archive))?;
-    let (host, trust) = (release.provider.host.to_string(), Trust::Unauthenticated);
-    Some(Offer { host, location, promised: Hashes::new(), signed: Hashes::new(), trust })
+    Some(Offer {
+        host: release.provider.host.to_string(),
+        location,
+        promised: Hashes::new(),
+        signed: Hashes::new(),
+        trust: Trust::Unauthenticated,
+    })
 }
 
 /// Addresses ignore case, and people name folders as a registry shows them: `DataDog/datadog`.
-fn folder_of(mirror: &Path, provider: &ProviderSource) -> std::path::PathBuf {
+fn folder_of(mirror: &Path, provider: &ProviderSource) -> PathBuf {
     let exact = provider_folder(mirror, provider);
     if exact.exists() {
         return exact;
     }
-    [&provider.host, &provider.namespace, &provider.name].into_iter().fold(mirror.to_owned(), |folder, part| {
+    let mut folder = mirror.to_owned();
+    for part in [&provider.host, &provider.namespace, &provider.name] {
         let name = names_in(&folder).into_iter().find(|name| name.to_lowercase() == **part);
-        folder.join(name.as_deref().unwrap_or(part))
-    })
-}
-
-fn folders_in(folder: &Path) -> Vec<Found> {
-    let mut found = Vec::new();
-    for name in names_in(folder) {
-        let Ok(version) = name.parse::<Version>() else { continue };
-        let platforms = names_in(&folder.join(&name)).into_iter().filter_map(|it| it.parse::<Platform>().ok());
-        found.extend(platforms.map(|platform| (version.clone(), platform.clone(), format!("{name}/{platform}"))));
+        folder.push(name.as_deref().unwrap_or(part));
     }
-    found
+    folder
 }
 
-pub(in crate::provider) fn archives_in(folder: &Path, provider: &ProviderSource) -> Vec<Found> {
+fn folders_in(folder: &Path) -> Vec<MirroredPackage> {
+    let mut packages = Vec::new();
+    for version_name in names_in(folder) {
+        let Ok(version) = version_name.parse::<Version>() else { continue };
+        for platform_name in names_in(&folder.join(&version_name)) {
+            let Ok(platform) = platform_name.parse::<Platform>() else { continue };
+            let path = format!("{version_name}/{platform}");
+            packages.push(MirroredPackage { version: version.clone(), platform, path });
+        }
+    }
+    packages
+}
+
+pub(in crate::provider) fn archives_in(folder: &Path, provider: &ProviderSource) -> Vec<MirroredPackage> {
     let prefix = format!("terraform-provider-{}_", provider.name);
     let parse = |name: String| {
         let (version, platform) = name.strip_prefix(&prefix)?.strip_suffix(".zip")?.split_once('_')?;
-        Some((version.parse().ok()?, platform.parse().ok()?, name))
+        Some(MirroredPackage { version: version.parse().ok()?, platform: platform.parse().ok()?, path: name })
     };
     names_in(folder).into_iter().filter_map(parse).collect()
 }

@@ -9,16 +9,15 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use terrane_config::{Constraints, Version};
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, bullets};
 use terrane_model::ProviderSource;
 use terrane_net::without_secrets;
 use url::Url;
 
-use super::choice::listed;
 use super::{Hashes, Platform, at_host};
-use crate::cli_config::is_public_registry;
-use crate::remote::{Remote, failure};
-use crate::{Method, Origin};
+
+use crate::remote::{RemoteHosts, failure};
+use crate::{InstallMethod, ProviderOrigin};
 
 pub(super) use filesystem::archives_in;
 
@@ -37,7 +36,7 @@ pub(super) struct Offer {
     pub location: Location,
     /// The package must have one of these.
     pub promised: Hashes,
-    /// Those of every platform, if the publisher signed them.
+    /// The hashes of every platform's package, if the publisher signed them.
     pub signed: Hashes,
     pub trust: Trust,
 }
@@ -65,72 +64,82 @@ pub enum Trust {
     PluginCache,
 }
 
-pub(super) struct Sources<'a> {
-    pub remote: Remote<'a>,
-    /// `None` for the implied ones.
-    pub methods: Option<Vec<Method>>,
+pub(super) struct ProviderSources<'a> {
+    pub remote: RemoteHosts<'a>,
+    /// If the user has named none, the implied mirrors and the registries serve.
+    pub methods: Option<Vec<InstallMethod>>,
 }
 
-impl Sources<'_> {
-    /// Mirrors come before registries.
-    pub fn origins(&self, provider: &ProviderSource) -> Vec<Origin> {
-        let Some(methods) = &self.methods else {
-            let folders = self.remote.cli.implied_mirrors.iter();
-            let stocked =
-                folders.filter(|it| spellings(provider).any(|as_| !filesystem::versions(it, &as_).is_empty()));
-            let mirrors: Vec<Origin> = stocked.cloned().map(Origin::FilesystemMirror).collect();
-            return if mirrors.is_empty() { vec![Origin::Direct] } else { mirrors };
-        };
+impl ProviderSources<'_> {
+    /// Where to ask for a provider, with folders located. Mirrors come before registries.
+    pub fn origins(&self, provider: &ProviderSource) -> Vec<ProviderOrigin> {
+        let Some(methods) = &self.methods else { return self.implied_origins(provider) };
         let serving = methods.iter().filter(|method| method.serves(provider));
-        let mut origins: Vec<Origin> = serving.map(|method| method.origin.clone()).collect();
-        origins.sort_by_key(|origin| *origin == Origin::Direct);
+        let mut origins: Vec<ProviderOrigin> =
+            serving.map(|method| method.origin.located(self.remote.environment())).collect();
+        origins.sort_by_key(|origin| *origin == ProviderOrigin::Direct);
         origins
+    }
+
+    /// The usual folders that have the provider, or else its registry.
+    fn implied_origins(&self, provider: &ProviderSource) -> Vec<ProviderOrigin> {
+        let mut mirrors = Vec::new();
+        for written in &self.remote.cli.implied_mirrors {
+            let folder = self.remote.environment().locate(written);
+            if spellings(provider).iter().any(|spelling| !filesystem::versions(&folder, spelling).is_empty()) {
+                mirrors.push(ProviderOrigin::FilesystemMirror(folder));
+            }
+        }
+        if mirrors.is_empty() { vec![ProviderOrigin::Direct] } else { mirrors }
     }
 
     /// The newest version that any source has and the constraints allow.
     pub fn newest(&self, provider: &ProviderSource, constraints: &Constraints) -> Result<Version, Diagnostic> {
         let offered = self.versions(provider)?;
-        constraints.newest(&offered).cloned().ok_or_else(|| {
-            let wanted = match constraints.is_empty() {
-                true => "is a release".to_owned(),
-                false => format!("meets \"{constraints}\""),
-            };
-            failure(format!("No version {wanted}. {}", on_offer(&offered)))
-                .hint("Change the constraints. `terrane providers` shows which module sets each.")
-        })
+        if let Some(newest) = constraints.newest(&offered) {
+            return Ok(newest.clone());
+        }
+        let wanted =
+            if constraints.is_empty() { "is a release".to_owned() } else { format!("meets \"{constraints}\"") };
+        Err(failure(format!("No version {wanted}. {}", on_offer(&offered)))
+            .hint("Change the constraints. `terrane providers` shows which module sets each."))
     }
 
     fn versions(&self, provider: &ProviderSource) -> Result<BTreeSet<Version>, Diagnostic> {
-        let (origins, mut versions) = (self.origins(provider), BTreeSet::new());
+        let origins = self.origins(provider);
+        let mut versions = BTreeSet::new();
         for origin in &origins {
             let found = self.first_spelling(origin, provider, |provider| {
                 let versions = match origin {
-                    Origin::FilesystemMirror(folder) => filesystem::versions(folder, provider),
-                    Origin::NetworkMirror(url) => network::versions(&self.remote, url, provider)?,
-                    Origin::Direct => registry::versions(&self.remote, provider)?,
+                    ProviderOrigin::FilesystemMirror(folder) => filesystem::versions(folder, provider),
+                    ProviderOrigin::NetworkMirror(url) => network::versions(&self.remote, url, provider)?,
+                    ProviderOrigin::Direct => registry::versions(&self.remote, provider)?,
                 };
-                Ok((!versions.is_empty()).then_some(versions))
+                Ok(if versions.is_empty() { None } else { Some(versions) })
             });
             versions.extend(found?.into_iter().flatten());
         }
         if versions.is_empty() { Err(self.unknown(provider, &origins)) } else { Ok(versions) }
     }
 
-    pub fn offer_at(&self, origin: &Origin, release: &Release) -> Result<Option<Offer>, Diagnostic> {
+    pub fn offer_at(&self, origin: &ProviderOrigin, release: &Release) -> Result<Option<Offer>, Diagnostic> {
         self.first_spelling(origin, &release.provider, |provider| {
             let release = &Release { provider: provider.clone(), ..release.clone() };
             match origin {
-                Origin::FilesystemMirror(folder) => Ok(filesystem::offer(folder, release)),
-                Origin::NetworkMirror(url) => network::offer(&self.remote, url, release),
-                Origin::Direct => registry::offer(&self.remote, release),
+                ProviderOrigin::FilesystemMirror(folder) => Ok(filesystem::offer(folder, release)),
+                ProviderOrigin::NetworkMirror(url) => network::offer(&self.remote, url, release),
+                ProviderOrigin::Direct => registry::offer(&self.remote, release),
             }
         })
     }
 
     pub fn offer(&self, release: &Release) -> Result<Offer, Diagnostic> {
-        let origins = self.origins(&release.provider);
-        let first = origins.iter().find_map(|origin| self.offer_at(origin, release).transpose());
-        first.unwrap_or_else(|| Err(self.not_offered(release)))
+        for origin in self.origins(&release.provider) {
+            if let Some(offer) = self.offer_at(&origin, release)? {
+                return Ok(offer);
+            }
+        }
+        Err(self.not_offered(release))
     }
 
     /// Explains why no source had a release.
@@ -144,31 +153,39 @@ impl Sources<'_> {
         }
     }
 
+    /// Asks under each address by which the origin may know the provider, until there is an answer.
     fn first_spelling<T>(
         &self,
-        origin: &Origin,
+        origin: &ProviderOrigin,
         provider: &ProviderSource,
         ask: impl Fn(&ProviderSource) -> Result<Option<T>, Diagnostic>,
     ) -> Result<Option<T>, Diagnostic> {
-        match origin {
-            Origin::Direct => ask(&at_host(provider, self.remote.registry_for(&provider.host))),
-            _ => spellings(provider).find_map(|provider| ask(&provider).transpose()).transpose(),
+        if *origin == ProviderOrigin::Direct {
+            return ask(&at_host(provider, self.remote.registry_for(&provider.host)));
         }
+        for spelling in spellings(provider) {
+            if let Some(answer) = ask(&spelling)? {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
     }
 
-    fn unknown(&self, provider: &ProviderSource, origins: &[Origin]) -> Diagnostic {
+    fn unknown(&self, provider: &ProviderSource, origins: &[ProviderOrigin]) -> Diagnostic {
         if origins.is_empty() {
             return failure("No installation method is for this provider.")
                 .hint("Check the include and exclude patterns of provider_installation in the CLI configuration.");
         }
-        let place = |origin: &Origin| match origin {
-            Origin::FilesystemMirror(folder) if !folder.is_dir() => format!("{} (no such folder)", folder.display()),
-            Origin::FilesystemMirror(folder) => folder.display().to_string(),
-            Origin::NetworkMirror(url) => without_secrets(url),
-            Origin::Direct => self.remote.registry_for(&provider.host).to_owned(),
+        let place = |origin: &ProviderOrigin| match origin {
+            ProviderOrigin::FilesystemMirror(folder) if !folder.is_dir() => {
+                format!("{} (no such folder)", folder.display())
+            }
+            ProviderOrigin::FilesystemMirror(folder) => folder.display().to_string(),
+            ProviderOrigin::NetworkMirror(url) => without_secrets(url),
+            ProviderOrigin::Direct => self.remote.registry_for(&provider.host).to_owned(),
         };
         let places: Vec<String> = origins.iter().map(place).collect();
-        failure(format!("{provider} was not found in:{}", listed(&places))).hint(
+        failure(format!("{provider} was not found in:{}", bullets(&places, usize::MAX))).hint(
             "Check the source address. A module that uses a provider outside the hashicorp namespace must name it \
              in its own required_providers block; `terrane providers` shows which module asks for this one.",
         )
@@ -176,10 +193,14 @@ impl Sources<'_> {
 }
 
 /// A mirror may file a public provider under either registry.
-fn spellings(provider: &ProviderSource) -> impl Iterator<Item = ProviderSource> {
-    let hosts = [ProviderSource::TERRAFORM_HOST, ProviderSource::OPENTOFU_HOST];
-    let other = hosts.into_iter().find(|host| is_public_registry(&provider.host) && **host != *provider.host);
-    std::iter::once(provider.clone()).chain(other.map(|host| at_host(provider, host)))
+fn spellings(provider: &ProviderSource) -> Vec<ProviderSource> {
+    let mut spellings = vec![provider.clone()];
+    match &*provider.host {
+        ProviderSource::TERRAFORM_HOST => spellings.push(at_host(provider, ProviderSource::OPENTOFU_HOST)),
+        ProviderSource::OPENTOFU_HOST => spellings.push(at_host(provider, ProviderSource::TERRAFORM_HOST)),
+        _ => {}
+    }
+    spellings
 }
 
 fn on_offer(versions: &BTreeSet<Version>) -> String {

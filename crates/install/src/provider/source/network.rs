@@ -11,7 +11,7 @@ use url::Url;
 
 use super::{Location, Offer, Release, Trust};
 use crate::provider::hash::{self, Hashes};
-use crate::remote::{Remote, Service, resolve};
+use crate::remote::{RemoteHosts, Service, resolve};
 
 #[derive(Deserialize)]
 struct Index {
@@ -29,12 +29,16 @@ struct Archive {
     hashes: Option<Hashes>,
 }
 
-pub(super) fn versions(remote: &Remote, mirror: &Url, provider: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
-    let index = document::<Index>(remote, mirror, provider, "index.json")?;
-    Ok(index.iter().flat_map(|(_, index)| index.versions.keys()).filter_map(|text| text.parse().ok()).collect())
+pub(super) fn versions(
+    remote: &RemoteHosts,
+    mirror: &Url,
+    provider: &ProviderSource,
+) -> Result<Vec<Version>, Diagnostic> {
+    let Some((_, index)) = document::<Index>(remote, mirror, provider, "index.json")? else { return Ok(Vec::new()) };
+    Ok(index.versions.keys().filter_map(|text| text.parse().ok()).collect())
 }
 
-pub(super) fn offer(remote: &Remote, mirror: &Url, release: &Release) -> Result<Option<Offer>, Diagnostic> {
+pub(super) fn offer(remote: &RemoteHosts, mirror: &Url, release: &Release) -> Result<Option<Offer>, Diagnostic> {
     let file = format!("{}.json", release.version);
     let Some((from, mut listing)) = document::<Archives>(remote, mirror, &release.provider, &file)? else {
         return Ok(None);
@@ -51,7 +55,7 @@ pub(super) fn offer(remote: &Remote, mirror: &Url, release: &Release) -> Result<
 }
 
 fn document<T: DeserializeOwned>(
-    remote: &Remote,
+    remote: &RemoteHosts,
     mirror: &Url,
     provider: &ProviderSource,
     file: &str,

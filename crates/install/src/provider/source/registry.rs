@@ -8,23 +8,23 @@ use url::Url;
 
 use super::{Location, Offer, Release, Trust, signature};
 use crate::provider::Hashes;
-use crate::remote::{Remote, failure, read_bytes, resolve};
+use crate::remote::{RemoteHosts, failure, read_bytes, resolve};
 
 const SERVICE: &str = "providers.v1";
 
 // Registries write an empty list as null, or leave it out.
 #[derive(Deserialize)]
-struct Listing {
-    versions: Option<Vec<Listed>>,
+struct ProviderListing {
+    versions: Option<Vec<ListedProviderVersion>>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedProviderVersion {
     version: String,
 }
 
 #[derive(Deserialize)]
-struct Download {
+struct ProviderDownload {
     protocols: Option<Vec<String>>,
     filename: String,
     download_url: String,
@@ -36,26 +36,26 @@ struct Download {
 
 #[derive(Deserialize)]
 struct SigningKeys {
-    gpg_public_keys: Option<Vec<Key>>,
+    gpg_public_keys: Option<Vec<SigningKey>>,
 }
 
 #[derive(Deserialize)]
-struct Key {
+struct SigningKey {
     ascii_armor: String,
 }
 
-pub(super) fn versions(remote: &Remote, provider: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
+pub(super) fn versions(remote: &RemoteHosts, provider: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
     let service = remote.service(&provider.host, SERVICE)?;
-    let listing = remote.json::<Listing>(&service, &[&provider.namespace, &provider.name, "versions"])?;
+    let listing = remote.json::<ProviderListing>(&service, &[&provider.namespace, &provider.name, "versions"])?;
     let listed = listing.and_then(|(_, listing)| listing.versions).unwrap_or_default();
     Ok(listed.iter().filter_map(|listed| listed.version.parse().ok()).collect())
 }
 
-pub(super) fn offer(remote: &Remote, release: &Release) -> Result<Option<Offer>, Diagnostic> {
+pub(super) fn offer(remote: &RemoteHosts, release: &Release) -> Result<Option<Offer>, Diagnostic> {
     let Release { provider, version, platform } = release;
     let service = remote.service(&provider.host, SERVICE)?;
     let path = [&provider.namespace, &*provider.name, &version.to_string(), "download", &platform.os, &platform.arch];
-    let Some((from, download)) = remote.json::<Download>(&service, &path)? else { return Ok(None) };
+    let Some((from, download)) = remote.json::<ProviderDownload>(&service, &path)? else { return Ok(None) };
     check_protocols(download.protocols.as_deref().unwrap_or_default())?;
 
     let sums = read_bytes(remote.get(&resolve(&from, &download.shasums_url)?)?)?;
@@ -71,7 +71,8 @@ pub(super) fn offer(remote: &Remote, release: &Release) -> Result<Option<Offer>,
 }
 
 fn check_protocols(protocols: &[String]) -> Result<(), Diagnostic> {
-    if protocols.is_empty() || protocols.iter().any(|it| matches!(it.split('.').next(), Some("5" | "6"))) {
+    let is_spoken = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
+    if protocols.is_empty() || protocols.iter().any(is_spoken) {
         return Ok(());
     }
     Err(failure(format!("This version speaks plugin protocol {}, and Terrane speaks 5 and 6.", protocols.join(", ")))
@@ -80,18 +81,21 @@ fn check_protocols(protocols: &[String]) -> Result<(), Diagnostic> {
 
 /// OpenTofu's registry lists many providers whose publishers have given it no key. No other registry may.
 fn authenticate(
-    remote: &Remote,
+    remote: &RemoteHosts,
     host: &str,
     from: &Url,
-    download: &Download,
+    download: &ProviderDownload,
     sums: &[u8],
 ) -> Result<Trust, Diagnostic> {
     let keys = download.signing_keys.iter().flat_map(|keys| &keys.gpg_public_keys).flatten();
     let keys: Vec<&str> = keys.map(|key| key.ascii_armor.as_str()).collect();
+    if keys.is_empty() && host == ProviderSource::OPENTOFU_HOST {
+        return Ok(Trust::NoKey);
+    }
     match &download.shasums_signature_url {
-        _ if keys.is_empty() && host == ProviderSource::OPENTOFU_HOST => Ok(Trust::NoKey),
         Some(address) if !keys.is_empty() => {
-            signature::verify(sums, &read_bytes(remote.get(&resolve(from, address)?)?)?, &keys)
+            let signature = read_bytes(remote.get(&resolve(from, address)?)?)?;
+            signature::verify(sums, &signature, &keys)
         }
         _ => Err(failure(format!("{host} gives no signing key or no signature for this package."))
             .hint("Ask its publisher to sign it, or install it from a mirror that you trust.")),
@@ -100,11 +104,13 @@ fn authenticate(
 
 /// Every checksum in a `SHA256SUMS` file, which must agree with the registry about this package.
 fn listed_sums(sums: &str, filename: &str, shasum: &str) -> Result<Hashes, Diagnostic> {
-    let lines = sums.lines().filter_map(|line| line.trim().split_once(char::is_whitespace));
-    let lines: Vec<(&str, &str)> = lines
-        .filter(|(sum, _)| sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        .map(|(sum, name)| (sum, name.trim_start_matches([' ', '\t', '*'])))
-        .collect();
+    let mut lines = Vec::new();
+    for line in sums.lines() {
+        let Some((sum, name)) = line.trim().split_once(char::is_whitespace) else { continue };
+        if sum.len() == 64 && sum.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            lines.push((sum, name.trim_start_matches([' ', '\t', '*'])));
+        }
+    }
     if !lines.iter().any(|(sum, name)| *name == filename && sum.eq_ignore_ascii_case(shasum)) {
         return Err(failure(format!("The registry's checksum of {filename} is not in the publisher's list."))
             .hint("Do not use this release. Tell its publisher or the registry."));

@@ -20,7 +20,7 @@ pub(super) fn verify(document: &[u8], signature: &[u8], armored_keys: &[&str]) -
     };
     let (signatures, _) = DetachedSignature::from_reader_many(signature).map_err(|_| refusal("it is not OpenPGP"))?;
     let signatures: Vec<Signature> =
-        signatures.map_while(Result::ok).map(|it| it.signature).filter(is_of_data).collect();
+        signatures.map_while(Result::ok).map(|detached| detached.signature).filter(is_of_data).collect();
     // A key that cannot be read must not hide another that can.
     let keys = armored_keys.iter().filter_map(|text| SignedPublicKey::from_string_many(text).ok());
     let mut keys = keys.flat_map(|(keys, _)| keys.map_while(Result::ok));
@@ -45,13 +45,14 @@ fn has_signed(key: &SignedPublicKey, signature: &Signature, document: &[u8]) -> 
 }
 
 fn may_sign(key: &SignedPublicKey, subkey: &SignedPublicSubKey) -> bool {
-    let binds =
-        |it: &Signature| it.key_flags().sign() && it.verify_subkey_binding(&key.primary_key, &subkey.key).is_ok();
-    let revokes = |it: &Signature| it.typ() == Some(SignatureType::SubkeyRevocation);
+    let binds = |signature: &Signature| {
+        signature.key_flags().sign() && signature.verify_subkey_binding(&key.primary_key, &subkey.key).is_ok()
+    };
+    let revokes = |signature: &Signature| signature.typ() == Some(SignatureType::SubkeyRevocation);
     subkey.signatures.iter().any(binds) && !subkey.signatures.iter().any(revokes)
 }
 
-/// The latest signature of the key's own decides.
+/// When a key expires, as the latest of its signatures on itself says.
 fn expiry(key: &SignedPublicKey) -> Option<SystemTime> {
     let is_own = |signature: &&Signature| signature.issuer_key_id().contains(&&key.legacy_key_id());
     let own = key.details.users.iter().flat_map(|user| &user.signatures).filter(is_own);
@@ -67,21 +68,19 @@ fn expiry(key: &SignedPublicKey) -> Option<SystemTime> {
 mod tests {
     use super::*;
 
-    /// The fixtures are keys made with GnuPG, and their signatures of "checksums\n".
-    fn check(name: &str, document: &str) -> Result<bool, String> {
+    /// The fixtures are keys made with GnuPG, and their signatures of "checksums\n". Gives whether the key has expired.
+    fn check(name: &str, document: &str) -> Result<bool, Diagnostic> {
         let read =
             |extension| std::fs::read_to_string(format!("tests/fixtures/signatures/{name}.{extension}")).unwrap();
-        match verify(document.as_bytes(), read("sig").as_bytes(), &["not a key", &read("asc")]) {
-            Ok(trust) => Ok(matches!(trust, Trust::Signed { expired: true, .. })),
-            Err(error) => Err(error.detail.clone()),
-        }
+        let trust = verify(document.as_bytes(), read("sig").as_bytes(), &["not a key", &read("asc")])?;
+        Ok(matches!(trust, Trust::Signed { expired: true, .. }))
     }
 
     #[test]
     fn subkeys_and_expired_keys_count_but_revoked_ones_do_not() {
         assert_eq!(check("subkey", "checksums\n"), Ok(false));
         assert_eq!(check("expired", "checksums\n"), Ok(true));
-        assert!(check("revoked", "checksums\n").unwrap_err().contains("revoked"));
-        assert!(check("subkey", "other\n").unwrap_err().contains("none of the registry's keys"));
+        assert!(check("revoked", "checksums\n").unwrap_err().detail.contains("revoked"));
+        assert!(check("subkey", "other\n").unwrap_err().detail.contains("none of the registry's keys"));
     }
 }

@@ -14,7 +14,6 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, getpgrp};
 
-pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 /// How long an interrupted command gets to tidy up.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -24,16 +23,16 @@ pub enum Ending {
     Signalled(&'static str),
 }
 
-pub struct Group {
+pub struct ProcessGroup {
     leader: Pid,
     ending: Option<Ending>,
     wants_terminal: bool,
     terminal: Option<LentTerminal>,
 }
 
-impl Group {
+impl ProcessGroup {
     /// Takes the command, whose copies of the child's pipes must be closed.
-    pub fn spawn(mut command: Command) -> io::Result<Group> {
+    pub fn spawn(mut command: Command) -> io::Result<ProcessGroup> {
         // A signal to our own group no longer reaches it, so it must learn of our death another way.
         #[cfg(target_os = "linux")]
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
@@ -41,7 +40,7 @@ impl Group {
             command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?));
         }
         let leader = Pid::from_raw(command.process_group(0).spawn()?.id() as i32);
-        Ok(Group { leader, ending: None, wants_terminal: false, terminal: None })
+        Ok(ProcessGroup { leader, ending: None, wants_terminal: false, terminal: None })
     }
 
     /// How the command ended, if it has. One that stopped to ask for a password is lent the terminal.
@@ -57,10 +56,19 @@ impl Group {
             }
         }
         if self.wants_terminal {
-            self.terminal = self.terminal.take().or_else(|| LentTerminal::to(self.leader));
-            self.wants_terminal = self.terminal.is_none() || killpg(self.leader, Signal::SIGCONT).is_err();
+            self.lend_terminal();
         }
         Ok(self.ending)
+    }
+
+    /// Lets the stopped command go on with the terminal. If another command has it, the next check tries again.
+    fn lend_terminal(&mut self) {
+        if self.terminal.is_none() {
+            self.terminal = LentTerminal::to(self.leader);
+        }
+        if self.terminal.is_some() && killpg(self.leader, Signal::SIGCONT).is_ok() {
+            self.wants_terminal = false;
+        }
     }
 
     /// Does what Ctrl-C would, and kills whatever is left after a while.
@@ -85,11 +93,16 @@ struct LentTerminal {
 
 impl LentTerminal {
     fn to(group: Pid) -> Option<LentTerminal> {
+        // A process has one terminal, however many runs it holds.
         static TURN: Mutex<()> = Mutex::new(());
-        let (turn, device) = (TURN.try_lock().ok()?, File::open("/dev/tty").ok()?);
+        let turn = TURN.try_lock().ok()?;
+        let device = File::open("/dev/tty").ok()?;
         // SAFETY: the descriptor is open, and no memory is passed.
-        let ours = unsafe { libc::tcgetpgrp(device.as_raw_fd()) } == getpgrp().as_raw();
-        let lent = ours.then(|| LentTerminal { device, _turn: turn })?;
+        let foreground = unsafe { libc::tcgetpgrp(device.as_raw_fd()) };
+        if foreground != getpgrp().as_raw() {
+            return None;
+        }
+        let lent = LentTerminal { device, _turn: turn };
         lent.give_to(group);
         Some(lent)
     }

@@ -1,22 +1,21 @@
-//! The environment that a plugin is launched with, and the part of it that may shape a schema.
-
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+//! The variables that a plugin is launched with, and those among them that may shape a schema.
 
 use sha2::{Digest, Sha256};
+use terrane_environment::Environment;
 
 /// Tells a plugin that it was started by an engine, not by hand. It is no secret.
 pub const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
 
 /// Settings that spare a provider most of its work: writing logs that nobody reads, and collecting garbage early.
-pub fn tuning(provider_type: &str, logs_wanted: bool, is_set: impl Fn(&str) -> bool) -> Vec<(String, &'static str)> {
+/// Those that the user has set are left out.
+pub fn tuning(environment: &Environment, provider_type: &str, logs_wanted: bool) -> Vec<(String, &'static str)> {
     let mut settings = vec![("GOGC".to_owned(), "400")];
     if !logs_wanted {
         settings.push(("TF_LOG_SDK".to_owned(), "off"));
         settings.push((format!("TF_LOG_PROVIDER_{}", provider_type.to_uppercase().replace('-', "_")), "off"));
     }
-    settings.retain(|(name, _)| !is_set(name));
+    settings.retain(|(name, _)| environment.variable(name).is_none());
     settings
 }
 
@@ -30,17 +29,24 @@ const NOISE: &str = "_ PWD OLDPWD SHLVL HOME PATH USER LOGNAME HOSTNAME SHELL TM
 const CREDENTIALS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "KEY", "CREDENTIAL", "CREDENTIALS", "EXPIRATION"];
 
 fn may_shape_a_schema(name: &str) -> bool {
-    let matches = |pattern: &str| pattern.strip_suffix('*').map_or(name == pattern, |start| name.starts_with(start));
-    !NOISE.split_whitespace().any(matches) && !name.split('_').any(|word| CREDENTIALS.contains(&word))
+    let is_noise = NOISE.split_whitespace().any(|pattern| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == pattern,
+    });
+    let is_credential = name.split('_').any(|word| CREDENTIALS.contains(&word));
+    !is_noise && !is_credential
 }
 
-/// Some providers switch features, and so schemas, by environment variables.
-pub fn digest(variables: impl Iterator<Item = (OsString, OsString)>) -> [u8; 32] {
-    let kept: BTreeMap<_, _> = variables.filter(|(name, _)| may_shape_a_schema(&name.to_string_lossy())).collect();
+/// Sums up the variables by which a provider may switch features, and so schemas.
+pub fn digest(environment: &Environment) -> [u8; 32] {
     let mut hasher = Sha256::new();
-    for text in kept.iter().flat_map(|(name, value)| [name, value]) {
-        hasher.update(text.as_encoded_bytes());
-        hasher.update([0]);
+    for (name, value) in environment.variables() {
+        if may_shape_a_schema(&name.to_string_lossy()) {
+            for text in [name, value] {
+                hasher.update(text.as_encoded_bytes());
+                hasher.update([0]);
+            }
+        }
     }
     hasher.finalize().into()
 }
@@ -52,7 +58,8 @@ mod tests {
     #[test]
     fn tuning_yields_to_the_user_and_to_a_wish_for_logs() {
         let names = |logs, set: &str| -> Vec<String> {
-            tuning("google-beta", logs, |name| name == set).into_iter().map(|(name, _)| name).collect()
+            let environment = Environment::isolated("/".as_ref()).with_variable(set, "");
+            tuning(&environment, "google-beta", logs).into_iter().map(|(name, _)| name).collect()
         };
         assert_eq!(names(false, ""), ["GOGC", "TF_LOG_SDK", "TF_LOG_PROVIDER_GOOGLE_BETA"]);
         assert_eq!(names(false, "GOGC"), ["TF_LOG_SDK", "TF_LOG_PROVIDER_GOOGLE_BETA"]);
@@ -70,8 +77,9 @@ mod tests {
             ("AWS_SESSION_TOKEN", false),
             ("AWS_ACCESS_KEY_ID", false),
         ] {
-            let with = digest([(name.into(), "true".into())].into_iter());
-            assert_eq!(with != digest(std::iter::empty()), counts, "{name}");
+            let without = Environment::isolated("/".as_ref());
+            let with = without.clone().with_variable(name, "true");
+            assert_eq!(digest(&with) != digest(&without), counts, "{name}");
         }
     }
 }
