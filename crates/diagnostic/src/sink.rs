@@ -91,12 +91,6 @@ impl<T, E: Into<Errors>> OrReport<T> for Result<T, E> {
     }
 }
 
-impl<T> OrReport<T> for Result<T, Reported> {
-    fn or_report(self, _: &Sink) -> Result<T, Reported> {
-        self
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::sync::mpsc;

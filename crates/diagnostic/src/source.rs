@@ -1,3 +1,5 @@
+//! Named texts, and the spans that point into them.
+
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;

@@ -1,3 +1,5 @@
+//! Guesses which name a misspelt one was meant to be.
+
 /// The candidate that `name` is most likely a misspelling of.
 pub fn closest<S: AsRef<str>>(name: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let wanted = name.to_lowercase();

@@ -24,18 +24,18 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// A run in the working directory, with the variables of the process. Only `main` and tests call this.
+    /// A run with the variables of the process, in its `working_directory`. Only the command line and tests call this.
     #[expect(clippy::disallowed_methods, reason = "this is the one place that reads the process")]
-    pub fn of_process() -> io::Result<Environment> {
-        let root: Arc<Path> = std::env::current_dir()?.into();
-        Ok(Environment {
+    pub fn of_process(working_directory: &Path) -> Environment {
+        let root: Arc<Path> = working_directory.into();
+        Environment {
             starting_folder: root.clone(),
             root,
             way_to_root: Path::new("").into(),
             variables: Arc::new(std::env::vars_os().collect()),
             home: std::env::home_dir().map(Arc::from),
             temporary_folder: std::env::temp_dir().into(),
-        })
+        }
     }
 
     /// A run in `root`, an absolute path, with no variables and no home. Temporary files go in `root` too.

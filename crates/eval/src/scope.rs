@@ -1,3 +1,5 @@
+//! What the evaluator asks of its caller: the values of names, and functions.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use terrane_diagnostic::counted;
-use terrane_value::{Kind, Marks, Value, text};
+use terrane_value::{Marks, Value, ValueKind, text};
 
 /// Lists end here, with a count of the rest.
 pub const MOST_LISTED: usize = 20;
@@ -36,14 +36,16 @@ pub fn is_secret(marks: Marks) -> bool {
 /// A value in a few words. Nothing inside a collection is shown.
 pub fn brief(value: &Value) -> String {
     match value.kind() {
-        Kind::Unknown => "(known after apply)".into(),
+        ValueKind::Unknown => "(known after apply)".into(),
         _ if is_secret(value.marks()) => "(sensitive value)".into(),
-        Kind::Null => "null".into(),
-        Kind::Bool(flag) => flag.to_string(),
-        Kind::Number(number) => shortened(&number.to_string()),
-        Kind::String(string) => text::quote(&shortened(string)),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => format!("[{}]", counted(items.len(), "item")),
-        Kind::Map(entries) | Kind::Object(entries) => format!("{{{}}}", counted(entries.len(), "key")),
+        ValueKind::Null => "null".into(),
+        ValueKind::Bool(flag) => flag.to_string(),
+        ValueKind::Number(number) => shortened(&number.to_string()),
+        ValueKind::String(string) => text::quote(&shortened(string)),
+        ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
+            format!("[{}]", counted(items.len(), "item"))
+        }
+        ValueKind::Map(entries) | ValueKind::Object(entries) => format!("{{{}}}", counted(entries.len(), "key")),
     }
 }
 

@@ -3,7 +3,7 @@
 use terrane_eval::{Call, CallError, Function, Parameter, Returns};
 use terrane_value::{Number, Type, Value, limits};
 
-pub type Outcome<T = Value> = Result<T, CallError>;
+pub type CallResult<T = Value> = Result<T, CallError>;
 
 pub fn string(name: &'static str) -> Parameter {
     Parameter::new(name, Type::String)
@@ -26,7 +26,7 @@ pub fn anything(name: &'static str) -> Parameter {
     any(name).allow_null().allow_unknown().allow_dynamic()
 }
 
-pub fn computed(compute: fn(&[Value]) -> Outcome<Type>) -> Returns {
+pub fn computed(compute: fn(&[Value]) -> CallResult<Type>) -> Returns {
     Returns::Computed(compute)
 }
 
@@ -38,7 +38,7 @@ pub fn type_of_first() -> Returns {
 pub fn function(
     parameters: impl Into<Vec<Parameter>>,
     returns: impl Into<Returns>,
-    implementation: impl Fn(&Call) -> Outcome + Send + Sync + 'static,
+    implementation: impl Fn(&Call) -> CallResult + Send + Sync + 'static,
 ) -> Function {
     Function::new(parameters, returns, implementation).never_null()
 }
@@ -62,12 +62,12 @@ pub trait Arguments {
         self.all()[position].as_number().cloned().unwrap_or_else(|| 0.into())
     }
 
-    fn integer(&self, position: usize) -> Outcome<i64> {
+    fn integer(&self, position: usize) -> CallResult<i64> {
         let whole = self.all()[position].as_i64();
         whole.ok_or_else(|| CallError::argument(position, "a whole number that fits in 64 bits is required"))
     }
 
-    fn natural(&self, position: usize) -> Outcome<usize> {
+    fn natural(&self, position: usize) -> CallResult<usize> {
         usize::try_from(self.integer(position)?).map_err(|_| CallError::argument(position, "it must not be negative"))
     }
 
@@ -76,7 +76,7 @@ pub trait Arguments {
     }
 
     /// The elements of a wholly known list of strings, none of which may be null.
-    fn strings(&self, position: usize) -> Outcome<Vec<&str>> {
+    fn strings(&self, position: usize) -> CallResult<Vec<&str>> {
         let items = self.items(position).iter().enumerate();
         items
             .map(|(at, item)| {
@@ -102,12 +102,12 @@ impl Arguments for [Value] {
     }
 }
 
-pub fn unknown_result(call: &Call) -> Outcome {
+pub fn unknown_result(call: &Call) -> CallResult {
     Ok(Value::unknown(call.return_type.clone()))
 }
 
 /// The error for an argument of the wrong kind.
-pub fn wrong_type<T>(arguments: &[Value], position: usize, wanted: &str) -> Outcome<T> {
+pub fn wrong_type<T>(arguments: &[Value], position: usize, wanted: &str) -> CallResult<T> {
     let given = arguments[position].ty().friendly_name();
     Err(CallError::argument(position, format!("{wanted} is required, but have {given}")))
 }
@@ -131,11 +131,11 @@ pub fn string_list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value 
 }
 
 /// Refuses a string before it is built.
-pub fn check_string_length(bytes: usize) -> Outcome<()> {
+pub fn check_string_length(bytes: usize) -> CallResult<()> {
     limits::check_string_length(bytes).map_err(CallError::general)
 }
 
 /// Refuses a collection before it is built.
-pub fn check_elements(count: usize) -> Outcome<()> {
+pub fn check_elements(count: usize) -> CallResult<()> {
     limits::check_elements(count).map_err(CallError::general)
 }

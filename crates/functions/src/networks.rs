@@ -9,7 +9,7 @@ use terrane_eval::{Call, CallError};
 use terrane_value::Type;
 
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, function, number, string, string_list};
+use crate::arguments::{Arguments, CallResult, function, number, string, string_list};
 
 pub fn define(library: &mut Library) {
     library.add(
@@ -103,7 +103,7 @@ impl Network {
     }
 
     /// The first subnet whose prefix is longer by the argument at `position`.
-    fn extended(self, call: &Call, position: usize) -> Outcome<Self> {
+    fn extended(self, call: &Call, position: usize) -> CallResult<Self> {
         let length = call.integer(position)?.saturating_add(self.length.into());
         let length = u32::try_from(length).ok().filter(|length| *length <= self.width).ok_or_else(|| {
             CallError::argument(
@@ -124,12 +124,12 @@ impl fmt::Display for Network {
     }
 }
 
-fn network(call: &Call, position: usize) -> Outcome<Network> {
+fn network(call: &Call, position: usize) -> CallResult<Network> {
     Network::parse(call.text(position))
         .ok_or_else(|| CallError::argument(position, "a network in CIDR notation is required, such as \"10.0.0.0/16\""))
 }
 
-fn whole_number(call: &Call, position: usize) -> Outcome<IBig> {
+fn whole_number(call: &Call, position: usize) -> CallResult<IBig> {
     let number = call.number(position);
     number
         .truncate()
@@ -137,7 +137,7 @@ fn whole_number(call: &Call, position: usize) -> Outcome<IBig> {
         .ok_or_else(|| CallError::argument(position, "a whole number is required"))
 }
 
-fn cidrhost(call: &Call) -> Outcome {
+fn cidrhost(call: &Call) -> CallResult {
     let (network, host) = (network(call, 0)?, whole_number(call, 1)?);
     let offset = if host < IBig::ZERO { &host + network.host_mask() + 1u8 } else { host.clone() };
     let offset = u128::try_from(offset).ok().filter(|offset| *offset <= network.host_mask());
@@ -145,14 +145,14 @@ fn cidrhost(call: &Call) -> Outcome {
     Ok(network.address(network.first | offset.ok_or_else(no_room)?).into())
 }
 
-fn cidrnetmask(call: &Call) -> Outcome {
+fn cidrnetmask(call: &Call) -> CallResult {
     match network(call, 0)? {
         network if network.width == 32 => Ok(network.address(low_bits(32) & !network.host_mask()).into()),
         _ => Err(CallError::argument(0, "only IPv4 networks have masks")),
     }
 }
 
-fn cidrsubnet(call: &Call) -> Outcome {
+fn cidrsubnet(call: &Call) -> CallResult {
     let (parent, number) = (network(call, 0)?, whole_number(call, 2)?);
     let subnet = parent.extended(call, 1)?;
     let no_room = || CallError::argument(2, format!("{parent} has no /{} subnet numbered {number}", subnet.length));
@@ -169,7 +169,7 @@ fn cidrsubnet(call: &Call) -> Outcome {
     Ok(Network { first, ..subnet }.to_string().into())
 }
 
-fn cidrsubnets(call: &Call) -> Outcome {
+fn cidrsubnets(call: &Call) -> CallResult {
     let parent = network(call, 0)?;
     // Each subnet starts after the last address taken. Like Terraform, this has no answer for a network at zero.
     let mut taken = parent.first.checked_sub(1);
@@ -190,7 +190,7 @@ fn cidrsubnets(call: &Call) -> Outcome {
     Ok(string_list(subnets))
 }
 
-fn cidrcontains(call: &Call) -> Outcome {
+fn cidrcontains(call: &Call) -> CallResult {
     let outer = network(call, 0)?;
     let inner = Network::of_address(call.text(1)).map_or_else(|| network(call, 1), Ok)?;
     if outer.width != inner.width {

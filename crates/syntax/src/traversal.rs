@@ -1,3 +1,5 @@
+//! Chains of names and constant keys, which are how blocks refer to each other.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -112,5 +112,6 @@ fn environment_in(directory: Option<&Path>) -> Result<Environment, Diagnostic> {
                 .hint("Give -chdir the directory that holds the configuration.")
         })?;
     }
-    Ok(Environment::of_process().map_err(lost)?.started_in(&starting_folder))
+    let root = std::env::current_dir().map_err(lost)?;
+    Ok(Environment::of_process(&root).started_in(&starting_folder))
 }

@@ -26,8 +26,9 @@ use crate::ui::Ui;
 fn main() -> ExitCode {
     terrane_os::limits::tune_allocator();
     terrane_os::limits::allow_many_open_files();
+    // Help needs no working directory. A command that does reports one that is gone.
     #[expect(clippy::disallowed_methods, reason = "variables shape the arguments and the output before any run does")]
-    let environment = Environment::of_process().unwrap_or_else(|_| Environment::isolated("".as_ref()));
+    let environment = Environment::of_process(&std::env::current_dir().unwrap_or_default());
     let CommandLine { presentation, request } = arguments::read(std::env::args_os().skip(1).collect(), &environment);
     let ui = Ui::new(presentation, &environment);
     let panics = PanicWatch::start();

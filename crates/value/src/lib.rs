@@ -27,5 +27,5 @@ pub use path::{Path, PathStep};
 pub use refinements::{Bound, Refinements};
 pub use sorted_map::SortedMap;
 pub use types::{ObjectType, Type};
-pub use value::{Entries, Kind, Value};
+pub use value::{Entries, Value, ValueKind};
 pub use wire::{json, msgpack};

@@ -1,3 +1,5 @@
+//! The labels that say that a value is sensitive or ephemeral.
+
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 

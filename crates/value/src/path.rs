@@ -1,10 +1,12 @@
+//! Places inside a value.
+
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, Value};
+use crate::{Value, ValueKind};
 
 /// One step into a value. Objects are entered by attribute; lists, tuples, maps and sets by index.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,8 +108,8 @@ impl fmt::Display for PathStep {
         match self {
             Self::Attribute(name) => write!(f, ".{name}"),
             Self::Index(key) => match key.kind() {
-                Kind::String(text) if !key.has_marks() => write!(f, "[{}]", crate::text::quote(text)),
-                Kind::Number(number) if !key.has_marks() => write!(f, "[{number}]"),
+                ValueKind::String(text) if !key.has_marks() => write!(f, "[{}]", crate::text::quote(text)),
+                ValueKind::Number(number) if !key.has_marks() => write!(f, "[{number}]"),
                 _ => f.write_str("[...]"),
             },
         }

@@ -1,10 +1,12 @@
+//! What can be known about a value before the value is.
+
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use unicode_normalization::char::canonical_combining_class;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::{Kind, Number, Value};
+use crate::{Number, Value, ValueKind};
 
 /// What is already certain about an unknown value. Fields that do not suit its type are dropped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,15 +69,15 @@ impl Refinements {
     /// Whether an unknown with these refinements could turn out to be `value`, leaving types aside.
     pub fn admits(&self, value: &Value) -> bool {
         match value.kind() {
-            Kind::Null => !self.not_null,
-            Kind::Unknown | Kind::Bool(_) | Kind::Tuple(_) | Kind::Object(_) => true,
-            Kind::String(text) => self.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix)),
-            Kind::Number(number) if number.is_infinite() => *self == Self::NONE,
-            Kind::Number(number) => {
+            ValueKind::Null => !self.not_null,
+            ValueKind::Unknown | ValueKind::Bool(_) | ValueKind::Tuple(_) | ValueKind::Object(_) => true,
+            ValueKind::String(text) => self.prefix.as_deref().is_none_or(|prefix| text.starts_with(prefix)),
+            ValueKind::Number(number) if number.is_infinite() => *self == Self::NONE,
+            ValueKind::Number(number) => {
                 self.lower.as_ref().is_none_or(|bound| bound.admits(number, Ordering::Greater))
                     && self.upper.as_ref().is_none_or(|bound| bound.admits(number, Ordering::Less))
             }
-            Kind::List(_) | Kind::Set(_) | Kind::Map(_) => {
+            ValueKind::List(_) | ValueKind::Set(_) | ValueKind::Map(_) => {
                 let (shortest, longest) = value.possible_lengths();
                 longest.is_none_or(|longest| longest >= self.min_length)
                     && self.max_length.is_none_or(|limit| shortest <= limit)

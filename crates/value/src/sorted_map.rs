@@ -1,3 +1,5 @@
+//! The map behind objects and maps, and behind their types.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! Types, and constraints on types.
+
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use terrane_eval::evaluate_constant;
 use terrane_model::quoted;
 use terrane_provider::FunctionFailure;
 use terrane_syntax::{is_identifier, parse_file};
-use terrane_value::{Entries, Kind, Type, Value};
+use terrane_value::{Entries, Type, Value, ValueKind};
 
 use crate::types::{BuiltInFunction, bad_argument};
 
@@ -64,15 +64,15 @@ fn encode_tfvars(value: &Value) -> Result<Value, FunctionFailure> {
 
 fn expression(value: &Value, depth: usize) -> String {
     match value.kind() {
-        Kind::Null | Kind::Unknown => "null".into(),
-        Kind::Bool(value) => value.to_string(),
-        Kind::Number(number) => number.to_string(),
-        Kind::String(text) => quoted(text).to_string(),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
+        ValueKind::Null | ValueKind::Unknown => "null".into(),
+        ValueKind::Bool(value) => value.to_string(),
+        ValueKind::Number(number) => number.to_string(),
+        ValueKind::String(text) => quoted(text).to_string(),
+        ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
             format!("[{}]", items.iter().map(|item| expression(item, depth)).collect::<Vec<_>>().join(", "))
         }
-        Kind::Map(entries) | Kind::Object(entries) if entries.is_empty() => "{}".into(),
-        Kind::Map(entries) | Kind::Object(entries) => {
+        ValueKind::Map(entries) | ValueKind::Object(entries) if entries.is_empty() => "{}".into(),
+        ValueKind::Map(entries) | ValueKind::Object(entries) => {
             format!("{{\n{}{}}}", assignments(entries, depth + 1), "  ".repeat(depth))
         }
     }

@@ -1,3 +1,5 @@
+//! `module` blocks.
+
 use std::collections::BTreeMap;
 
 use terrane_diagnostic::{Span, Spanned};

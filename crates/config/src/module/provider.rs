@@ -1,3 +1,5 @@
+//! `provider` blocks, and the names by which other blocks use them.
+
 use std::fmt;
 
 use terrane_diagnostic::{Span, Spanned};

@@ -1,3 +1,5 @@
+//! The blocks whose types a provider defines, with their meta-arguments.
+
 use terrane_diagnostic::{Span, Spanned};
 use terrane_eval::Reference;
 use terrane_model::{Name, ResourceName, TriggerEvent};

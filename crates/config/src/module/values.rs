@@ -1,3 +1,5 @@
+//! Variables, locals and outputs, and the conditions that guard values.
+
 use terrane_diagnostic::{Span, Spanned};
 use terrane_eval::{Reference, TypeConstraint};
 use terrane_model::{Name, ResourceName};

@@ -1,3 +1,5 @@
+//! How the loader learns where a called module's files are.
+
 use std::path::{Component, Path, PathBuf};
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Span, Spanned};

@@ -1,3 +1,5 @@
+//! Loads the modules that a root calls, and those that they call.
+
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

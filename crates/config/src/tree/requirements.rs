@@ -1,3 +1,5 @@
+//! The providers that a whole tree of modules requires.
+
 use std::collections::BTreeMap;
 
 use terrane_diagnostic::Spanned;

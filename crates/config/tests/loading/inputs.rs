@@ -1,3 +1,5 @@
+//! Values for the root's variables: which source wins, and how each is read.
+
 use terrane_value::Value;
 
 use crate::{load_with, words};

@@ -1,3 +1,5 @@
+//! Mistakes that loading finds without any provider.
+
 use crate::check;
 
 #[test]

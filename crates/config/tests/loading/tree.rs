@@ -1,3 +1,5 @@
+//! Which files make a module, and how modules reach their providers.
+
 use terrane_config::{Config, IgnoreChanges, Repetition};
 use terrane_diagnostic::Sink;
 use terrane_model::ResourceBlock;

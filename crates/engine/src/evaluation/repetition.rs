@@ -5,7 +5,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Span};
 use terrane_eval::{Scope, evaluate};
 use terrane_model::{InstanceKey, Name};
 use terrane_syntax::Expression;
-use terrane_value::{Kind, Marks, Type, Value, convert};
+use terrane_value::{Marks, Type, Value, ValueKind, convert};
 
 pub const MAX_INSTANCES: u64 = 1_000_000;
 
@@ -112,10 +112,10 @@ fn by_count(value: &Value) -> Result<Option<Instances>, Fault> {
         return Err(Fault::new(format!("is a {}, not a number", value.ty()), HINT));
     };
     let count = match number.kind() {
-        Kind::Unknown => return Ok(None),
-        Kind::Number(count) if count.is_negative() => return Err(Fault::new("is negative", HINT)),
-        Kind::Number(count) if !count.is_integer() => return Err(Fault::new("is not a whole number", HINT)),
-        Kind::Number(count) => count.as_usize().ok_or_else(too_many)? as u64,
+        ValueKind::Unknown => return Ok(None),
+        ValueKind::Number(count) if count.is_negative() => return Err(Fault::new("is negative", HINT)),
+        ValueKind::Number(count) if !count.is_integer() => return Err(Fault::new("is not a whole number", HINT)),
+        ValueKind::Number(count) => count.as_usize().ok_or_else(too_many)? as u64,
         _ => return Err(Fault::new("is null", HINT)),
     };
     if count > MAX_INSTANCES {
@@ -151,11 +151,11 @@ fn by_keys(value: &Value) -> Result<Option<Instances>, Fault> {
         (InstanceKey::Key(key.clone()), Each { key: Some(Value::string(key.clone())), value: Some(value.clone()) })
     };
     Ok(match value.kind() {
-        Kind::Map(entries) | Kind::Object(entries) => {
+        ValueKind::Map(entries) | ValueKind::Object(entries) => {
             Some(entries.iter().map(|(key, value)| instance(key, value)).collect())
         }
         // One unknown element leaves all the keys of a set unknown.
-        Kind::Set(keys) => keys.iter().map(|key| Some(instance(key.as_shared_str()?, key))).collect(),
+        ValueKind::Set(keys) => keys.iter().map(|key| Some(instance(key.as_shared_str()?, key))).collect(),
         _ => None,
     })
 }

@@ -1,7 +1,7 @@
 //! The checks on a provider's answers. A fault names a path and never a value, which could be secret.
 
 use terrane_model::schema::{Attribute, Block, Nesting};
-use terrane_value::{Kind, PathStep, Type, Value, ValueError};
+use terrane_value::{PathStep, Type, Value, ValueError, ValueKind};
 
 use super::members::{Nested, equal, member, nulled};
 
@@ -53,11 +53,11 @@ fn may_depart(attribute: &Attribute, prior: &Value, config: &Value, planned: &Va
 /// Compares only whether each side is null, unknown or there.
 fn shape_fault(config: &Value, planned: &Value) -> Option<ValueError> {
     match (config.kind(), planned.kind()) {
-        (Kind::Null, Kind::Null) | (Kind::Unknown, Kind::Unknown) => None,
-        (Kind::Unknown, _) => fault("it is planned as known, but its configuration is not known yet"),
-        (_, Kind::Unknown) => fault("it is planned as unknown, but is configured"),
-        (Kind::Null, _) => fault("it is planned to exist, but is not configured"),
-        (_, Kind::Null) => fault("it is planned to be absent, but is configured"),
+        (ValueKind::Null, ValueKind::Null) | (ValueKind::Unknown, ValueKind::Unknown) => None,
+        (ValueKind::Unknown, _) => fault("it is planned as known, but its configuration is not known yet"),
+        (_, ValueKind::Unknown) => fault("it is planned as unknown, but is configured"),
+        (ValueKind::Null, _) => fault("it is planned to exist, but is not configured"),
+        (_, ValueKind::Null) => fault("it is planned to be absent, but is configured"),
         _ => None,
     }
 }
@@ -89,9 +89,9 @@ fn nested_fault(nested: Nested, prior: &Value, config: &Value, planned: &Value) 
 /// Equality, except that providers may forget what is known of an unknown.
 fn alike(a: &Value, b: &Value) -> bool {
     match (a.kind(), b.kind()) {
-        (Kind::Unknown, Kind::Unknown) | (Kind::Null, Kind::Null) => true,
+        (ValueKind::Unknown, ValueKind::Unknown) | (ValueKind::Null, ValueKind::Null) => true,
         _ if !a.has_unknown() || a.is_unknown() => a == b,
-        (Kind::Set(ours), Kind::Set(theirs)) => {
+        (ValueKind::Set(ours), ValueKind::Set(theirs)) => {
             ours.len() == theirs.len() && ours.iter().all(|a| theirs.iter().any(|b| alike(a, b)))
         }
         _ => {
@@ -103,15 +103,15 @@ fn alike(a: &Value, b: &Value) -> bool {
 /// The first way in which a later value breaks the promise of an earlier one. Neither has marks.
 pub fn misfit(promised: &Value, actual: &Value) -> Option<ValueError> {
     match (promised.kind(), actual.kind()) {
-        (Kind::Null, Kind::Null) => None,
+        (ValueKind::Null, ValueKind::Null) => None,
         _ if promised.ty().is_dynamic() || (!promised.has_unknown() && promised == actual) => None,
-        (Kind::Unknown, _) if !fits_type(actual.ty(), promised.ty()) => fault("its type has changed"),
-        (Kind::Unknown, _) if promised.refinements().admits(actual) => None,
-        (Kind::Unknown, _) => fault("it is outside the range that was known for it"),
-        (_, Kind::Unknown) => fault("it was known, and is now unknown"),
-        (Kind::Null, _) => fault("it was null, and now has a value"),
-        (_, Kind::Null) => fault("it had a value, and is now null"),
-        (Kind::Set(promised), Kind::Set(actual)) => set_misfit(promised, actual),
+        (ValueKind::Unknown, _) if !fits_type(actual.ty(), promised.ty()) => fault("its type has changed"),
+        (ValueKind::Unknown, _) if promised.refinements().admits(actual) => None,
+        (ValueKind::Unknown, _) => fault("it is outside the range that was known for it"),
+        (_, ValueKind::Unknown) => fault("it was known, and is now unknown"),
+        (ValueKind::Null, _) => fault("it was null, and now has a value"),
+        (_, ValueKind::Null) => fault("it had a value, and is now null"),
+        (ValueKind::Set(promised), ValueKind::Set(actual)) => set_misfit(promised, actual),
         _ if promised.ty().is_primitive() && equal(promised, actual) => None,
         _ if promised.ty().is_primitive() => fault("its value has changed"),
         _ if promised.element_count() != actual.element_count() => fault("its number of elements has changed"),

@@ -1,7 +1,7 @@
 //! Whether a configuration describes an object that it was not planned against. In doubt, it does not.
 
 use terrane_model::schema::{Block, Nesting};
-use terrane_value::{Kind, Value};
+use terrane_value::{Value, ValueKind};
 
 use super::members::{Nested, equal, member};
 
@@ -69,10 +69,10 @@ impl Fit {
 fn alike(wanted: &Value, stored: &Value) -> bool {
     match wanted.kind() {
         _ if equal(wanted, stored) => true,
-        Kind::Null => is_blank(stored),
+        ValueKind::Null => is_blank(stored),
         _ if wanted.element_count() == Some(0) => stored.is_null(),
         _ if wanted.element_count().is_none() || wanted.element_count() != stored.element_count() => false,
-        Kind::Set(elements) => elements.iter().all(|element| stored.children().any(|other| alike(element, other))),
+        ValueKind::Set(elements) => elements.iter().all(|element| stored.children().any(|other| alike(element, other))),
         _ => wanted.steps().all(|(step, element)| stored.child(&step).is_some_and(|other| alike(element, other))),
     }
 }

@@ -78,7 +78,7 @@ impl Recording<'_> {
     }
 
     pub fn finish(self, state: &State) {
-        self.journal.finish(state, self.disk.0.path(), &Sink::ignoring()).unwrap();
+        self.journal.finish(state, &Sink::ignoring()).unwrap();
     }
 }
 

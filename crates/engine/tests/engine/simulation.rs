@@ -15,7 +15,7 @@ use crate::project::{Project, stored_ids};
 const ROUNDS: usize = 5;
 const MOST_FAILURES_SHOWN: usize = 5;
 
-#[allow(clippy::disallowed_methods, reason = "whoever runs the tests says how many seeds to try")]
+#[expect(clippy::disallowed_methods, reason = "whoever runs the tests says how many seeds to try")]
 fn seed_count() -> u64 {
     match std::env::var("SEEDS") {
         Ok(count) => count.parse().unwrap(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_value::{Kind, Type, Value, convert, unify};
+use terrane_value::{Type, Value, ValueKind, convert, unify};
 
 /// An attribute's name, its own default, and the defaults inside it.
 type Attribute = (Arc<str>, Option<Value>, Defaults);
@@ -75,8 +75,8 @@ fn fill(given: Option<&Value>, default: Option<&Value>) -> Option<Value> {
 fn sequence_like(original: &Value, elements: Vec<Value>) -> Value {
     let build = match original.kind() {
         _ if elements.is_empty() => return original.clone(),
-        Kind::List(_) => Value::try_list,
-        Kind::Set(_) => Value::try_set,
+        ValueKind::List(_) => Value::try_list,
+        ValueKind::Set(_) => Value::try_set,
         _ => return Value::tuple(elements),
     };
     let collection = unified(elements.iter()).and_then(|(ty, unified)| build(&ty, unified).ok());
@@ -87,7 +87,7 @@ fn sequence_like(original: &Value, elements: Vec<Value>) -> Value {
 fn mapping_like(original: &Value, entries: BTreeMap<Arc<str>, Value>) -> Value {
     match original.kind() {
         _ if entries.is_empty() => original.clone(),
-        Kind::Map(_) => unified(entries.values())
+        ValueKind::Map(_) => unified(entries.values())
             .and_then(|(ty, unified)| Value::try_map(&ty, entries.keys().cloned().zip(unified).collect()).ok())
             .unwrap_or_else(|| Value::object(entries)),
         _ => Value::object(entries),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Span, did_you_mean};
 use terrane_syntax::{Access, Expression, Step};
-use terrane_value::{Kind, Marks, Refinements, Type, Value, convert, text};
+use terrane_value::{Marks, Refinements, Type, Value, ValueKind, convert, text};
 
 use super::involved::quoted;
 use super::{Evaluator, describe_type, is_secret, unknown};
@@ -80,13 +80,15 @@ impl Evaluator<'_> {
     fn splat(&mut self, source: &Value, each: &[Access], span: &Span, context: &Expression) -> Value {
         let (source, marks) = source.unmark();
         let result = self.inside(marks, |evaluator| match (source.kind(), source.ty()) {
-            (Kind::Null, Type::List(_) | Type::Set(_) | Type::Tuple(_)) => evaluator.fail_at(span, context, || {
-                Diagnostic::error("Splat of null value")
-                    .detail("A splat cannot be applied to a list, set or tuple that is null.")
-                    .hint("Check for null first, or use coalesce(VALUE, []).")
-            }),
-            (Kind::Null, _) => Value::tuple([]),
-            (Kind::Tuple(elements), _) => {
+            (ValueKind::Null, Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {
+                evaluator.fail_at(span, context, || {
+                    Diagnostic::error("Splat of null value")
+                        .detail("A splat cannot be applied to a list, set or tuple that is null.")
+                        .hint("Check for null first, or use coalesce(VALUE, []).")
+                })
+            }
+            (ValueKind::Null, _) => Value::tuple([]),
+            (ValueKind::Tuple(elements), _) => {
                 let checkpoint = evaluator.checkpoint();
                 let results = Value::tuple(evaluator.each_of(elements, each, context));
                 if evaluator.failed_since(checkpoint) {
@@ -161,8 +163,8 @@ impl Evaluator<'_> {
 fn attribute(value: &Value, name: &Arc<str>) -> Result<Value, Miss> {
     let name = &if name.is_ascii() { Cow::Borrowed(name) } else { Cow::Owned(text::normalize(name.clone())) };
     let found = match value.kind() {
-        Kind::Null => return Err(Miss::OfNull),
-        Kind::Object(entries) | Kind::Map(entries) => entries.get(name).cloned(),
+        ValueKind::Null => return Err(Miss::OfNull),
+        ValueKind::Object(entries) | ValueKind::Map(entries) => entries.get(name).cloned(),
         _ => match value.ty() {
             Type::Dynamic => Some(unknown()),
             Type::Object(attributes) => attributes.get(name).cloned().map(Value::unknown),
@@ -178,8 +180,8 @@ fn index(value: &Value, key: &Value) -> Result<Value, Miss> {
     let unknown_of = |ty: &Type| Ok(Value::unknown(ty.clone()).with_marks(value.marks()));
     // The type of a large tuple or object is costly to work out, and a known one does not need it.
     let ty = match value.kind() {
-        Kind::Null => return Err(Miss::OfNull),
-        Kind::Tuple(_) | Kind::Object(_) => None,
+        ValueKind::Null => return Err(Miss::OfNull),
+        ValueKind::Tuple(_) | ValueKind::Object(_) => None,
         _ => Some(value.ty()),
     };
     let element_type = ty.and_then(Type::element_type).unwrap_or(&Type::Dynamic);
@@ -187,7 +189,7 @@ fn index(value: &Value, key: &Value) -> Result<Value, Miss> {
         _ if key.is_null() => Err(Miss::NullKey),
         _ if key.ty().is_dynamic() || ty.is_some_and(Type::is_dynamic) => unknown_of(&Type::Dynamic),
         // Terraform drops the marks of the key when it indexes an object.
-        (Kind::Object(_), _) | (_, Some(Type::Object(_))) => match key_as(Type::String)?.as_shared_str() {
+        (ValueKind::Object(_), _) | (_, Some(Type::Object(_))) => match key_as(Type::String)?.as_shared_str() {
             Some(name) => attribute(value, name),
             None => unknown_of(&Type::Dynamic),
         },
@@ -195,7 +197,7 @@ fn index(value: &Value, key: &Value) -> Result<Value, Miss> {
             Some(name) if !value.is_unknown() => Ok(attribute(value, name)?.with_marks(key.marks())),
             _ => unknown_of(element_type),
         },
-        (Kind::Tuple(_), _) | (_, Some(Type::List(_) | Type::Tuple(_))) => {
+        (ValueKind::Tuple(_), _) | (_, Some(Type::List(_) | Type::Tuple(_))) => {
             let position = key_as(Type::Number)?.as_number().map(|number| number.as_usize());
             let found = match (position, value.elements(), ty) {
                 (Some(position), Some(elements), _) => position.and_then(|at| elements.get(at)).cloned(),

@@ -2,7 +2,7 @@
 
 use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_syntax::{Call, Expression};
-use terrane_value::{Kind, Type, Value};
+use terrane_value::{Type, Value, ValueKind};
 
 use super::{Evaluator, describe_type, unknown};
 use crate::function::Callee;
@@ -92,7 +92,7 @@ impl Evaluator<'_> {
             (_, Some(elements)) => {
                 return Some(elements.iter().map(|it| it.clone().with_marks(list.marks())).collect());
             }
-            (Kind::Unknown, _)
+            (ValueKind::Unknown, _)
                 if matches!(list.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)) => {}
             _ => drop(self.fail(expression, || {
                 let what = if list.is_null() { "null".into() } else { describe_type(list.ty()) };

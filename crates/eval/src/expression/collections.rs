@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use terrane_diagnostic::Diagnostic;
 use terrane_syntax::{Expression, ExpressionKind, For, LoopHeader, ObjectItem};
-use terrane_value::{Kind, Marks, Type, Value, convert, limits};
+use terrane_value::{Marks, Type, Value, ValueKind, convert, limits};
 
 use super::involved::quoted;
 use super::{Evaluator, describe_type, past_limit, unknown};
@@ -226,14 +226,14 @@ impl Evaluator<'_> {
 /// Whether a value is, or may turn out to be, a container.
 pub(crate) fn is_iterable(value: &Value) -> bool {
     match value.kind() {
-        Kind::Unknown => !value.ty().is_primitive(),
+        ValueKind::Unknown => !value.ty().is_primitive(),
         _ => value.element_count().is_some(),
     }
 }
 
 /// Each key and element of a container. A set's elements are their own keys.
 pub(crate) fn entries_of(container: &Value) -> impl Iterator<Item = (Value, &Value)> {
-    let is_set = matches!(container.kind(), Kind::Set(_));
+    let is_set = matches!(container.kind(), ValueKind::Set(_));
     let elements = container.elements().unwrap_or_default().iter().enumerate();
     let entries = container.entries().map_or(&[][..], |entries| entries.as_slice());
     elements

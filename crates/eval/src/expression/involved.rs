@@ -2,7 +2,7 @@
 
 use terrane_diagnostic::{Diagnostic, counted};
 use terrane_syntax::{Expression, Traversal};
-use terrane_value::{Kind, Marks, Type, Value, text};
+use terrane_value::{Marks, Type, Value, ValueKind, text};
 
 use super::Evaluator;
 use super::names::Purpose;
@@ -52,15 +52,17 @@ fn statement(value: &Value) -> String {
     match value.kind() {
         _ if value.is_sensitive() => "has a sensitive value".into(),
         _ if is_secret(value.marks()) => "has an ephemeral value".into(),
-        Kind::Unknown if value.ty().is_dynamic() => "is not known yet".into(),
-        Kind::Unknown => format!("is {}, not known yet", describe_type(value.ty())),
-        Kind::Null => "is null".into(),
-        Kind::Bool(value) => format!("is {value}"),
-        Kind::Number(number) => format!("is {}", shortened(&number.to_string())),
-        Kind::String(string) => format!("is {}", quoted(string)),
-        Kind::List(elements) | Kind::Set(elements) | Kind::Tuple(elements) => holding(elements.len(), "element"),
-        Kind::Map(entries) => holding(entries.len(), "element"),
-        Kind::Object(entries) => holding(entries.len(), "attribute"),
+        ValueKind::Unknown if value.ty().is_dynamic() => "is not known yet".into(),
+        ValueKind::Unknown => format!("is {}, not known yet", describe_type(value.ty())),
+        ValueKind::Null => "is null".into(),
+        ValueKind::Bool(value) => format!("is {value}"),
+        ValueKind::Number(number) => format!("is {}", shortened(&number.to_string())),
+        ValueKind::String(string) => format!("is {}", quoted(string)),
+        ValueKind::List(elements) | ValueKind::Set(elements) | ValueKind::Tuple(elements) => {
+            holding(elements.len(), "element")
+        }
+        ValueKind::Map(entries) => holding(entries.len(), "element"),
+        ValueKind::Object(entries) => holding(entries.len(), "attribute"),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Errors, Source};
 use terrane_syntax::{Expression, MAX_NESTING, TemplatePart, parse_template};
-use terrane_value::{Kind, Marks, Refinements, Type, Value, limits};
+use terrane_value::{Marks, Refinements, Type, Value, ValueKind, limits};
 
 use super::names::unknown_variable;
 use super::{Evaluator, Manner, describe_type, past_limit, unknown};
@@ -100,11 +100,11 @@ impl Evaluator<'_> {
         let value = self.value(expression);
         output.marks |= if value.is_null() { Marks::NONE } else { value.marks() };
         let (what, hint) = match value.kind() {
-            Kind::String(text) => return output.push(text),
-            Kind::Number(number) => return output.push(&number.to_string()),
-            Kind::Bool(truth) => return output.push(if truth { "true" } else { "false" }),
-            Kind::Unknown => return output.unknown = true,
-            Kind::Null => ("null".into(), "Give it a value with coalesce(), or check for null first."),
+            ValueKind::String(text) => return output.push(text),
+            ValueKind::Number(number) => return output.push(&number.to_string()),
+            ValueKind::Bool(truth) => return output.push(if truth { "true" } else { "false" }),
+            ValueKind::Unknown => return output.unknown = true,
+            ValueKind::Null => ("null".into(), "Give it a value with coalesce(), or check for null first."),
             _ => {
                 (describe_type(value.ty()), "Turn it into a string with join() or jsonencode(), or choose one element.")
             }

@@ -1,3 +1,5 @@
+//! The functions whose arguments are not evaluated before the call.
+
 use terrane_value::Type;
 
 use super::{Function, Implementation, Parameter, Returns};

@@ -1,3 +1,5 @@
+//! Decoding a body by a schema, with its nested and dynamic blocks.
+
 use terrane_diagnostic::{Errors, Sink, Source};
 use terrane_eval::{body_references, decode_body, locate};
 use terrane_model::schema::{Attribute, Block, NestedBlock, Nesting};

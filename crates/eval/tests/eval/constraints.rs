@@ -1,3 +1,5 @@
+//! Type constraints, and the defaults of optional attributes.
+
 use terrane_eval::TypeConstraint;
 
 use crate::{parse, run, show};

@@ -1,3 +1,5 @@
+//! Each kind of expression, with known, unknown and marked operands.
+
 use terrane_diagnostic::{Sink, Source};
 use terrane_eval::{evaluate, evaluate_constant};
 use terrane_syntax::parse_file;

@@ -1,3 +1,5 @@
+//! How a call is made, and the functions that the evaluator implements.
+
 use crate::{check, run};
 
 #[test]

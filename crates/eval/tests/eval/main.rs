@@ -1,3 +1,5 @@
+//! Tests of the evaluator, and the scope that they share.
+
 mod bodies;
 mod constraints;
 mod expressions;

@@ -1,3 +1,5 @@
+//! The references that an expression makes, and how a scope answers them.
+
 use terrane_diagnostic::Diagnostic;
 use terrane_eval::{Functions, Reference, Scope, Subject, evaluate, references};
 use terrane_value::Value;

@@ -1,12 +1,12 @@
 //! Picking from a sequence, and asking about one.
 
 use terrane_eval::{Call, CallError, Function};
-use terrane_value::{Bound, Kind, Refinements, Type, Value, convert, unify};
+use terrane_value::{Bound, Refinements, Type, Value, ValueKind, convert, unify};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, any, anything, computed, element_type, function, has_known_length, is_sequence, list_of,
+    Arguments, CallResult, any, anything, computed, element_type, function, has_known_length, is_sequence, list_of,
     number, unknown_result, wrong_type,
 };
 
@@ -56,7 +56,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn length(call: &Call) -> Outcome {
+fn length(call: &Call) -> CallResult {
     let value = &call.arguments[0];
     let count = match (value.ty(), value.as_str()) {
         (Type::Bool | Type::Number, _) => return wrong_type(call.arguments, 0, "a string, collection or structure"),
@@ -72,12 +72,12 @@ fn length(call: &Call) -> Outcome {
     Ok(count.with_marks(value.marks()))
 }
 
-fn wrapped_index(arguments: &[Value], length: usize) -> Outcome<usize> {
+fn wrapped_index(arguments: &[Value], length: usize) -> CallResult<usize> {
     let position = arguments.integer(1)?.checked_rem_euclid(length as i64);
     position.map(|position| position as usize).ok_or_else(|| CallError::argument(0, "the list is empty"))
 }
 
-fn element_result(arguments: &[Value]) -> Outcome<Type> {
+fn element_result(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         Type::List(element) => Ok((**element).clone()),
         Type::Tuple(_) if arguments[1].is_unknown() => Ok(Type::Dynamic),
@@ -86,13 +86,13 @@ fn element_result(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn element(call: &Call) -> Outcome {
+fn element(call: &Call) -> CallResult {
     let items = call.items(0);
     Ok(items[wrapped_index(call.arguments, items.len())?].clone().with_marks(call.arguments[0].marks()))
 }
 
-fn index(call: &Call) -> Outcome {
-    let (Kind::List(items) | Kind::Tuple(items)) = call.arguments[0].kind() else {
+fn index(call: &Call) -> CallResult {
+    let (ValueKind::List(items) | ValueKind::Tuple(items)) = call.arguments[0].kind() else {
         return wrong_type(call.arguments, 0, "a list or tuple");
     };
     for (position, item) in items.iter().enumerate() {
@@ -118,18 +118,18 @@ fn any_true(answers: impl Iterator<Item = Option<bool>>) -> Value {
     result
 }
 
-fn contains(call: &Call) -> Outcome {
+fn contains(call: &Call) -> CallResult {
     if !is_sequence(call.arguments[0].ty()) {
         return wrong_type(call.arguments, 0, "a list, set or tuple");
     }
     Ok(any_true(call.items(0).iter().map(|item| call.arguments[1].known_equality(item))))
 }
 
-fn anytrue(call: &Call) -> Outcome {
+fn anytrue(call: &Call) -> CallResult {
     Ok(any_true(call.items(0).iter().map(|item| (!item.is_unknown()).then(|| item.as_bool() == Some(true)))))
 }
 
-fn alltrue(call: &Call) -> Outcome {
+fn alltrue(call: &Call) -> CallResult {
     match call.items(0).iter().find(|item| item.as_bool() != Some(true)) {
         Some(item) if item.is_unknown() => unknown_result(call),
         other => Ok(other.is_none().into()),
@@ -137,7 +137,7 @@ fn alltrue(call: &Call) -> Outcome {
 }
 
 /// The start and the end of a slice, if both are known. Whatever is known is checked.
-fn slice_bounds(arguments: &[Value]) -> Outcome<Option<(usize, usize)>> {
+fn slice_bounds(arguments: &[Value]) -> CallResult<Option<(usize, usize)>> {
     let list = &arguments[0];
     let length = if let Type::Tuple(elements) = list.ty() { Some(elements.len()) } else { list.element_count() };
     let bound = |position: usize| {
@@ -156,7 +156,7 @@ fn slice_bounds(arguments: &[Value]) -> Outcome<Option<(usize, usize)>> {
     }
 }
 
-fn slice_type(arguments: &[Value]) -> Outcome<Type> {
+fn slice_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         list @ Type::List(_) => slice_bounds(arguments).map(|_| list.clone()),
         Type::Tuple(elements) => {
@@ -167,7 +167,7 @@ fn slice_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn slice(call: &Call) -> Outcome {
+fn slice(call: &Call) -> CallResult {
     let Some((start, end)) = slice_bounds(call.arguments)? else { return unknown_result(call) };
     let items = call.items(0)[start..end].iter().cloned();
     let slice = match call.return_type {
@@ -181,7 +181,7 @@ fn more_than_one() -> CallError {
     CallError::argument(0, "it has more than one element")
 }
 
-fn one_type(arguments: &[Value]) -> Outcome<Type> {
+fn one_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         ty @ (Type::List(_) | Type::Set(_)) => Ok(element_type(ty)),
         Type::Tuple(elements) if elements.len() > 1 => Err(more_than_one()),
@@ -190,7 +190,7 @@ fn one_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn one(call: &Call) -> Outcome {
+fn one(call: &Call) -> CallResult {
     match call.items(0) {
         _ if !has_known_length(&call.arguments[0]) => unknown_result(call),
         [] => Ok(Value::null(call.return_type.clone())),
@@ -199,12 +199,12 @@ fn one(call: &Call) -> Outcome {
     }
 }
 
-fn coalesce_type(arguments: &[Value]) -> Outcome<Type> {
+fn coalesce_type(arguments: &[Value]) -> CallResult<Type> {
     let types: Vec<_> = arguments.iter().map(|argument| argument.ty().clone()).collect();
     unify(&types).ok_or_else(|| CallError::general("one or more arguments, all of one type, are required"))
 }
 
-fn coalesce(call: &Call) -> Outcome {
+fn coalesce(call: &Call) -> CallResult {
     // Terraform passes over an argument that fails to convert.
     for value in call.arguments.iter().filter_map(|argument| convert(argument, call.return_type).ok()) {
         if value.is_unknown() {
@@ -217,7 +217,7 @@ fn coalesce(call: &Call) -> Outcome {
     Err(CallError::general("every argument is null or an empty string"))
 }
 
-fn coalescelist_type(arguments: &[Value]) -> Outcome<Type> {
+fn coalescelist_type(arguments: &[Value]) -> CallResult<Type> {
     let first = arguments.first().ok_or_else(|| CallError::general("at least one list is required"))?.ty();
     for (position, argument) in arguments.iter().enumerate() {
         if argument.is_unknown() {
@@ -230,7 +230,7 @@ fn coalescelist_type(arguments: &[Value]) -> Outcome<Type> {
     Ok(if arguments.iter().all(|argument| argument.ty() == first) { first.clone() } else { Type::Dynamic })
 }
 
-fn coalescelist(call: &Call) -> Outcome {
+fn coalescelist(call: &Call) -> CallResult {
     match call.arguments.iter().find(|list| list.is_unknown() || list.element_count().is_some_and(|count| count > 0)) {
         Some(list) if list.is_unknown() => unknown_result(call),
         Some(list) => Ok(list.clone()),

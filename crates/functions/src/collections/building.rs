@@ -6,8 +6,8 @@ use terrane_value::{Marks, Refinements, Type, Value, convert, unify};
 
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, any, check_elements, computed, element_type, function, has_known_length, is_sequence, list_of,
-    number, string_list, type_of_first, unknown_result, wrong_type,
+    Arguments, CallResult, any, check_elements, computed, element_type, function, has_known_length, is_sequence,
+    list_of, number, string_list, type_of_first, unknown_result, wrong_type,
 };
 
 pub fn define(library: &mut Library) {
@@ -58,7 +58,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn concat_type(arguments: &[Value]) -> Outcome<Type> {
+fn concat_type(arguments: &[Value]) -> CallResult<Type> {
     if arguments.is_empty() {
         return Err(CallError::general("at least one list is required"));
     }
@@ -81,7 +81,7 @@ fn concat_type(arguments: &[Value]) -> Outcome<Type> {
     Ok(Type::tuple(elements))
 }
 
-fn concat(call: &Call) -> Outcome {
+fn concat(call: &Call) -> CallResult {
     check_elements(call.arguments.iter().filter_map(Value::element_count).sum())?;
     let joined = if let Type::List(element) = call.return_type {
         let mut items = Vec::new();
@@ -104,7 +104,7 @@ struct Flattened {
 }
 
 impl Flattened {
-    fn take_in(&mut self, sequence: &Value) -> Outcome<()> {
+    fn take_in(&mut self, sequence: &Value) -> CallResult<()> {
         self.marks |= sequence.marks();
         if !has_known_length(sequence) {
             self.has_unknown_length = true;
@@ -123,7 +123,7 @@ impl Flattened {
     }
 }
 
-fn flatten(call: &Call) -> Outcome {
+fn flatten(call: &Call) -> CallResult {
     // Terraform checks the type only once everything is known.
     if !is_sequence(call.arguments[0].ty()) && !call.has_unknown() {
         return wrong_type(call.arguments, 0, "a list, set or tuple");
@@ -134,14 +134,14 @@ fn flatten(call: &Call) -> Outcome {
     Ok(result.with_marks(flat.marks))
 }
 
-fn compact(call: &Call) -> Outcome {
+fn compact(call: &Call) -> CallResult {
     if call.has_unknown() {
         return unknown_result(call);
     }
     Ok(string_list(call.items(0).iter().filter(|item| item.as_str().is_some_and(|text| !text.is_empty())).cloned()))
 }
 
-fn distinct(call: &Call) -> Outcome {
+fn distinct(call: &Call) -> CallResult {
     if call.has_unknown() {
         return unknown_result(call);
     }
@@ -149,7 +149,7 @@ fn distinct(call: &Call) -> Outcome {
     Ok(Value::list(element_type(call.return_type), call.items(0).iter().filter(|item| seen.insert(*item)).cloned()))
 }
 
-fn reverse_type(arguments: &[Value]) -> Outcome<Type> {
+fn reverse_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         Type::Tuple(elements) => Ok(Type::tuple(elements.iter().rev().cloned())),
         Type::List(element) | Type::Set(element) => Ok(Type::List(element.clone())),
@@ -157,7 +157,7 @@ fn reverse_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn reverse(call: &Call) -> Outcome {
+fn reverse(call: &Call) -> CallResult {
     let items = call.items(0).iter().rev().cloned();
     let reversed = match call.return_type {
         Type::List(element) => Value::list((**element).clone(), items),
@@ -166,7 +166,7 @@ fn reverse(call: &Call) -> Outcome {
     Ok(reversed.with_marks(call.arguments[0].marks()))
 }
 
-fn sort(call: &Call) -> Outcome {
+fn sort(call: &Call) -> CallResult {
     if call.has_unknown() {
         let (min_length, max_length) = call.arguments[0].length_bounds();
         let refinements = Refinements { min_length, max_length, ..Refinements::not_null() };
@@ -177,23 +177,23 @@ fn sort(call: &Call) -> Outcome {
     Ok(string_list(strings))
 }
 
-fn chunklist(call: &Call) -> Outcome {
+fn chunklist(call: &Call) -> CallResult {
     let (list, size) = (call.arguments[0].ty(), call.natural(1)?);
     let chunks = call.items(0).chunks(if size == 0 { usize::MAX } else { size });
     let chunks = chunks.map(|chunk| Value::list(element_type(list), chunk.iter().cloned()));
     Ok(Value::list(list.clone(), chunks).with_marks(call.arguments.iter().map(Value::marks).collect()))
 }
 
-fn key_list_type(arguments: &[Value]) -> Outcome<Type> {
+fn key_list_type(arguments: &[Value]) -> CallResult<Type> {
     let unified = unify(&[arguments[1].ty().clone(), arguments[2].ty().clone()]);
     unified.ok_or_else(|| CallError::general("the keys and the search set must be of one type"))
 }
 
-fn matchkeys_type(arguments: &[Value]) -> Outcome<Type> {
+fn matchkeys_type(arguments: &[Value]) -> CallResult<Type> {
     key_list_type(arguments).map(|_| arguments[0].ty().clone())
 }
 
-fn matchkeys(call: &Call) -> Outcome {
+fn matchkeys(call: &Call) -> CallResult {
     if call.items(0).len() != call.items(1).len() {
         return Err(CallError::general("there must be as many keys as values"));
     }

@@ -7,7 +7,7 @@ use terrane_value::{Marks, Type, Value, convert};
 
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, any, anything, computed, function, list_of, string, string_list, unknown_result, wrong_type,
+    Arguments, CallResult, any, anything, computed, function, list_of, string, string_list, unknown_result, wrong_type,
 };
 
 pub fn define(library: &mut Library) {
@@ -53,7 +53,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn keys_type(arguments: &[Value]) -> Outcome<Type> {
+fn keys_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         Type::Map(_) => Ok(Type::list(Type::String)),
         Type::Object(object) => Ok(Type::tuple(object.keys().map(|_| Type::String))),
@@ -61,7 +61,7 @@ fn keys_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn keys(call: &Call) -> Outcome {
+fn keys(call: &Call) -> CallResult {
     let map = &call.arguments[0];
     let keys = match (map.ty(), map.entries()) {
         (Type::Object(object), _) => Value::tuple(object.keys().cloned().map(Value::from)),
@@ -71,7 +71,7 @@ fn keys(call: &Call) -> Outcome {
     Ok(keys.with_marks(map.marks()))
 }
 
-fn values_type(arguments: &[Value]) -> Outcome<Type> {
+fn values_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].ty() {
         Type::Map(element) => Ok(Type::List(element.clone())),
         Type::Object(object) => Ok(Type::tuple(object.values().cloned())),
@@ -79,7 +79,7 @@ fn values_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn values(call: &Call) -> Outcome {
+fn values(call: &Call) -> CallResult {
     let map = &call.arguments[0];
     let values = match map.ty() {
         Type::Map(element) => Value::list((**element).clone(), map.children().cloned()),
@@ -92,12 +92,12 @@ fn no_such_key(arguments: &[Value]) -> CallError {
     CallError::argument(1, format!("there is no key {:?}, and no default was given", arguments.text(1)))
 }
 
-fn lookup_default(default: &Value, ty: &Type) -> Outcome {
+fn lookup_default(default: &Value, ty: &Type) -> CallResult {
     convert(default, ty)
         .map_err(|error| CallError::argument(2, format!("the default must suit the map's elements: {error}")))
 }
 
-fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
+fn lookup_type(arguments: &[Value]) -> CallResult<Type> {
     if arguments.len() > 3 {
         return Err(CallError::argument(3, "only one default can be given"));
     }
@@ -112,7 +112,7 @@ fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn lookup(call: &Call) -> Outcome {
+fn lookup(call: &Call) -> CallResult {
     let (map, key) = (&call.arguments[0], &call.arguments[1]);
     let found = match (map.get(call.text(1)), call.arguments.get(2)) {
         _ if map.is_unknown() || key.is_unknown() => unknown_result(call)?,
@@ -123,7 +123,7 @@ fn lookup(call: &Call) -> Outcome {
     Ok(found.with_marks(map.marks() | key.marks()))
 }
 
-fn merge_type(arguments: &[Value]) -> Outcome<Type> {
+fn merge_type(arguments: &[Value]) -> CallResult<Type> {
     for (position, argument) in arguments.iter().enumerate() {
         match argument.ty() {
             Type::Dynamic => return Ok(Type::Dynamic),
@@ -151,7 +151,7 @@ fn merge_type(arguments: &[Value]) -> Outcome<Type> {
     Ok(Type::object(attributes))
 }
 
-fn merge(call: &Call) -> Outcome {
+fn merge(call: &Call) -> CallResult {
     let (mut merged, mut marks) = (Vec::new(), Marks::NONE);
     for (position, map) in call.arguments.iter().enumerate().filter(|(_, map)| !map.is_null()) {
         marks |= map.marks();
@@ -174,14 +174,14 @@ fn merge(call: &Call) -> Outcome {
     Ok(merged.with_marks(marks))
 }
 
-fn zipmap_keys(arguments: &[Value], values: usize) -> Outcome<Vec<&str>> {
+fn zipmap_keys(arguments: &[Value], values: usize) -> CallResult<Vec<&str>> {
     match arguments.strings(0)? {
         keys if keys.len() == values => Ok(keys),
         keys => Err(CallError::general(format!("there are {} keys for {values} values", keys.len()))),
     }
 }
 
-fn zipmap_type(arguments: &[Value]) -> Outcome<Type> {
+fn zipmap_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[1].ty() {
         Type::List(element) => Ok(Type::Map(element.clone())),
         Type::Tuple(_) if arguments[0].has_unknown() => Ok(Type::Dynamic),
@@ -192,7 +192,7 @@ fn zipmap_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn zipmap(call: &Call) -> Outcome {
+fn zipmap(call: &Call) -> CallResult {
     let (keys, values) = (&call.arguments[0], &call.arguments[1]);
     if keys.has_unknown() {
         return Ok(unknown_result(call)?.with_marks(keys.marks() | values.marks()));
@@ -205,7 +205,7 @@ fn zipmap(call: &Call) -> Outcome {
     Ok(zipped.with_marks(keys.deep_marks() | values.marks()))
 }
 
-fn transpose(call: &Call) -> Outcome {
+fn transpose(call: &Call) -> CallResult {
     if call.has_unknown() {
         return unknown_result(call);
     }

@@ -6,7 +6,7 @@ use terrane_value::{Marks, Refinements, Type, Value, convert, unify};
 
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, any, check_elements, computed, element_type, function, has_known_length, unknown_result,
+    Arguments, CallResult, any, check_elements, computed, element_type, function, has_known_length, unknown_result,
     wrong_type,
 };
 
@@ -35,7 +35,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn common_set_type(arguments: &[Value]) -> Outcome<Type> {
+fn common_set_type(arguments: &[Value]) -> CallResult<Type> {
     let is_untyped_and_empty = |set: &Value| set.element_count() == Some(0) && element_type(set.ty()).is_dynamic();
     let types: Vec<_> =
         arguments.iter().filter(|set| !is_untyped_and_empty(set)).map(|set| element_type(set.ty())).collect();
@@ -43,13 +43,13 @@ fn common_set_type(arguments: &[Value]) -> Outcome<Type> {
     element.map(Type::set).ok_or_else(mixed_sets)
 }
 
-fn convert_set(call: &Call, position: usize, set: &Value) -> Outcome {
+fn convert_set(call: &Call, position: usize, set: &Value) -> CallResult {
     convert(set, call.return_type).map_err(|error| CallError::argument(position, error))
 }
 
-fn converted_sets(call: &Call) -> Outcome<Vec<Value>> {
+fn converted_sets(call: &Call) -> CallResult<Vec<Value>> {
     let sets = call.arguments.iter().enumerate().map(|(position, set)| convert_set(call, position, set));
-    let sets = sets.collect::<Outcome<Vec<_>>>()?;
+    let sets = sets.collect::<CallResult<Vec<_>>>()?;
     if sets.iter().all(|set| set.ty() == sets[0].ty()) { Ok(sets) } else { Err(mixed_sets()) }
 }
 
@@ -57,13 +57,13 @@ fn mixed_sets() -> CallError {
     CallError::general("the sets' elements cannot be converted to one type")
 }
 
-fn union(call: &Call) -> Outcome {
+fn union(call: &Call) -> CallResult {
     let items = converted_sets(call)?.iter().flat_map(Value::children).cloned().collect();
     Value::try_set(&element_type(call.return_type), items).map_err(CallError::general)
 }
 
 /// The elements of the first set that all the others hold, or that none does.
-fn filter_first(call: &Call, must_be_held: bool) -> Outcome {
+fn filter_first(call: &Call, must_be_held: bool) -> CallResult {
     for (position, set) in call.arguments.iter().enumerate() {
         if convert_set(call, position, set)?.has_unknown() {
             return unknown_result(call);
@@ -75,7 +75,7 @@ fn filter_first(call: &Call, must_be_held: bool) -> Outcome {
     Ok(Value::set(element_type(sets[0].ty()), kept.cloned()))
 }
 
-fn factor_types(arguments: &[Value]) -> Outcome<Vec<Type>> {
+fn factor_types(arguments: &[Value]) -> CallResult<Vec<Type>> {
     let factor = |position: usize| match arguments[position].ty() {
         Type::List(element) | Type::Set(element) => Ok((**element).clone()),
         Type::Tuple(elements) if elements.is_empty() => Ok(Type::Dynamic),
@@ -87,7 +87,7 @@ fn factor_types(arguments: &[Value]) -> Outcome<Vec<Type>> {
     (0..arguments.len()).map(factor).collect()
 }
 
-fn product_type(arguments: &[Value]) -> Outcome<Type> {
+fn product_type(arguments: &[Value]) -> CallResult<Type> {
     if arguments.len() < 2 {
         return Err(CallError::general("at least two arguments are required"));
     }
@@ -96,7 +96,7 @@ fn product_type(arguments: &[Value]) -> Outcome<Type> {
     Ok(if has_set { Type::set(combination) } else { Type::list(combination) })
 }
 
-fn product(call: &Call) -> Outcome {
+fn product(call: &Call) -> CallResult {
     let marks: Marks = call.arguments.iter().map(Value::marks).collect();
     if !call.arguments.iter().all(has_known_length) {
         return Ok(unknown_product(call).with_marks(marks));

@@ -1,3 +1,5 @@
+//! Base64, of text and of bytes.
+
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};

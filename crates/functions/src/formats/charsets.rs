@@ -9,7 +9,7 @@ use terrane_value::Type;
 
 use super::base64;
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, function, string};
+use crate::arguments::{Arguments, CallResult, function, string};
 
 /// Each line holds the names of one encoding. The first is also its name on the web, unless `Charset::named` says more.
 const NAMES: &str = "\
@@ -76,7 +76,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn charset(call: &Call) -> Outcome<Charset> {
+fn charset(call: &Call) -> CallResult<Charset> {
     Charset::named(call.text(1)).ok_or_else(|| {
         CallError::argument(1, "this encoding is not supported; use an IANA name such as UTF-16LE or windows-1252")
     })

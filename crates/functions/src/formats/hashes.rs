@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::base64;
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, function, string};
+use crate::arguments::{Arguments, CallResult, function, string};
 
 type Hashed = std::io::Result<String>;
 
@@ -64,7 +64,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn uuidv5(call: &Call) -> Outcome {
+fn uuidv5(call: &Call) -> CallResult {
     let namespace = match call.text(0) {
         "dns" => Uuid::NAMESPACE_DNS,
         "url" => Uuid::NAMESPACE_URL,

@@ -1,8 +1,10 @@
+//! `jsonencode` and `jsondecode`.
+
 use terrane_eval::{Call, CallError, Function};
 use terrane_value::{Refinements, Type, Value, json};
 
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, anything, check_string_length, computed, function, string};
+use crate::arguments::{Arguments, CallResult, anything, check_string_length, computed, function, string};
 
 pub fn define(library: &mut Library) {
     library.add("jsonencode", "Writes a value as compact JSON.", function([anything("val")], Type::String, encode));
@@ -15,7 +17,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn encode(call: &Call) -> Outcome {
+fn encode(call: &Call) -> CallResult {
     let value = &call.arguments[0];
     if !value.has_unknown() {
         check_string_length(value.least_text_length())?;
@@ -32,7 +34,7 @@ fn encode(call: &Call) -> Outcome {
 }
 
 /// The first character of an unknown document may already settle its type, or show that it is no JSON.
-fn decoded_type(arguments: &[Value]) -> Outcome<Type> {
+fn decoded_type(arguments: &[Value]) -> CallResult<Type> {
     match arguments[0].refinements().prefix.as_deref().unwrap_or_default().trim_start().chars().next() {
         None | Some('{' | '[' | 'n') => Ok(Type::Dynamic),
         Some('"') => Ok(Type::String),

@@ -1,3 +1,5 @@
+//! `rsadecrypt`, and the private keys that it reads.
+
 use rsa::pkcs1::DecodeRsaPrivateKey;
 use rsa::pkcs8::DecodePrivateKey;
 use rsa::{Pkcs1v15Encrypt, PrivateKey};
@@ -6,7 +8,7 @@ use terrane_value::Type;
 
 use super::base64;
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, function, string};
+use crate::arguments::{Arguments, CallResult, function, string};
 
 pub fn define(library: &mut Library) {
     library.add(
@@ -16,7 +18,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn decrypt(call: &Call) -> Outcome {
+fn decrypt(call: &Call) -> CallResult {
     let ciphertext = base64::decode(call.text(0)).map_err(|problem| CallError::argument(0, problem))?;
     let key = read_key(call.text(1)).ok_or_else(|| {
         CallError::argument(

@@ -1,3 +1,5 @@
+//! Escaping for the query of a URL.
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::base64::decoded_text;

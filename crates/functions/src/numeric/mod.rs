@@ -8,7 +8,9 @@ use terrane_value::limits::MAX_EXPONENT;
 use terrane_value::{Number, NumberError, Type, Value, convert};
 
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, any, computed, function, is_sequence, number, unknown_result, wrong_type};
+use crate::arguments::{
+    Arguments, CallResult, any, computed, function, is_sequence, number, unknown_result, wrong_type,
+};
 
 const MAX_RANGE: usize = 1024;
 
@@ -73,11 +75,11 @@ fn on_floats(second: &'static str, compute: fn(f64, f64) -> f64) -> Function {
     })
 }
 
-fn parseint_type(arguments: &[Value]) -> Outcome<Type> {
+fn parseint_type(arguments: &[Value]) -> CallResult<Type> {
     if *arguments[0].ty() == Type::String { Ok(Type::Number) } else { wrong_type(arguments, 0, "a string") }
 }
 
-fn parseint(call: &Call) -> Outcome {
+fn parseint(call: &Call) -> CallResult {
     let base = call.integer(1)?;
     if !(2..=62).contains(&base) {
         return Err(CallError::argument(1, "the base must be from 2 to 62"));
@@ -101,7 +103,7 @@ fn parseint(call: &Call) -> Outcome {
     Ok(Number::from_integer(if text.starts_with('-') { -total } else { total }).map_err(CallError::general)?.into())
 }
 
-fn sum(call: &Call) -> Outcome {
+fn sum(call: &Call) -> CallResult {
     if !is_sequence(call.arguments[0].ty()) {
         return wrong_type(call.arguments, 0, "a list, set or tuple");
     }
@@ -116,7 +118,7 @@ fn sum(call: &Call) -> Outcome {
     numbers.try_fold(first, |total, next| total.add(&next?).map_err(CallError::general)).map(Value::from)
 }
 
-fn range(call: &Call) -> Outcome {
+fn range(call: &Call) -> CallResult {
     let (start, end) = match call.arguments.len() {
         1 => (Number::from(0), call.number(0)),
         2 | 3 => (call.number(0), call.number(1)),

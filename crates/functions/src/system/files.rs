@@ -10,13 +10,13 @@ use terrane_value::limits::MAX_STRING_BYTES;
 
 use super::add_reader;
 use super::paths::resolve;
-use crate::arguments::{Arguments, Outcome, check_string_length, string};
+use crate::arguments::{Arguments, CallResult, check_string_length, string};
 use crate::formats::base64;
 use crate::formats::hashes::{HASHES, Hash};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
-    let mut add = |naming, returns, read: fn(&Context, &Call) -> Outcome| {
+    let mut add = |naming, returns, read: fn(&Context, &Call) -> CallResult| {
         add_reader(library, context, naming, (vec![string("path")], returns), read);
     };
     add(("file", "Reads a file of UTF-8 text."), Type::String, |context, call| Ok(read_text(context, call)?.into()));
@@ -43,11 +43,11 @@ fn unreadable(path: &str, error: &io::Error) -> CallError {
     CallError::argument(0, problem)
 }
 
-fn open(context: &Context, path: &str) -> Outcome<File> {
+fn open(context: &Context, path: &str) -> CallResult<File> {
     File::open(resolve(context, path)?).map_err(|error| unreadable(path, &error))
 }
 
-fn read_bytes(context: &Context, path: &str) -> Outcome<Vec<u8>> {
+fn read_bytes(context: &Context, path: &str) -> CallResult<Vec<u8>> {
     let mut bytes = Vec::new();
     open(context, path)?
         .take(MAX_STRING_BYTES as u64 + 1)
@@ -57,14 +57,14 @@ fn read_bytes(context: &Context, path: &str) -> Outcome<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read_text(context: &Context, call: &Call) -> Outcome<String> {
+pub fn read_text(context: &Context, call: &Call) -> CallResult<String> {
     let path = call.text(0);
     String::from_utf8(read_bytes(context, path)?).map_err(|_| {
         CallError::argument(0, format!("{path:?} is not UTF-8 text; save it as UTF-8, or read it with filebase64"))
     })
 }
 
-fn exists(context: &Context, call: &Call) -> Outcome {
+fn exists(context: &Context, call: &Call) -> CallResult {
     let path = call.text(0);
     match resolve(context, path)?.metadata() {
         Ok(found) if found.is_file() => Ok(true.into()),

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::add_reader;
 use super::paths::clean;
-use crate::arguments::{Arguments, Outcome, string};
+use crate::arguments::{Arguments, CallResult, string};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
@@ -24,7 +24,7 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     );
 }
 
-fn fileset(context: &Context, call: &Call) -> Outcome {
+fn fileset(context: &Context, call: &Call) -> CallResult {
     let folder = clean(call.text(0));
     let pattern = clean(&format!("{folder}/{}", call.text(1)));
     // Only the folders from the first wildcard on need to be searched.

@@ -7,7 +7,7 @@ use terrane_value::{Type, Value};
 use uuid::Uuid;
 
 use super::with_context;
-use crate::arguments::{Arguments, Outcome, number, string, unknown_result};
+use crate::arguments::{Arguments, CallResult, number, string, unknown_result};
 use crate::text::Timestamp;
 use crate::{Context, Library};
 
@@ -34,14 +34,14 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     );
 }
 
-fn impure(context: &Arc<Context>, parameters: impl Into<Vec<Parameter>>, compute: fn(&Call) -> Outcome) -> Function {
+fn impure(context: &Arc<Context>, parameters: impl Into<Vec<Parameter>>, compute: fn(&Call) -> CallResult) -> Function {
     with_context(context, parameters, Type::String, move |context, call| {
         if context.pure_only { unknown_result(call) } else { compute(call) }
     })
     .never_null()
 }
 
-fn hash_password(call: &Call) -> Outcome {
+fn hash_password(call: &Call) -> CallResult {
     let cost = match call.arguments.len() {
         1 => DEFAULT_COST,
         2 => match call.integer(1)? {

@@ -13,7 +13,7 @@ use terrane_eval::{Call, Function, Parameter};
 use terrane_value::Type;
 pub use witness::{DiskRead, Witness};
 
-use crate::arguments::Outcome;
+use crate::arguments::CallResult;
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
@@ -30,7 +30,7 @@ fn add_reader(
     context: &Arc<Context>,
     (name, description): (&'static str, &'static str),
     (parameters, returns): (Vec<Parameter>, Type),
-    read: impl Fn(&Context, &Call) -> Outcome + Send + Sync + 'static,
+    read: impl Fn(&Context, &Call) -> CallResult + Send + Sync + 'static,
 ) {
     let function = with_context(context, parameters, returns, move |context, call| {
         let result = read(context, call);
@@ -44,7 +44,7 @@ fn with_context(
     context: &Arc<Context>,
     parameters: impl Into<Vec<Parameter>>,
     returns: Type,
-    implementation: impl Fn(&Context, &Call) -> Outcome + Send + Sync + 'static,
+    implementation: impl Fn(&Context, &Call) -> CallResult + Send + Sync + 'static,
 ) -> Function {
     let context = context.clone();
     Function::new(parameters, returns, move |call| implementation(&context, call))

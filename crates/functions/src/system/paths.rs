@@ -7,7 +7,7 @@ use terrane_eval::CallError;
 use terrane_value::Type;
 
 use super::with_context;
-use crate::arguments::{Arguments, Outcome, string, string_function};
+use crate::arguments::{Arguments, CallResult, string, string_function};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
@@ -59,7 +59,7 @@ pub fn clean(path: &str) -> String {
     }
 }
 
-fn expand_home(context: &Context, path: &str) -> Outcome<String> {
+fn expand_home(context: &Context, path: &str) -> CallResult<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.to_owned()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
         return Err(CallError::argument(0, "~ can only stand for your own home folder"));
@@ -69,7 +69,7 @@ fn expand_home(context: &Context, path: &str) -> Outcome<String> {
 }
 
 /// The file that a function's first argument names.
-pub fn resolve(context: &Context, path: &str) -> Outcome<PathBuf> {
+pub fn resolve(context: &Context, path: &str) -> CallResult<PathBuf> {
     let path = expand_home(context, path)?;
     Ok(context.environment.locate(clean(&path)))
 }

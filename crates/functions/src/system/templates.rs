@@ -10,7 +10,7 @@ use terrane_value::{Type, Value, convert};
 use super::files::read_text;
 use super::with_context;
 use super::witness::witness;
-use crate::arguments::{Arguments, Outcome, any, function, string, wrong_type};
+use crate::arguments::{Arguments, CallResult, any, function, string, wrong_type};
 use crate::{Context, Library};
 
 pub fn define(library: &mut Library, context: &Arc<Context>) {
@@ -26,19 +26,19 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     );
 }
 
-fn templatefile(context: &Context, call: &Call) -> Outcome {
+fn templatefile(context: &Context, call: &Call) -> CallResult {
     let text = read_text(context, call);
     witness(context, call, "file", text.as_deref().ok().map(Value::from).as_ref())?;
     render(call, &Source::new(call.text(0), text?))
 }
 
-fn render(call: &Call, source: &Arc<Source>) -> Outcome {
+fn render(call: &Call, source: &Arc<Source>) -> CallResult {
     let Some(variables) = call.arguments[1].entries() else { return wrong_type(call.arguments, 1, "a map or object") };
     let rendered = call.render_template(source, variables.as_slice().iter().cloned().collect())?;
     if rendered.is_null() { Err(CallError::general("the template gives null")) } else { Ok(rendered) }
 }
 
-fn templatestring(call: &Call) -> Outcome {
+fn templatestring(call: &Call) -> CallResult {
     if !call.expression(0).is_none_or(is_reference) {
         return Err(CallError::argument(
             0,

@@ -6,7 +6,7 @@ use terrane_value::Type;
 
 use super::{Strictness, Timestamp};
 use crate::Library;
-use crate::arguments::{Arguments, Outcome, function, string};
+use crate::arguments::{Arguments, CallResult, function, string};
 
 pub fn define(library: &mut Library) {
     library.add(
@@ -29,11 +29,11 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn timestamp(call: &Call, position: usize, strictness: Strictness) -> Outcome<Timestamp> {
+fn timestamp(call: &Call, position: usize, strictness: Strictness) -> CallResult<Timestamp> {
     Timestamp::parse(call.text(position), strictness).map_err(|problem| CallError::argument(position, problem))
 }
 
-fn formatdate(call: &Call) -> Outcome {
+fn formatdate(call: &Call) -> CallResult {
     let time = timestamp(call, 1, Strictness::Strict)?;
     let (mut out, mut rest) = (String::new(), call.text(0));
     while let Some(first) = rest.chars().next() {
@@ -101,7 +101,7 @@ fn date_field(time: Timestamp, token: &str) -> Option<String> {
     Some(time.local.strftime(directive).to_string())
 }
 
-fn timeadd(call: &Call) -> Outcome {
+fn timeadd(call: &Call) -> CallResult {
     let time = timestamp(call, 0, Strictness::Strict)?;
     let nanoseconds = parse_duration(call.text(1)).ok_or_else(|| {
         CallError::argument(

@@ -6,7 +6,7 @@ use terrane_value::{Number, Refinements, Type, Value};
 use super::verb::Verb;
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, anything, check_string_length, function, has_known_length, is_sequence, string, string_list,
+    Arguments, CallResult, anything, check_string_length, function, has_known_length, is_sequence, string, string_list,
     unknown_result,
 };
 
@@ -23,7 +23,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn format(call: &Call) -> Outcome {
+fn format(call: &Call) -> CallResult {
     let template = call.text(0);
     if call.has_unknown() {
         let prefix = template.split_once('%').and_then(|(literal, _)| Refinements::safe_prefix(literal));
@@ -32,7 +32,7 @@ fn format(call: &Call) -> Outcome {
     render(template, &call.arguments[1..])
 }
 
-fn formatlist(call: &Call) -> Outcome {
+fn formatlist(call: &Call) -> CallResult {
     let values = &call.arguments[1..];
     let is_list = |value: &Value| is_sequence(value.ty()) && !value.is_null();
     let mut rows = None;
@@ -55,10 +55,10 @@ fn formatlist(call: &Call) -> Outcome {
             values.iter().map(|value| value.elements().map_or(value, |items| &items[row]).clone()).collect();
         if row.has_unknown() { Ok(Value::unknown(Type::String).refine_not_null()) } else { render(call.text(0), &row) }
     };
-    Ok(string_list((0..rows.unwrap_or(1)).map(line).collect::<Outcome<Vec<_>>>()?))
+    Ok(string_list((0..rows.unwrap_or(1)).map(line).collect::<CallResult<Vec<_>>>()?))
 }
 
-fn render(template: &str, values: &[Value]) -> Outcome {
+fn render(template: &str, values: &[Value]) -> CallResult {
     let (mut out, mut rest) = (String::new(), template);
     let (mut next, mut used) = (0, 0);
     while let Some((literal, after)) = rest.split_once('%') {

@@ -12,7 +12,7 @@ use super::re2;
 use super::strings::replace_all;
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, check_elements, check_string_length, computed, element_type, function, string,
+    Arguments, CallResult, check_elements, check_string_length, computed, element_type, function, string,
 };
 
 pub fn define(library: &mut Library) {
@@ -41,7 +41,7 @@ struct Pattern {
 }
 
 /// A pattern is typically used once for each instance, and compiling costs far more than matching.
-fn compile(pattern: &str, position: usize) -> Outcome<Arc<Pattern>> {
+fn compile(pattern: &str, position: usize) -> CallResult<Arc<Pattern>> {
     const MAX_CACHED: usize = 512;
     static CACHE: LazyLock<Mutex<FxHashMap<String, Arc<Pattern>>>> = LazyLock::new(Mutex::default);
 
@@ -76,7 +76,7 @@ impl Pattern {
     }
 
     /// Appends a replacement, with `$1`, `$name` and `${name}` filled in, and `$$` as a dollar sign.
-    fn expand(&self, captures: &Captures, mut template: &str, out: &mut String) -> Outcome<()> {
+    fn expand(&self, captures: &Captures, mut template: &str, out: &mut String) -> CallResult<()> {
         while let Some((literal, after)) = template.split_once('$') {
             out.push_str(literal);
             match reference(after) {
@@ -117,7 +117,7 @@ fn reference(text: &str) -> Option<(&str, &str)> {
     Some((name, if text.starts_with('{') { rest.strip_prefix('}')? } else { rest }))
 }
 
-fn match_type(arguments: &[Value]) -> Outcome<Type> {
+fn match_type(arguments: &[Value]) -> CallResult<Type> {
     let Some(pattern) = arguments[0].as_str() else { return Ok(Type::Dynamic) };
     let groups = &compile(pattern, 0)?.groups;
     match groups.iter().flatten().count() {
@@ -128,13 +128,13 @@ fn match_type(arguments: &[Value]) -> Outcome<Type> {
     }
 }
 
-fn regex(call: &Call) -> Outcome {
+fn regex(call: &Call) -> CallResult {
     let pattern = compile(call.text(0), 0)?;
     let captures = pattern.regex.captures(call.text(1));
     Ok(pattern.result(&captures.ok_or_else(|| CallError::general("the pattern matches no part of the string"))?))
 }
 
-fn regexall(call: &Call) -> Outcome {
+fn regexall(call: &Call) -> CallResult {
     let pattern = compile(call.text(0), 0)?;
     let mut matches = Vec::new();
     for captures in pattern.regex.captures_iter(call.text(1)) {
@@ -144,7 +144,7 @@ fn regexall(call: &Call) -> Outcome {
     Ok(Value::list(element_type(call.return_type), matches))
 }
 
-fn replace(call: &Call) -> Outcome {
+fn replace(call: &Call) -> CallResult {
     let (text, old, new) = (call.text(0), call.text(1), call.text(2));
     let Some(pattern) = old.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
         return replace_all(text, old, new);

@@ -6,7 +6,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use crate::Library;
 use crate::arguments::{
-    Arguments, Outcome, check_elements, check_string_length, function, list_of, number, string, string_list,
+    Arguments, CallResult, check_elements, check_string_length, function, list_of, number, string, string_list,
     unknown_result,
 };
 
@@ -124,7 +124,7 @@ fn title(text: &str) -> String {
         .collect()
 }
 
-fn startswith(call: &Call) -> Outcome {
+fn startswith(call: &Call) -> CallResult {
     let (value, prefix) = (&call.arguments[0], call.text(1));
     let known = value.as_str().or(value.refinements().prefix.as_deref()).unwrap_or_default();
     if value.is_unknown() && known.len() < prefix.len() {
@@ -133,7 +133,7 @@ fn startswith(call: &Call) -> Outcome {
     Ok(known.starts_with(prefix).into())
 }
 
-fn substr(call: &Call) -> Outcome {
+fn substr(call: &Call) -> CallResult {
     let (text, offset, length) = (call.text(0), call.integer(1)?, call.integer(2)?);
     let start = match usize::try_from(offset) {
         Ok(start) => start,
@@ -144,20 +144,21 @@ fn substr(call: &Call) -> Outcome {
     Ok(text.graphemes(true).skip(start).take(length).collect::<String>().into())
 }
 
-fn split(call: &Call) -> Outcome {
+fn split(call: &Call) -> CallResult {
     let (separator, text) = (call.text(0), call.text(1));
     check_elements(text.matches(separator).count())?;
     Ok(string_list(text.split(separator).filter(|part| !separator.is_empty() || !part.is_empty())))
 }
 
-fn join(call: &Call) -> Outcome {
+fn join(call: &Call) -> CallResult {
     if call.arguments.len() < 2 {
         return Err(CallError::general("at least one list is required"));
     }
     if call.has_unknown() {
         return unknown_result(call);
     }
-    let parts = (1..call.arguments.len()).map(|position| call.strings(position)).collect::<Outcome<Vec<_>>>()?.concat();
+    let parts =
+        (1..call.arguments.len()).map(|position| call.strings(position)).collect::<CallResult<Vec<_>>>()?.concat();
     let separator = call.text(0);
     check_string_length(
         parts.iter().map(|part| part.len() + separator.len()).sum::<usize>().saturating_sub(separator.len()),
@@ -165,7 +166,7 @@ fn join(call: &Call) -> Outcome {
     Ok(parts.join(separator).into())
 }
 
-pub fn replace_all(text: &str, old: &str, new: &str) -> Outcome {
+pub fn replace_all(text: &str, old: &str, new: &str) -> CallResult {
     let growth = new.len().saturating_sub(old.len()).saturating_mul(text.matches(old).count());
     check_string_length(growth.saturating_add(text.len()))?;
     Ok(Value::from(text.replace(old, new)))

@@ -1,7 +1,7 @@
 //! One verb of a format string: `%[flags][width][.precision][[position]]letter`.
 
 use dashu_int::ops::UnsignedAbs;
-use terrane_value::{Kind, Number, Type, Value, convert, json, limits};
+use terrane_value::{Number, Type, Value, ValueKind, convert, json, limits};
 use unicode_segmentation::UnicodeSegmentation;
 
 pub struct Verb<'a> {
@@ -59,19 +59,19 @@ impl<'a> Verb<'a> {
             _ => Type::Number,
         };
         match convert(value, &wanted).map_err(|error| error.to_string())?.kind() {
-            Kind::Bool(value) => Ok(value.to_string()),
-            Kind::String(text) => Ok(self.string(text)),
-            Kind::Number(number) if "eEfgG".contains(self.letter) => Ok(self.float(number)),
-            Kind::Number(number) => self.integer(number),
+            ValueKind::Bool(value) => Ok(value.to_string()),
+            ValueKind::String(text) => Ok(self.string(text)),
+            ValueKind::Number(number) if "eEfgG".contains(self.letter) => Ok(self.float(number)),
+            ValueKind::Number(number) => self.integer(number),
             _ => Err("it is null".to_owned()),
         }
     }
 
     fn any_value(&self, value: &Value) -> Result<String, String> {
         let text = match value.kind() {
-            Kind::String(text) if !self.has('#') => text.to_owned(),
-            Kind::Number(number) if number.is_infinite() && !self.has('#') => number.to_string(),
-            Kind::Number(number) if !self.has('#') => {
+            ValueKind::String(text) if !self.has('#') => text.to_owned(),
+            ValueKind::Number(number) if number.is_infinite() && !self.has('#') => number.to_string(),
+            ValueKind::Number(number) if !self.has('#') => {
                 format!("{}{}", if number.has_minus_sign() { "-" } else { "" }, number.shortest_digits().general(None))
             }
             _ => json::encode(value, value.ty()).map_err(|error| error.to_string())?,

@@ -1,3 +1,5 @@
+//! The functions of lists, maps and sets.
+
 use crate::check;
 
 #[test]

@@ -1,3 +1,5 @@
+//! The functions that read files or work on paths.
+
 use crate::check;
 
 #[test]

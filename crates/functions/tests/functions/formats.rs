@@ -1,3 +1,5 @@
+//! The functions that encode, decode and hash.
+
 use crate::check;
 
 #[test]

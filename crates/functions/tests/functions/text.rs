@@ -1,3 +1,5 @@
+//! The functions of strings.
+
 use crate::check;
 
 #[test]

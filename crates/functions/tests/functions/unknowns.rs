@@ -1,3 +1,5 @@
+//! How unknowns and marks pass through functions.
+
 use crate::check;
 
 #[test]

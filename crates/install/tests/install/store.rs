@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::process::{Child, Stdio};
 
-use terrane_environment::Environment;
 use terrane_install::{LOCK_FILE, PackageStore, Platform};
 
 use crate::server::Answer;
@@ -60,7 +59,7 @@ fn the_plugin_cache_takes_the_place_of_the_store() {
 /// The test starts copies of itself, and each installs the provider in a project of its own.
 #[test]
 fn eight_installs_at_once_survive_the_kill_of_the_one_that_is_downloading() {
-    let process = Environment::of_process().unwrap();
+    let process = this_process();
     if let Some(job) = process.setting("INSTALL") {
         let [top, name, server]: [String; 3] = serde_json::from_str(&job).unwrap();
         return assert_eq!(init(&project(Path::new(&top), &name, &server), THING).unwrap(), "v1");

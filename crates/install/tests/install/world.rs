@@ -78,10 +78,15 @@ pub fn project(top: &Path, name: &str, server: &str) -> Project {
     Project::new(&environment.in_folder(name.as_ref()), cli, ".terraform".as_ref())
 }
 
+#[expect(clippy::disallowed_methods, reason = "some tests are about the process that runs them")]
+pub fn this_process() -> Environment {
+    Environment::of_process(&std::env::current_dir().unwrap())
+}
+
 /// The same project with the variables of this process, and a root that the process reaches by a relative path. A
 /// path that is located twice, or given to a child as it is, then leads nowhere.
 pub fn reached_relatively(project: Project) -> Project {
-    let process = Environment::of_process().unwrap();
+    let process = this_process();
     // By way of `tests`, since a path that climbs to `/` at once would lead to the same place from many folders.
     let mut way = PathBuf::from("tests");
     way.extend(process.root().components().map(|_| ".."));

@@ -1,3 +1,5 @@
+//! Addresses of modules, with and without instance keys.
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;

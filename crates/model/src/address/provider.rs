@@ -1,3 +1,5 @@
+//! Addresses of providers and of their configurations.
+
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};

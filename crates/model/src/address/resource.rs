@@ -1,3 +1,5 @@
+//! Addresses of resources, from a name in a module to one instance.
+
 use std::fmt;
 use std::str::FromStr;
 

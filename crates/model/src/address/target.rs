@@ -1,3 +1,5 @@
+//! An address that may name a module, a resource or an instance, and what it takes in.
+
 use std::fmt;
 
 use super::{InstanceAddress, ModuleInstance, ModulePath, ResourceAddress, ResourceBlock};

@@ -1,3 +1,5 @@
+//! How addresses parse, print, sort and contain each other.
+
 use super::*;
 
 #[test]

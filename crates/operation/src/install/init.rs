@@ -132,15 +132,15 @@ impl Init<'_> {
             cipher: &local.encryption.state,
         };
         let data = &self.folder.data;
-        let (backend, is_new) = data.initialise(declared.as_ref(), &options, self.operator, sink).or_report(sink)?;
-        if is_new {
+        let initialised = data.initialise(declared.as_ref(), &options, self.operator, sink)?;
+        if initialised.is_new {
             self.operator.announce(match &root.module.backend {
                 Some(block) => InitStep::BackendConfigured(&block.kind.value),
                 None => InitStep::BackendUnset,
             });
         }
         let workspace = data.workspace().or_report(sink)?;
-        backend.open(&workspace, &StateFiles::default()).or_report(sink)?.read(sink).or_report(sink)
+        initialised.backend.open(&workspace, &StateFiles::default()).or_report(sink)?.read(sink)
     }
 
     /// `-backend=false` is how CI validates without credentials or keys, so a state that is out of reach is no error.

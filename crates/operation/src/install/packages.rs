@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_install::{Export, Locks, Need, Origin, Platform, Reporter};
+use terrane_install::{Export, Locks, Need, Platform, ProviderOrigin, Reporter};
 use terrane_model::{ProviderSource, State};
 
 use crate::loading::{Folder, Invocation, ModuleSupply, Root, Sources, test_files};
 
 pub struct LockRequest<'a> {
     pub platforms: &'a [Platform],
-    pub origin: Origin,
+    pub origin: ProviderOrigin,
     pub test_folder: &'a Path,
     /// Source addresses as they were typed. None at all means every provider.
     pub providers: &'a [String],
@@ -74,6 +74,7 @@ pub fn mirror_providers(invocation: &Invocation, request: &MirrorRequest) -> Res
     let sources = Sources::load(&root, &folder, &[], ModuleSupply::Installed, sink)?;
     let needs = sources.needs(invocation.environment, State::default()).or_report(sink)?;
     let locks = if request.obeys_lock_file { folder.install.locks().or_report(sink)? } else { Locks::default() };
-    let export = Export { needs: &needs, platforms: request.platforms, origin: Origin::Direct, report: request.report };
+    let export =
+        Export { needs: &needs, platforms: request.platforms, origin: ProviderOrigin::Direct, report: request.report };
     folder.install.mirror_providers(&export, &locks, request.destination, sink)
 }

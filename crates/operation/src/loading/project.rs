@@ -1,8 +1,7 @@
 //! A whole configuration with its providers: what the engine works on.
 
 use std::collections::BTreeMap;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use terrane_config::{Config, Inputs, Suite};
 use terrane_diagnostic::{Errors, OrReport, Reported, Sink};
@@ -10,7 +9,7 @@ use terrane_engine::{Context, Policy, Profile};
 use terrane_model::schema::Schemas;
 use terrane_model::{Observer, ResourceBlock, State};
 use terrane_provider::{Cancellation, Providers};
-use terrane_store::Encryption;
+use terrane_store::{Encryption, RescueError};
 
 use super::folder::Folder;
 use super::invocation::Invocation;
@@ -43,7 +42,7 @@ pub enum KeepError {
     #[error("its encryption cannot be set up: {summary}")]
     Encryption { summary: String },
     #[error(transparent)]
-    Write(io::Error),
+    Write(#[from] RescueError),
 }
 
 impl Project {
@@ -102,8 +101,7 @@ impl Project {
                 summary: cause.map(|error| error.summary.clone()).unwrap_or_default(),
             });
         };
-        let kept = terrane_store::keep_test_state(state, &encryption.state, Path::new(""));
-        kept.map_err(|cause| KeepError::Write(io::Error::other(cause)))
+        Ok(terrane_store::keep_test_state(&self.folder.environment, state, &encryption.state)?)
     }
 
     pub fn providers(&self) -> &Providers {

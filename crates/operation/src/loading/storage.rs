@@ -82,13 +82,13 @@ impl Storage {
 
     /// Reads without a lock. It gives `None` if nothing was ever stored.
     pub fn read(&self, files: &StateFiles, sink: &Sink) -> Result<Option<State>, Reported> {
-        self.open(files).or_report(sink)?.read(sink).or_report(sink)
+        self.open(files).or_report(sink)?.read(sink)
     }
 
     /// Writes outside an apply. The history takes the present key whenever the state does.
     pub fn write(&self, store: &Store, state: &State, sink: &Sink) -> Result<(), Reported> {
         self.history().encrypt_anew(sink);
-        store.write(state, sink).or_report(sink)
+        store.write(state, sink)
     }
 }
 

@@ -1,7 +1,6 @@
 //! A project with its state, and the single steps that an operation takes with them.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::{Action, Plan, PlanOptions, State};
@@ -38,7 +37,7 @@ impl Run {
     ) -> Result<Run, Reported> {
         project.providers().warm_up();
         let store = storage.open_locked(access, purpose).or_report(sink)?;
-        let stored = store.read(sink).or_report(sink)?.unwrap_or_default();
+        let stored = store.read(sink)?.unwrap_or_default();
         let state = stored.with_qualified_providers(project.config.provider_requirements().keys());
         log::info!("read the state: serial {}, {} resources", state.serial, state.resources.len());
         project.provide_for(&state).or_report(sink)?;
@@ -115,7 +114,7 @@ impl Run {
     ) -> Result<State, Reported> {
         stop_if_cancelled(controls, sink)?;
         log::info!("applying");
-        let journal = self.store.begin(settings, sink).or_report(sink)?;
+        let journal = self.store.begin(settings, sink)?;
         let heading = Heading {
             who: terrane_store::who(&self.project.folder.environment),
             workspace: &self.storage.workspace,
@@ -125,7 +124,7 @@ impl Run {
             let context = self.project.context(Controls { observer, ..controls });
             let state = terrane_engine::apply(&context, plan, &self.project.inputs, &journal, sink);
             log::info!("storing the state");
-            journal.finish(&state, Path::new(""), sink).or_report(sink)?;
+            journal.finish(&state, sink)?;
             sink.stop_if_errors()?;
             Ok(state)
         })

@@ -60,8 +60,12 @@ impl PlanOrState {
             return Ok(PlanOrState::Plan(Box::new(SavedPlan(document.or_report(sink)?))));
         }
         let plain = encryption.state.decrypt(stored).or(as_plan).or_report(sink)?;
-        match decode_state(&Source::decode(path.to_string_lossy(), &plain), sink) {
-            Ok(state) => Ok(PlanOrState::State(state)),
+        match decode_state(&Source::decode(path.to_string_lossy(), &plain)) {
+            Ok(None) => Ok(PlanOrState::State(None)),
+            Ok(Some(decoded)) => {
+                sink.report_all(decoded.warning);
+                Ok(PlanOrState::State(Some(decoded.state)))
+            }
             Err(error) => Err(sink.fail(
                 Diagnostic::error(format!("{} is neither a saved plan nor a state", path.display()))
                     .detail(&error.detail)

@@ -50,7 +50,7 @@ impl Editing {
     }
 
     pub fn read(storage: Storage, store: Store, sink: &Sink) -> Result<Editing, Reported> {
-        let state = store.read(sink).or_report(sink)?;
+        let state = store.read(sink)?;
         Ok(Editing { storage, store, state })
     }
 

@@ -32,9 +32,9 @@ pub fn push_state(
 ) -> Result<(), Reported> {
     let sink = invocation.sink;
     let storage = Storage::load(invocation)?;
-    let pushed = read_state_file(file, &storage.encryption.state, sink).or_report(sink)?;
+    let pushed = read_state_file(invocation.environment, file, &storage.encryption.state, sink)?;
     let store = storage.open_locked(&Access { files: StateFiles::default(), locking }, "state-push").or_report(sink)?;
-    let stored = store.read(sink).or_report(sink)?;
+    let stored = store.read(sink)?;
     if !forced && let Some(stored) = stored {
         edit::check_push(&stored, &pushed).or_report(sink)?;
     }

@@ -51,7 +51,7 @@ impl Workspaces {
         }
         let mut state = None;
         if let Some(path) = copy_of {
-            let copied = read_state_file(path, &workspaces.storage.encryption.state, sink).or_report(sink)?;
+            let copied = read_state_file(invocation.environment, path, &workspaces.storage.encryption.state, sink)?;
             // A copy starts a history of its own, so that a plan for one can never be applied to the other.
             state = Some(State { lineage: String::new(), serial: 0, ..copied });
         }
@@ -128,7 +128,7 @@ impl Workspaces {
         if let Some(locking) = locking {
             locking.lock(&store, "workspace-delete").or_report(sink)?;
         }
-        let state = store.read(sink).or_report(sink)?.unwrap_or_default();
+        let state = store.read(sink)?.unwrap_or_default();
         store.unlock().or_report(sink)?;
         let mut tracked = Vec::new();
         for (address, ..) in state.instances() {

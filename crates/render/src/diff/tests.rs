@@ -1,3 +1,5 @@
+//! How the difference between two values is found and printed.
+
 use terrane_model::schema::{Attribute, Block, NestedBlock, Nesting};
 use terrane_value::{Marks, Path, PathStep, Type, Value, json};
 

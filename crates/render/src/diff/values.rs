@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use terrane_value::{Kind, Type, Value};
+use terrane_value::{Type, Value, ValueKind};
 
 use super::{Change, Diff, Named, Origin, Pair, Paths, Shape};
 
@@ -64,8 +64,8 @@ pub fn compare_untyped(pair: Pair<'_>) -> Diff<'_> {
 
 fn is_same_kind<'a>(before: Option<&'a Value>, after: Option<&'a Value>) -> bool {
     let kind = |value: &'a Value| match value.kind() {
-        Kind::List(items) | Kind::Set(items) => discriminant(&Kind::Tuple(items)),
-        Kind::Map(entries) => discriminant(&Kind::Object(entries)),
+        ValueKind::List(items) | ValueKind::Set(items) => discriminant(&ValueKind::Tuple(items)),
+        ValueKind::Map(entries) => discriminant(&ValueKind::Object(entries)),
         other => discriminant(&other),
     };
     before.map(kind) == after.map(kind)

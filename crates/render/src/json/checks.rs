@@ -1,3 +1,5 @@
+//! The results of conditions and `check` blocks, as JSON.
+
 use terrane_model::{CheckResult, CheckStatus, Checkable, CheckedObject};
 
 use super::state::mode_name;

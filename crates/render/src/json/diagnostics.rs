@@ -1,3 +1,5 @@
+//! Diagnostics as JSON, with their ranges and snippets.
+
 use terrane_diagnostic::{Diagnostic, Position, Severity, Span};
 use terrane_model::state::indented;
 

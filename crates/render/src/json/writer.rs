@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use terrane_model::InstanceKey;
-use terrane_value::{Kind, Path, PathStep, Type, Value, json};
+use terrane_value::{Path, PathStep, Type, Value, ValueKind, json};
 
 pub trait Json: Sized {
     fn write(self, out: &mut String);
@@ -158,13 +158,13 @@ impl Json for &InstanceKey {
 impl Json for &Value {
     fn write(self, out: &mut String) {
         match self.kind() {
-            Kind::Null | Kind::Unknown => out.push_str("null"),
-            Kind::Bool(flag) => flag.write(out),
-            Kind::Number(number) if number.is_infinite() => string(number).write(out),
-            Kind::Number(number) => put!(out, "{number}"),
-            Kind::String(text) => text.write(out),
-            Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => array(items).write(out),
-            Kind::Map(entries) | Kind::Object(entries) => {
+            ValueKind::Null | ValueKind::Unknown => out.push_str("null"),
+            ValueKind::Bool(flag) => flag.write(out),
+            ValueKind::Number(number) if number.is_infinite() => string(number).write(out),
+            ValueKind::Number(number) => put!(out, "{number}"),
+            ValueKind::String(text) => text.write(out),
+            ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => array(items).write(out),
+            ValueKind::Map(entries) | ValueKind::Object(entries) => {
                 map(entries.iter().filter(|it| !it.1.is_unknown())).write(out)
             }
         }
@@ -204,8 +204,10 @@ impl Json for Mask<'_> {
             |part: &Value| if matches!(self, Mask::Unknown(_)) { part.is_unknown() } else { part.is_sensitive() };
         match value.kind() {
             _ if is_set => out.push_str("true"),
-            Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => array(items.iter().map(mask)).write(out),
-            Kind::Map(entries) | Kind::Object(entries) => {
+            ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
+                array(items.iter().map(mask)).write(out)
+            }
+            ValueKind::Map(entries) | ValueKind::Object(entries) => {
                 let told = entries.iter().filter(|(_, part)| is_true(part) || part.depth() > 0 || !is_plain(part));
                 map(told.map(|(key, part)| (key, mask(part)))).write(out);
             }

@@ -1,3 +1,5 @@
+//! The lines of `-json` that tell a run's progress.
+
 use std::fmt::Display;
 use std::time::Duration;
 

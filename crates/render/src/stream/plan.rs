@@ -1,3 +1,5 @@
+//! The lines of `-json` that tell a plan.
+
 use terrane_config::Config;
 use terrane_model::schema::Schemas;
 use terrane_model::{Action, ActionInvocation, Plan, Reason, ResourceChange};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use terrane_model::{ActionInvocation, DeposedKey, Event, InstanceAddress, ObjectId, PlanMode};
-use terrane_value::{Kind, Value};
+use terrane_value::{Value, ValueKind};
 
 use crate::progress::{Call, duration};
 use crate::{Overdue, Paint, Style, Tally};
@@ -106,15 +106,15 @@ fn request(requested: &Value) -> String {
 pub(super) fn identifier(value: &Value) -> String {
     match value.kind() {
         _ if value.is_sensitive() => "(sensitive value)".into(),
-        Kind::String(text) => text.into(),
-        Kind::Number(number) => number.to_string(),
-        Kind::Bool(flag) => flag.to_string(),
-        Kind::Null => "<null>".into(),
-        Kind::Unknown => "<unknown>".into(),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
+        ValueKind::String(text) => text.into(),
+        ValueKind::Number(number) => number.to_string(),
+        ValueKind::Bool(flag) => flag.to_string(),
+        ValueKind::Null => "<null>".into(),
+        ValueKind::Unknown => "<unknown>".into(),
+        ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
             format!("[{}]", items.iter().map(identifier).collect::<Vec<_>>().join(","))
         }
-        Kind::Map(entries) | Kind::Object(entries) => {
+        ValueKind::Map(entries) | ValueKind::Object(entries) => {
             entries.iter().map(|(name, part)| format!("{name}={}", identifier(part))).collect::<Vec<_>>().join(",")
         }
     }

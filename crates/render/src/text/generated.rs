@@ -5,7 +5,7 @@ use terrane_diagnostic::{Diagnostic, Source};
 use terrane_model::schema::{Attribute, Block, NestedType, Nesting, Schemas};
 use terrane_model::{Plan, ResourceChange, quoted};
 use terrane_value::text::quote;
-use terrane_value::{Kind, Value, json};
+use terrane_value::{Value, ValueKind, json};
 
 use super::events::identifier;
 use crate::objects::schema_of;
@@ -140,11 +140,11 @@ fn write_key(out: &mut String, key: &str) {
 
 fn write_value(out: &mut String, value: &Value) {
     match value.kind() {
-        Kind::Null | Kind::Unknown => out.push_str("null"),
-        Kind::Bool(flag) => put!(out, "{flag}"),
-        Kind::Number(number) => put!(out, "{number}"),
-        Kind::String(text) => put!(out, "{}", quoted(text)),
-        Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => {
+        ValueKind::Null | ValueKind::Unknown => out.push_str("null"),
+        ValueKind::Bool(flag) => put!(out, "{flag}"),
+        ValueKind::Number(number) => put!(out, "{number}"),
+        ValueKind::String(text) => put!(out, "{}", quoted(text)),
+        ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
             out.push('[');
             for (at, item) in items.iter().enumerate() {
                 out.push_str(if at == 0 { "" } else { ", " });
@@ -152,7 +152,7 @@ fn write_value(out: &mut String, value: &Value) {
             }
             out.push(']');
         }
-        Kind::Map(entries) | Kind::Object(entries) => {
+        ValueKind::Map(entries) | ValueKind::Object(entries) => {
             out.push_str(if entries.is_empty() { "{" } else { "{\n" });
             for (key, item) in entries {
                 write_key(out, key);

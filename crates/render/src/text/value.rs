@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use terrane_model::Name;
 use terrane_model::state::Output;
 use terrane_value::text::push_quoted;
-use terrane_value::{Entries, Kind, Marks, Type, Value};
+use terrane_value::{Entries, Marks, Type, Value, ValueKind};
 
 use crate::{Paint, Style};
 
@@ -41,18 +41,18 @@ pub fn applied_outputs(values: &BTreeMap<Name, Output>, style: Style) -> String 
 fn write_value(out: &mut String, value: &Value, indent: usize) {
     match value.kind() {
         _ if value.marks().contains(Marks::TYPE) => write_type(out, value.ty(), 0),
-        Kind::Unknown => out.push_str("(known after apply)"),
+        ValueKind::Unknown => out.push_str("(known after apply)"),
         _ if value.is_sensitive() => out.push_str("(sensitive value)"),
         _ if value.marks().contains(Marks::EPHEMERAL) => out.push_str("(ephemeral value)"),
-        Kind::Null => write_null(out, value.ty()),
-        Kind::Bool(flag) => put!(out, "{flag}"),
-        Kind::Number(number) => put!(out, "{number}"),
-        Kind::String(text) => write_string(out, text, indent),
-        Kind::Tuple(items) => write_sequence(out, ["[", "]"], items, indent),
-        Kind::List(items) => write_sequence(out, ["tolist([", "])"], items, indent),
-        Kind::Set(items) => write_sequence(out, ["toset([", "])"], items, indent),
-        Kind::Object(entries) => write_mapping(out, ["{", "}"], entries, indent),
-        Kind::Map(entries) => write_mapping(out, ["tomap({", "})"], entries, indent),
+        ValueKind::Null => write_null(out, value.ty()),
+        ValueKind::Bool(flag) => put!(out, "{flag}"),
+        ValueKind::Number(number) => put!(out, "{number}"),
+        ValueKind::String(text) => write_string(out, text, indent),
+        ValueKind::Tuple(items) => write_sequence(out, ["[", "]"], items, indent),
+        ValueKind::List(items) => write_sequence(out, ["tolist([", "])"], items, indent),
+        ValueKind::Set(items) => write_sequence(out, ["toset([", "])"], items, indent),
+        ValueKind::Object(entries) => write_mapping(out, ["{", "}"], entries, indent),
+        ValueKind::Map(entries) => write_mapping(out, ["tomap({", "})"], entries, indent),
     }
 }
 

@@ -18,7 +18,7 @@ const AZURITE_KEY: &str = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UV
 
 #[expect(clippy::disallowed_methods, reason = "variables say where the servers are")]
 fn environment() -> Environment {
-    Environment::of_process().unwrap()
+    Environment::of_process(&std::env::current_dir().unwrap())
 }
 
 fn setting(name: &str) -> String {

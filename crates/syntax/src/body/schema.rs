@@ -1,3 +1,5 @@
+//! Sorts the items of a body by what its reader expects.
+
 /// What a body may hold. `BodySchema` is the plain form; a provider's schema answers without being copied.
 pub trait Schema {
     fn has_attribute(&self, name: &str) -> bool;

@@ -3,7 +3,7 @@
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Word, spacing};
-use crate::native::{Bracket, Kind};
+use crate::native::{Bracket, TokenKind};
 
 /// A heredoc's text and a block comment do not end a line, so one of these may cover several in the file.
 struct Line<'w, 'a> {
@@ -18,14 +18,14 @@ struct Line<'w, 'a> {
 pub(super) fn lay_out(mut words: Vec<Word>) -> String {
     let before_end = words.len() - 1;
     let mut lines: Vec<Line> = words[..before_end]
-        .split_inclusive_mut(|word| matches!(word.kind, Kind::Newline | Kind::LineComment))
+        .split_inclusive_mut(|word| matches!(word.kind, TokenKind::Newline | TokenKind::LineComment))
         .map(Line::new)
         .collect();
 
     let mut indents = Indents::default();
     for line in &mut lines {
         let level = indents.level_of_line(line.brackets_opened());
-        line.words[0].spaces = if line.words[0].kind == Kind::Newline { 0 } else { 2 * level };
+        line.words[0].spaces = if line.words[0].kind == TokenKind::Newline { 0 } else { 2 * level };
         line.space_words();
     }
     align(&mut lines, |line| line.equals);
@@ -42,15 +42,16 @@ pub(super) fn lay_out(mut words: Vec<Word>) -> String {
 impl<'w, 'a> Line<'w, 'a> {
     fn new(words: &'w mut [Word<'a>]) -> Line<'w, 'a> {
         let last = words.len() - 1;
-        let comment = (last > 0 && matches!(words[last].kind, Kind::LineComment | Kind::BlockComment)).then_some(last);
-        let equals = (1..words.len()).find(|at| words[*at].kind == Kind::Equals);
+        let comment =
+            (last > 0 && matches!(words[last].kind, TokenKind::LineComment | TokenKind::BlockComment)).then_some(last);
+        let equals = (1..words.len()).find(|at| words[*at].kind == TokenKind::Equals);
         Line { equals: equals.filter(|at| balance(&words[*at..]) == 0), comment, words }
     }
 
     /// What follows the opening of a heredoc does not count.
     fn brackets_opened(&self) -> isize {
         let code = &self.words[..self.equals.unwrap_or(self.words.len())];
-        balance(code.split(|word| word.kind == Kind::Open(Bracket::Heredoc)).next().unwrap_or_default())
+        balance(code.split(|word| word.kind == TokenKind::Open(Bracket::Heredoc)).next().unwrap_or_default())
     }
 
     fn space_words(&mut self) {
@@ -63,9 +64,9 @@ impl<'w, 'a> Line<'w, 'a> {
 
 fn balance(words: &[Word]) -> isize {
     let change = |word: &Word| match word.kind {
-        Kind::Open(Bracket::Quote | Bracket::Heredoc) | Kind::Close(Bracket::Quote | Bracket::Heredoc) => 0,
-        Kind::Open(_) => 1,
-        Kind::Close(_) => -1,
+        TokenKind::Open(Bracket::Quote | Bracket::Heredoc) | TokenKind::Close(Bracket::Quote | Bracket::Heredoc) => 0,
+        TokenKind::Open(_) => 1,
+        TokenKind::Close(_) => -1,
         _ => 0,
     };
     words.iter().map(change).sum()

@@ -13,18 +13,18 @@ use std::sync::Arc;
 use terrane_diagnostic::{Errors, Sink, Source};
 
 use crate::characters;
-use crate::native::{self, Kind};
+use crate::native::{self, TokenKind};
 
 /// A token, and the number of spaces to write before it.
 #[derive(Clone)]
 struct Word<'a> {
-    kind: Kind,
+    kind: TokenKind,
     text: Cow<'a, str>,
     spaces: usize,
 }
 
 impl<'a> Word<'a> {
-    fn new(kind: Kind, text: impl Into<Cow<'a, str>>) -> Word<'a> {
+    fn new(kind: TokenKind, text: impl Into<Cow<'a, str>>) -> Word<'a> {
         Word { kind, text: text.into(), spaces: 0 }
     }
 }

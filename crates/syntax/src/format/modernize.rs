@@ -6,7 +6,7 @@ use terrane_diagnostic::Span;
 use terrane_value::text;
 
 use super::Word;
-use crate::native::{Bracket, Kind, Token};
+use crate::native::{Bracket, Token, TokenKind};
 use crate::{Attribute, Block, Body, ExpressionKind};
 
 /// `words` with the legacy forms replaced, unless there are none.
@@ -68,9 +68,9 @@ impl Finder<'_, '_> {
         for label in &block.labels {
             let literal = text::literal(&label.value).to_string();
             let inside = &literal[1..literal.len() - 1];
-            replacement.push(Word::new(Kind::Open(Bracket::Quote), "\""));
-            replacement.extend((!inside.is_empty()).then(|| Word::new(Kind::Text, inside.to_owned())));
-            replacement.push(Word::new(Kind::Close(Bracket::Quote), "\""));
+            replacement.push(Word::new(TokenKind::Open(Bracket::Quote), "\""));
+            replacement.extend((!inside.is_empty()).then(|| Word::new(TokenKind::Text, inside.to_owned())));
+            replacement.push(Word::new(TokenKind::Close(Bracket::Quote), "\""));
         }
         if !replacement.iter().map(|word| &word.text).eq(self.words[range.clone()].iter().map(|word| &word.text)) {
             self.edits.push((range, replacement));
@@ -80,7 +80,7 @@ impl Finder<'_, '_> {
 
 fn modern_type(written: &str) -> Option<Vec<Word<'static>>> {
     let (collection, element) = match written {
-        "\"string\"" => return Some(vec![Word::new(Kind::Name, "string")]),
+        "\"string\"" => return Some(vec![Word::new(TokenKind::Name, "string")]),
         "\"list\"" => ("list", "string"),
         "\"map\"" => ("map", "string"),
         "list" => ("list", "any"),
@@ -88,19 +88,22 @@ fn modern_type(written: &str) -> Option<Vec<Word<'static>>> {
         "set" => ("set", "any"),
         _ => return None,
     };
-    Some([vec![Word::new(Kind::Name, collection)], in_parentheses(&[Word::new(Kind::Name, element)])].concat())
+    Some(
+        [vec![Word::new(TokenKind::Name, collection)], in_parentheses(&[Word::new(TokenKind::Name, element)])].concat(),
+    )
 }
 
 /// What is inside `"${` and `}"`.
 fn unwrapped<'a>(string: &[Word<'a>]) -> Option<Vec<Word<'a>>> {
-    let [Word { kind: Kind::Open(Bracket::Quote), .. }, _, inside @ .., _, _] = string else { return None };
-    let is_code = |word: &Word| word.kind != Kind::Newline;
+    let [Word { kind: TokenKind::Open(Bracket::Quote), .. }, _, inside @ .., _, _] = string else { return None };
+    let is_code = |word: &Word| word.kind != TokenKind::Newline;
     let inside = &inside[inside.iter().position(is_code)?..=inside.iter().rposition(is_code)?];
-    let has_parentheses =
-        inside.first()?.kind == Kind::Open(Bracket::Round) && inside.last()?.kind == Kind::Close(Bracket::Round);
+    let has_parentheses = inside.first()?.kind == TokenKind::Open(Bracket::Round)
+        && inside.last()?.kind == TokenKind::Close(Bracket::Round);
     Some(if has_parentheses || inside.iter().all(is_code) { inside.to_vec() } else { in_parentheses(inside) })
 }
 
 fn in_parentheses<'a>(inside: &[Word<'a>]) -> Vec<Word<'a>> {
-    [&[Word::new(Kind::Open(Bracket::Round), "(")], inside, &[Word::new(Kind::Close(Bracket::Round), ")")]].concat()
+    [&[Word::new(TokenKind::Open(Bracket::Round), "(")], inside, &[Word::new(TokenKind::Close(Bracket::Round), ")")]]
+        .concat()
 }

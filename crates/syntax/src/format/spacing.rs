@@ -2,12 +2,12 @@
 
 use super::Word;
 use crate::BinaryOperator;
-use crate::native::{Bracket, Kind};
+use crate::native::{Bracket, TokenKind};
 
 /// `before` is what precedes `left` on the line.
-pub(super) fn is_spaced(before: Option<Kind>, left: &Word, right: &Word) -> bool {
+pub(super) fn is_spaced(before: Option<TokenKind>, left: &Word, right: &Word) -> bool {
     use Bracket::{Curly, Heredoc, Quote, Round, Sequence, Square};
-    use Kind::{Bang, Close, Comma, Dot, DoubleColon, Ellipsis, Name, Newline, Number, Open, Operator, Text};
+    use TokenKind::{Bang, Close, Comma, Dot, DoubleColon, Ellipsis, Name, Newline, Number, Open, Operator, Text};
 
     match (left.kind, right.kind) {
         // `a.0 .1` must not become `a.0.1`, which holds the one number 0.1.
@@ -27,16 +27,16 @@ pub(super) fn is_spaced(before: Option<Kind>, left: &Word, right: &Word) -> bool
 }
 
 /// Whether a minus after this is a sign. After `${`, `=>` or a keyword Terraform takes it for a subtraction.
-fn awaits_operand(kind: Kind) -> bool {
+fn awaits_operand(kind: TokenKind) -> bool {
     matches!(
         kind,
-        Kind::Open(Bracket::Round | Bracket::Square | Bracket::Curly)
-            | Kind::Operator(_)
-            | Kind::Bang
-            | Kind::Equals
-            | Kind::Question
-            | Kind::Colon
-            | Kind::Comma
+        TokenKind::Open(Bracket::Round | Bracket::Square | Bracket::Curly)
+            | TokenKind::Operator(_)
+            | TokenKind::Bang
+            | TokenKind::Equals
+            | TokenKind::Question
+            | TokenKind::Colon
+            | TokenKind::Comma
     )
 }
 

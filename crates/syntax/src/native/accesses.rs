@@ -3,10 +3,10 @@
 use terrane_diagnostic::Diagnostic;
 
 use super::parser::{Newlines, Parsed, Parser};
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::{Access, BinaryOperator, Expression, ExpressionKind, Step, Traversal};
 
-const STAR: Kind = Kind::Operator(BinaryOperator::Multiply);
+const STAR: TokenKind = TokenKind::Operator(BinaryOperator::Multiply);
 
 impl Parser<'_> {
     /// Reads every access after the name `root`. The constant ones at the start belong to the traversal.
@@ -28,10 +28,10 @@ impl Parser<'_> {
     pub fn accesses(&mut self) -> Parsed<Vec<Access>> {
         let mut accesses = Vec::new();
         loop {
-            if let Some(dot) = self.take(Kind::Dot) {
+            if let Some(dot) = self.take(TokenKind::Dot) {
                 let is_splat = self.take(STAR).is_some();
                 accesses.push(if is_splat { self.attribute_splat(dot)? } else { Access::Step(self.dotted_step(dot)?) });
-            } else if let Some(open) = self.take(Kind::Open(Bracket::Square)) {
+            } else if let Some(open) = self.take(TokenKind::Open(Bracket::Square)) {
                 let is_splat = self.take(STAR).is_some();
                 accesses.push(if is_splat { self.full_splat(open)? } else { self.index(open)? });
             } else {
@@ -42,10 +42,10 @@ impl Parser<'_> {
 
     fn dotted_step(&mut self, dot: Token) -> Parsed<Step> {
         let token = self.peek();
-        if token.kind != Kind::Number {
+        if token.kind != TokenKind::Number {
             let hint =
                 if token.kind == STAR { "Write [*] to nest splats." } else { "Write .NAME, or [KEY] for a key." };
-            let name = self.expect(Kind::Name, "an attribute name after the dot", hint)?;
+            let name = self.expect(TokenKind::Name, "an attribute name after the dot", hint)?;
             return Ok(Step::Attribute(self.text(name).into(), self.span_from(dot)));
         }
         if let Some((first, second)) = self.text(token).split_once('.') {
@@ -61,14 +61,14 @@ impl Parser<'_> {
     fn attribute_splat(&mut self, first: Token) -> Parsed<Access> {
         let span = self.span_from(first);
         let mut each = Vec::new();
-        while let Some(dot) = self.take(Kind::Dot) {
+        while let Some(dot) = self.take(TokenKind::Dot) {
             each.push(Access::Step(self.dotted_step(dot)?));
         }
         Ok(Access::Splat(each, span))
     }
 
     fn full_splat(&mut self, open: Token) -> Parsed<Access> {
-        self.expect(Kind::Close(Bracket::Square), "]", "A splat is written [*].")?;
+        self.expect(TokenKind::Close(Bracket::Square), "]", "A splat is written [*].")?;
         let span = self.span_from(open);
         Ok(Access::Splat(self.nested(Parser::accesses)?, span))
     }
@@ -76,7 +76,7 @@ impl Parser<'_> {
     fn index(&mut self, open: Token) -> Parsed<Access> {
         let key = self.with_newlines(Newlines::Ignored, |parser| {
             let key = parser.expression()?;
-            parser.expect(Kind::Close(Bracket::Square), "]", "An index is one key. For a range, call slice().")?;
+            parser.expect(TokenKind::Close(Bracket::Square), "]", "An index is one key. For a range, call slice().")?;
             Ok(key)
         })?;
         let span = self.span_from(open);

@@ -5,7 +5,7 @@ use terrane_value::{Type, Value};
 
 use super::lexer::Dialect;
 use super::parser::{Newlines, Parsed, Parser};
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::{
     BinaryOperator, Call, Conditional, Expression, ExpressionKind, For, LoopHeader, ObjectItem, UnaryOperator,
 };
@@ -16,20 +16,20 @@ impl Parser<'_> {
     pub fn lone_expression(&mut self) -> Parsed<Expression> {
         self.newlines = Newlines::Ignored;
         let expression = self.expression()?;
-        self.expect(Kind::End, "the end of the expression", "Remove the rest, or put quotes around a string.")?;
+        self.expect(TokenKind::End, "the end of the expression", "Remove the rest, or put quotes around a string.")?;
         Ok(expression)
     }
 
     pub fn expression(&mut self) -> Parsed<Expression> {
         self.nested(|parser| {
             let condition = parser.operations(0)?;
-            if parser.take(Kind::Question).is_some() { parser.conditional(condition) } else { Ok(condition) }
+            if parser.take(TokenKind::Question).is_some() { parser.conditional(condition) } else { Ok(condition) }
         })
     }
 
     fn conditional(&mut self, condition: Expression) -> Parsed<Expression> {
         let then = self.expression()?;
-        self.expect(Kind::Colon, ":", "Write CONDITION ? A : B, in parentheses if it takes several lines.")?;
+        self.expect(TokenKind::Colon, ":", "Write CONDITION ? A : B, in parentheses if it takes several lines.")?;
         let otherwise = self.expression()?;
         let span = condition.span().to(otherwise.span());
         Ok(Expression::new(ExpressionKind::Conditional(Conditional { condition, then, otherwise }), span))
@@ -52,7 +52,7 @@ impl Parser<'_> {
 
     fn operator(&mut self) -> Option<BinaryOperator> {
         match self.peek().kind {
-            Kind::Operator(operator) => Some(operator),
+            TokenKind::Operator(operator) => Some(operator),
             _ => None,
         }
     }
@@ -60,12 +60,12 @@ impl Parser<'_> {
     fn operand(&mut self) -> Parsed<Expression> {
         let first = self.peek();
         let term = match first.kind {
-            Kind::Bang => return self.unary(UnaryOperator::Not),
-            Kind::Operator(BinaryOperator::Subtract) => return self.unary(UnaryOperator::Negate),
-            Kind::Name => self.named()?,
-            Kind::Number => Expression::literal(self.number()?, self.span(first)),
-            Kind::Open(bracket @ (Bracket::Quote | Bracket::Heredoc)) => self.string(bracket)?,
-            Kind::Open(bracket @ (Bracket::Round | Bracket::Square | Bracket::Curly)) => {
+            TokenKind::Bang => return self.unary(UnaryOperator::Not),
+            TokenKind::Operator(BinaryOperator::Subtract) => return self.unary(UnaryOperator::Negate),
+            TokenKind::Name => self.named()?,
+            TokenKind::Number => Expression::literal(self.number()?, self.span(first)),
+            TokenKind::Open(bracket @ (Bracket::Quote | Bracket::Heredoc)) => self.string(bracket)?,
+            TokenKind::Open(bracket @ (Bracket::Round | Bracket::Square | Bracket::Curly)) => {
                 self.advance();
                 let kind = self.with_newlines(Newlines::Ignored, |parser| parser.bracketed(first, bracket))?;
                 Expression::new(kind, self.span_from(first))
@@ -93,7 +93,7 @@ impl Parser<'_> {
 
     fn named(&mut self) -> Parsed<Expression> {
         let first = self.advance();
-        if matches!(self.peek().kind, Kind::Open(Bracket::Round) | Kind::DoubleColon) {
+        if matches!(self.peek().kind, TokenKind::Open(Bracket::Round) | TokenKind::DoubleColon) {
             return self.call(first);
         }
         let value = match self.text(first) {
@@ -108,15 +108,15 @@ impl Parser<'_> {
     fn call(&mut self, first: Token) -> Parsed<Expression> {
         const HINT: &str = "A provider's function is called as provider::NAME::FUNCTION(…).";
         let mut name = self.text(first).to_owned();
-        while self.take(Kind::DoubleColon).is_some() {
-            let part = self.expect(Kind::Name, "a function name", HINT)?;
+        while self.take(TokenKind::DoubleColon).is_some() {
+            let part = self.expect(TokenKind::Name, "a function name", HINT)?;
             name.extend(["::", self.text(part)]);
         }
         let name = Spanned { value: name.into(), span: self.span_from(first) };
-        let open = self.expect(Kind::Open(Bracket::Round), "(", HINT)?;
+        let open = self.expect(TokenKind::Open(Bracket::Round), "(", HINT)?;
         let call = self.with_newlines(Newlines::Ignored, |parser| {
             let arguments = parser.comma_separated(Bracket::Round)?;
-            let expands_last = parser.take(Kind::Ellipsis).is_some();
+            let expands_last = parser.take(TokenKind::Ellipsis).is_some();
             let hint = if expands_last {
                 "Only the last argument can be expanded."
             } else {
@@ -130,9 +130,9 @@ impl Parser<'_> {
 
     fn comma_separated(&mut self, bracket: Bracket) -> Parsed<Vec<Expression>> {
         let mut elements = Vec::new();
-        while self.peek().kind != Kind::Close(bracket) {
+        while self.peek().kind != TokenKind::Close(bracket) {
             elements.push(self.expression()?);
-            if self.take(Kind::Comma).is_none() {
+            if self.take(TokenKind::Comma).is_none() {
                 break;
             }
         }
@@ -142,7 +142,7 @@ impl Parser<'_> {
     fn bracketed(&mut self, open: Token, bracket: Bracket) -> Parsed<ExpressionKind> {
         if bracket == Bracket::Round {
             let inner = self.expression()?;
-            self.expect(Kind::Close(bracket), ")", "Close the parenthesis. For a list, use square brackets.")?;
+            self.expect(TokenKind::Close(bracket), ")", "Close the parenthesis. For a list, use square brackets.")?;
             Ok(ExpressionKind::Parenthesized(inner))
         } else if self.take_keyword("for") {
             self.for_expression(bracket)
@@ -159,16 +159,16 @@ impl Parser<'_> {
         let mut items = Vec::new();
         loop {
             self.skip_newlines();
-            if self.take(Kind::Close(Bracket::Curly)).is_some() {
+            if self.take(TokenKind::Close(Bracket::Curly)).is_some() {
                 return Ok(ExpressionKind::Object(items));
             }
             let key = self.object_key()?;
-            if self.take(Kind::Equals).or_else(|| self.take(Kind::Colon)).is_none() {
+            if self.take(TokenKind::Equals).or_else(|| self.take(TokenKind::Colon)).is_none() {
                 return Err(self.expected_within(open, "=", "Write each item of an object as KEY = VALUE."));
             }
             items.push(ObjectItem { key, value: self.expression()? });
-            let separated = self.take(Kind::Comma).is_some()
-                || matches!(self.peek().kind, Kind::Newline | Kind::Close(Bracket::Curly));
+            let separated = self.take(TokenKind::Comma).is_some()
+                || matches!(self.peek().kind, TokenKind::Newline | TokenKind::Close(Bracket::Curly));
             if !separated && self.dialect != Dialect::Lenient {
                 let hint = "Separate the items of an object with commas or line breaks.";
                 return Err(self.expected_within(open, "a comma, a line break or }", hint));
@@ -178,7 +178,9 @@ impl Parser<'_> {
 
     fn object_key(&mut self) -> Parsed<Expression> {
         let first = self.peek();
-        if first.kind == Kind::Name && matches!(self.tokens[self.next + 1].kind, Kind::Equals | Kind::Colon) {
+        if first.kind == TokenKind::Name
+            && matches!(self.tokens[self.next + 1].kind, TokenKind::Equals | TokenKind::Colon)
+        {
             self.advance();
             return Ok(Expression::literal(Value::string(self.text(first)), self.span(first)));
         }
@@ -188,11 +190,11 @@ impl Parser<'_> {
     /// Reads what follows the keyword `for`, up to the end of the collection.
     pub fn loop_header(&mut self, hint: &str) -> Parsed<LoopHeader> {
         let variable = |parser: &mut Self| {
-            parser.expect(Kind::Name, "a variable name after \"for\"", hint).map(|name| parser.text(name).into())
+            parser.expect(TokenKind::Name, "a variable name after \"for\"", hint).map(|name| parser.text(name).into())
         };
         let first = variable(self)?;
         let (key_name, value_name) =
-            if self.take(Kind::Comma).is_some() { (Some(first), variable(self)?) } else { (None, first) };
+            if self.take(TokenKind::Comma).is_some() { (Some(first), variable(self)?) } else { (None, first) };
         if !self.take_keyword("in") {
             return Err(self.expected("\"in\"", hint));
         }
@@ -201,13 +203,13 @@ impl Parser<'_> {
 
     fn for_expression(&mut self, bracket: Bracket) -> Parsed<ExpressionKind> {
         let header = self.loop_header(FOR_FORMS)?;
-        self.expect(Kind::Colon, ":", FOR_FORMS)?;
+        self.expect(TokenKind::Colon, ":", FOR_FORMS)?;
         let first = self.expression()?;
         let (key, value) =
-            if self.take(Kind::Arrow).is_some() { (Some(first), self.expression()?) } else { (None, first) };
-        let ellipsis = self.take(Kind::Ellipsis).map(|token| self.span(token));
+            if self.take(TokenKind::Arrow).is_some() { (Some(first), self.expression()?) } else { (None, first) };
+        let ellipsis = self.take(TokenKind::Ellipsis).map(|token| self.span(token));
         let condition = if self.take_keyword("if") { Some(self.expression()?) } else { None };
-        self.expect(Kind::Close(bracket), "the end of the \"for\" expression", FOR_FORMS)?;
+        self.expect(TokenKind::Close(bracket), "the end of the \"for\" expression", FOR_FORMS)?;
 
         let (span, detail) = match (bracket, &key, &ellipsis) {
             (Bracket::Curly, None, _) => (value.span(), "In braces it builds an object, so each value needs a key."),

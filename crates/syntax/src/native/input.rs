@@ -1,3 +1,5 @@
+//! The text that the scanner reads, and the way from its offsets to spans.
+
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use terrane_diagnostic::Diagnostic;
 
 use super::input::Input;
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::BinaryOperator as Op;
 use crate::{MAX_MISTAKES, characters, continues_identifier, starts_identifier};
 
@@ -45,7 +45,7 @@ pub(crate) fn tokenize(input: &Input, dialect: Dialect) -> (Vec<Token>, Vec<Diag
             Mode::Template => lexer.template(),
         }
     }
-    lexer.emit(Kind::End, 0);
+    lexer.emit(TokenKind::End, 0);
     (lexer.tokens, lexer.mistakes)
 }
 
@@ -67,18 +67,18 @@ impl<'a> Lexer<'a> {
         &self.text[self.at..]
     }
 
-    fn emit(&mut self, kind: Kind, length: usize) {
+    fn emit(&mut self, kind: TokenKind, length: usize) {
         self.tokens.push(Token { kind, start: self.at as u32, end: (self.at + length) as u32 });
         self.at += length;
     }
 
     fn enter(&mut self, bracket: Bracket, length: usize, mode: Mode<'a>) {
-        self.emit(Kind::Open(bracket), length);
+        self.emit(TokenKind::Open(bracket), length);
         self.outer_modes.push(std::mem::replace(&mut self.mode, mode));
     }
 
     fn leave(&mut self, bracket: Bracket, length: usize) {
-        self.emit(Kind::Close(bracket), length);
+        self.emit(TokenKind::Close(bracket), length);
         self.mode = self.outer_modes.pop().unwrap_or(Mode::Code(0));
     }
 
@@ -92,7 +92,7 @@ impl<'a> Lexer<'a> {
 
     fn refuse(&mut self, length: usize, mistake: Diagnostic) {
         self.report(0, length, mistake);
-        self.emit(Kind::Invalid, length);
+        self.emit(TokenKind::Invalid, length);
     }
 
     fn code(&mut self, braces: usize) {
@@ -100,26 +100,26 @@ impl<'a> Lexer<'a> {
         let in_sequence = braces == 0 && !self.outer_modes.is_empty();
         match rest.as_bytes() {
             [b' ' | b'\t', ..] => self.at += rest.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count(),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.emit(Kind::Name, name_length(rest)),
-            [b'0'..=b'9', ..] => self.emit(Kind::Number, number_length(rest.as_bytes())),
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.emit(TokenKind::Name, name_length(rest)),
+            [b'0'..=b'9', ..] => self.emit(TokenKind::Number, number_length(rest.as_bytes())),
             [b'"', ..] => self.enter(Bracket::Quote, 1, Mode::Quoted),
             [b'#', ..] | [b'/', b'/', ..] => self.line_comment(),
             [b'/', b'*', ..] => match rest[2..].find("*/") {
-                Some(inside) => self.emit(Kind::BlockComment, inside + 4),
+                Some(inside) => self.emit(TokenKind::BlockComment, inside + 4),
                 None => {
                     self.report(0, 2, characters::unclosed_comment());
-                    self.emit(Kind::Invalid, rest.len());
+                    self.emit(TokenKind::Invalid, rest.len());
                 }
             },
             [b'}', ..] if in_sequence => self.leave(Bracket::Sequence, 1),
             [b'~', b'}', ..] if in_sequence => self.leave(Bracket::Sequence, 2),
             [b'{', ..] => {
                 self.mode = Mode::Code(braces + 1);
-                self.emit(Kind::Open(Bracket::Curly), 1);
+                self.emit(TokenKind::Open(Bracket::Curly), 1);
             }
             [b'}', ..] => {
                 self.mode = Mode::Code(braces.saturating_sub(1));
-                self.emit(Kind::Close(Bracket::Curly), 1);
+                self.emit(TokenKind::Close(Bracket::Curly), 1);
             }
             [b'<', b'<', ..] => match heredoc_opening(rest) {
                 Some((marker, length)) => self.enter(Bracket::Heredoc, length, Mode::Heredoc(marker)),
@@ -127,7 +127,7 @@ impl<'a> Lexer<'a> {
             },
             bytes => match (symbol(bytes), rest.chars().next().unwrap_or_default()) {
                 (Some((kind, length)), _) => self.emit(kind, length),
-                (None, first) if starts_identifier(first) => self.emit(Kind::Name, name_length(rest)),
+                (None, first) if starts_identifier(first) => self.emit(TokenKind::Name, name_length(rest)),
                 (None, first) => self.refuse(first.len_utf8(), characters::unexpected(first, self.input.source)),
             },
         }
@@ -141,7 +141,7 @@ impl<'a> Lexer<'a> {
         {
             self.report(offset, 1, characters::unexpected('\r', self.input.source));
         }
-        self.emit(Kind::LineComment, comment.len());
+        self.emit(TokenKind::LineComment, comment.len());
     }
 
     fn quoted(&mut self) {
@@ -178,40 +178,40 @@ impl<'a> Lexer<'a> {
         {
             self.report(offset, char::REPLACEMENT_CHARACTER.len_utf8(), characters::not_text());
         }
-        self.emit(Kind::Text, length);
+        self.emit(TokenKind::Text, length);
     }
 }
 
-fn symbol(bytes: &[u8]) -> Option<(Kind, usize)> {
+fn symbol(bytes: &[u8]) -> Option<(TokenKind, usize)> {
     Some(match bytes {
-        [b'\n', ..] => (Kind::Newline, 1),
-        [b'\r', b'\n', ..] => (Kind::Newline, 2),
-        [b'.', b'.', b'.', ..] => (Kind::Ellipsis, 3),
-        [b'=', b'=', ..] => (Kind::Operator(Op::Equal), 2),
-        [b'!', b'=', ..] => (Kind::Operator(Op::NotEqual), 2),
-        [b'<', b'=', ..] => (Kind::Operator(Op::LessOrEqual), 2),
-        [b'>', b'=', ..] => (Kind::Operator(Op::GreaterOrEqual), 2),
-        [b'&', b'&', ..] => (Kind::Operator(Op::And), 2),
-        [b'|', b'|', ..] => (Kind::Operator(Op::Or), 2),
-        [b'=', b'>', ..] => (Kind::Arrow, 2),
-        [b':', b':', ..] => (Kind::DoubleColon, 2),
-        [b'<', ..] => (Kind::Operator(Op::Less), 1),
-        [b'>', ..] => (Kind::Operator(Op::Greater), 1),
-        [b'+', ..] => (Kind::Operator(Op::Add), 1),
-        [b'-', ..] => (Kind::Operator(Op::Subtract), 1),
-        [b'*', ..] => (Kind::Operator(Op::Multiply), 1),
-        [b'/', ..] => (Kind::Operator(Op::Divide), 1),
-        [b'%', ..] => (Kind::Operator(Op::Remainder), 1),
-        [b'!', ..] => (Kind::Bang, 1),
-        [b'=', ..] => (Kind::Equals, 1),
-        [b'?', ..] => (Kind::Question, 1),
-        [b':', ..] => (Kind::Colon, 1),
-        [b',', ..] => (Kind::Comma, 1),
-        [b'.', ..] => (Kind::Dot, 1),
-        [b'(', ..] => (Kind::Open(Bracket::Round), 1),
-        [b')', ..] => (Kind::Close(Bracket::Round), 1),
-        [b'[', ..] => (Kind::Open(Bracket::Square), 1),
-        [b']', ..] => (Kind::Close(Bracket::Square), 1),
+        [b'\n', ..] => (TokenKind::Newline, 1),
+        [b'\r', b'\n', ..] => (TokenKind::Newline, 2),
+        [b'.', b'.', b'.', ..] => (TokenKind::Ellipsis, 3),
+        [b'=', b'=', ..] => (TokenKind::Operator(Op::Equal), 2),
+        [b'!', b'=', ..] => (TokenKind::Operator(Op::NotEqual), 2),
+        [b'<', b'=', ..] => (TokenKind::Operator(Op::LessOrEqual), 2),
+        [b'>', b'=', ..] => (TokenKind::Operator(Op::GreaterOrEqual), 2),
+        [b'&', b'&', ..] => (TokenKind::Operator(Op::And), 2),
+        [b'|', b'|', ..] => (TokenKind::Operator(Op::Or), 2),
+        [b'=', b'>', ..] => (TokenKind::Arrow, 2),
+        [b':', b':', ..] => (TokenKind::DoubleColon, 2),
+        [b'<', ..] => (TokenKind::Operator(Op::Less), 1),
+        [b'>', ..] => (TokenKind::Operator(Op::Greater), 1),
+        [b'+', ..] => (TokenKind::Operator(Op::Add), 1),
+        [b'-', ..] => (TokenKind::Operator(Op::Subtract), 1),
+        [b'*', ..] => (TokenKind::Operator(Op::Multiply), 1),
+        [b'/', ..] => (TokenKind::Operator(Op::Divide), 1),
+        [b'%', ..] => (TokenKind::Operator(Op::Remainder), 1),
+        [b'!', ..] => (TokenKind::Bang, 1),
+        [b'=', ..] => (TokenKind::Equals, 1),
+        [b'?', ..] => (TokenKind::Question, 1),
+        [b':', ..] => (TokenKind::Colon, 1),
+        [b',', ..] => (TokenKind::Comma, 1),
+        [b'.', ..] => (TokenKind::Dot, 1),
+        [b'(', ..] => (TokenKind::Open(Bracket::Round), 1),
+        [b')', ..] => (TokenKind::Close(Bracket::Round), 1),
+        [b'[', ..] => (TokenKind::Open(Bracket::Square), 1),
+        [b']', ..] => (TokenKind::Close(Bracket::Square), 1),
         _ => return None,
     })
 }

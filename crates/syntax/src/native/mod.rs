@@ -21,7 +21,7 @@ use crate::{Body, Expression};
 use input::Input;
 use lexer::Dialect;
 use parser::Parser;
-pub(crate) use token::{Bracket, Kind, Token};
+pub(crate) use token::{Bracket, Token, TokenKind};
 
 pub(crate) fn file(source: &Arc<Source>, sink: &Sink) -> Body {
     Parser::new(Input::whole(source), Dialect::Code).file(sink)

@@ -6,7 +6,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Span, Spanned};
 
 use super::input::Input;
 use super::lexer::{Dialect, tokenize};
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::{Expression, MAX_NESTING, characters};
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
@@ -34,10 +34,10 @@ impl<'a> Parser<'a> {
     pub fn new(input: Input<'a>, dialect: Dialect) -> Parser<'a> {
         let (mut tokens, mistakes) = tokenize(&input, dialect);
         tokens.retain_mut(|token| {
-            if token.kind == Kind::LineComment {
-                token.kind = Kind::Newline;
+            if token.kind == TokenKind::LineComment {
+                token.kind = TokenKind::Newline;
             }
-            token.kind != Kind::BlockComment
+            token.kind != TokenKind::BlockComment
         });
         let newlines = if dialect == Dialect::Lenient { Newlines::Ignored } else { Newlines::Separate };
         Parser { input, dialect, tokens, next: 0, newlines, depth: 0, mistakes, lost: false }
@@ -69,43 +69,43 @@ impl<'a> Parser<'a> {
     }
 
     pub fn skip_newlines(&mut self) {
-        while self.tokens[self.next].kind == Kind::Newline {
+        while self.tokens[self.next].kind == TokenKind::Newline {
             self.next += 1;
         }
     }
 
     pub fn advance(&mut self) -> Token {
         let token = self.peek();
-        self.next += usize::from(token.kind != Kind::End);
+        self.next += usize::from(token.kind != TokenKind::End);
         token
     }
 
-    pub fn take(&mut self, kind: Kind) -> Option<Token> {
+    pub fn take(&mut self, kind: TokenKind) -> Option<Token> {
         (self.peek().kind == kind).then(|| self.advance())
     }
 
     pub fn take_keyword(&mut self, keyword: &str) -> bool {
         let token = self.peek();
-        let found = token.kind == Kind::Name && self.text(token) == keyword;
+        let found = token.kind == TokenKind::Name && self.text(token) == keyword;
         self.next += usize::from(found);
         found
     }
 
-    pub fn expect(&mut self, kind: Kind, expected: &str, hint: &str) -> Parsed<Token> {
+    pub fn expect(&mut self, kind: TokenKind, expected: &str, hint: &str) -> Parsed<Token> {
         self.take(kind).ok_or_else(|| self.expected(expected, hint))
     }
 
     /// Takes the partner of `open`. At the end of the file, the opening is what is reported.
     pub fn expect_close(&mut self, open: Token, bracket: Bracket, expected: &str, hint: &str) -> Parsed<Token> {
-        self.take(Kind::Close(bracket)).ok_or_else(|| self.expected_within(open, expected, hint))
+        self.take(TokenKind::Close(bracket)).ok_or_else(|| self.expected_within(open, expected, hint))
     }
 
     pub fn expected(&mut self, expected: &str, hint: &str) -> Diagnostic {
         let token = self.peek();
         let found = match token.kind {
-            Kind::End => "the end of the text".to_owned(),
-            Kind::Newline => "the end of the line".to_owned(),
-            Kind::Open(Bracket::Quote | Bracket::Heredoc) => "a string".to_owned(),
+            TokenKind::End => "the end of the text".to_owned(),
+            TokenKind::Newline => "the end of the line".to_owned(),
+            TokenKind::Open(Bracket::Quote | Bracket::Heredoc) => "a string".to_owned(),
             _ => format!("{:?}", self.text(token).chars().take(40).collect::<String>()),
         };
         Diagnostic::error(format!("Expected {expected}"))
@@ -115,7 +115,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expected_within(&mut self, open: Token, expected: &str, hint: &str) -> Diagnostic {
-        if self.peek().kind != Kind::End {
+        if self.peek().kind != TokenKind::End {
             return self.expected(expected, hint);
         }
         Diagnostic::error(format!("Unclosed {:?}", self.text(open)))
@@ -134,7 +134,7 @@ impl<'a> Parser<'a> {
 
     /// From the start of `first` to the end of the last token taken.
     pub fn span_from(&self, first: Token) -> Span {
-        let last = self.tokens[..self.next].iter().rfind(|token| token.kind != Kind::Newline).unwrap_or(&first);
+        let last = self.tokens[..self.next].iter().rfind(|token| token.kind != TokenKind::Newline).unwrap_or(&first);
         self.input.span(first.start as usize..last.end.max(first.end) as usize)
     }
 

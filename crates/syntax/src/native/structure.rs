@@ -6,7 +6,7 @@ use terrane_diagnostic::{Diagnostic, Sink, Spanned};
 
 use super::lexer::Dialect;
 use super::parser::{Parsed, Parser};
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::body::without_repeats;
 use crate::{Attribute, Block, Body, Content, MAX_MISTAKES, MAX_NESTING, characters};
 
@@ -25,12 +25,12 @@ impl Parser<'_> {
         while self.mistakes.len() < MAX_MISTAKES {
             self.skip_newlines();
             match (self.peek().kind, open) {
-                (Kind::End, None) => break,
-                (Kind::Close(Bracket::Curly), Some(_)) => {
+                (TokenKind::End, None) => break,
+                (TokenKind::Close(Bracket::Curly), Some(_)) => {
                     self.advance();
                     break;
                 }
-                (Kind::End, Some(open)) => {
+                (TokenKind::End, Some(open)) => {
                     self.report_unless_lost(self.unclosed_block(open));
                     break;
                 }
@@ -68,12 +68,12 @@ impl Parser<'_> {
         for (index, token) in self.tokens.iter().enumerate().skip(start) {
             self.next = index;
             match token.kind {
-                Kind::Open(bracket) => open.push(bracket),
-                Kind::Close(bracket) if open.last() == Some(&bracket) => drop(open.pop()),
-                Kind::Close(Bracket::Curly) if open.is_empty() && in_block && index > start => return,
-                Kind::Close(_) => self.lost |= open.pop().is_some(),
-                Kind::Invalid => self.lost |= open.last() == Some(&Bracket::Quote),
-                Kind::Newline if open.is_empty() && index >= failed_at => return,
+                TokenKind::Open(bracket) => open.push(bracket),
+                TokenKind::Close(bracket) if open.last() == Some(&bracket) => drop(open.pop()),
+                TokenKind::Close(Bracket::Curly) if open.is_empty() && in_block && index > start => return,
+                TokenKind::Close(_) => self.lost |= open.pop().is_some(),
+                TokenKind::Invalid => self.lost |= open.last() == Some(&Bracket::Quote),
+                TokenKind::Newline if open.is_empty() && index >= failed_at => return,
                 _ => {}
             }
         }
@@ -82,7 +82,7 @@ impl Parser<'_> {
 
     fn item(&mut self, content: &mut Content, depth: usize) -> Parsed<()> {
         let name = self.item_name()?;
-        if self.take(Kind::Equals).is_some() {
+        if self.take(TokenKind::Equals).is_some() {
             content.attributes.push(Attribute { name, value: self.expression()? });
         } else {
             content.blocks.push(self.block(name, depth)?);
@@ -93,12 +93,12 @@ impl Parser<'_> {
     fn item_name(&mut self) -> Parsed<Spanned<Arc<str>>> {
         let token = self.peek();
         match token.kind {
-            Kind::Name => {
+            TokenKind::Name => {
                 self.advance();
                 Ok(self.name(token))
             }
-            Kind::Open(Bracket::Quote) if self.dialect == Dialect::Lenient => self.quoted_label(),
-            Kind::Open(Bracket::Quote) => Err(Diagnostic::error("Invalid argument name")
+            TokenKind::Open(Bracket::Quote) if self.dialect == Dialect::Lenient => self.quoted_label(),
+            TokenKind::Open(Bracket::Quote) => Err(Diagnostic::error("Invalid argument name")
                 .at(&self.span(token))
                 .detail("The name of an argument or a block type is not quoted.")
                 .hint("Remove the quotes. For a map, put = before its opening brace.")),
@@ -111,13 +111,13 @@ impl Parser<'_> {
 
     fn end_of_item(&mut self) -> Parsed<()> {
         if self.dialect == Dialect::Lenient {
-            self.take(Kind::Comma);
+            self.take(TokenKind::Comma);
             return Ok(());
         }
         let hint = match self.peek().kind {
-            Kind::Newline | Kind::End => return Ok(()),
-            Kind::Comma => "Remove the comma: arguments are separated by line breaks.",
-            Kind::Close(Bracket::Curly) => "Put the closing brace on a line of its own.",
+            TokenKind::Newline | TokenKind::End => return Ok(()),
+            TokenKind::Comma => "Remove the comma: arguments are separated by line breaks.",
+            TokenKind::Close(Bracket::Curly) => "Put the closing brace on a line of its own.",
             _ => "Put each argument and block on a line of its own. Text that is a string needs quotes around it.",
         };
         Err(self.expected("the end of the line", hint))
@@ -128,18 +128,19 @@ impl Parser<'_> {
         let open = loop {
             let token = self.peek();
             match token.kind {
-                Kind::Open(Bracket::Curly) => break self.advance(),
-                Kind::Open(Bracket::Quote) => labels.push(self.quoted_label()?),
-                Kind::Name => labels.push(self.item_name()?),
+                TokenKind::Open(Bracket::Curly) => break self.advance(),
+                TokenKind::Open(Bracket::Quote) => labels.push(self.quoted_label()?),
+                TokenKind::Name => labels.push(self.item_name()?),
                 _ if labels.is_empty() => return Err(neither_argument_nor_block(&type_name)),
-                Kind::Equals => return Err(self.expected("{", "Remove the equals sign: a block has none.")),
+                TokenKind::Equals => return Err(self.expected("{", "Remove the equals sign: a block has none.")),
                 _ => return Err(self.expected("{", "Open the block on the line of its type and labels.")),
             }
         };
         if depth >= MAX_NESTING {
             return Err(characters::too_deep().at(&self.span(open)).hint("Flatten the blocks."));
         }
-        let spans_lines = matches!(self.peek().kind, Kind::Newline | Kind::End | Kind::Close(Bracket::Curly));
+        let spans_lines =
+            matches!(self.peek().kind, TokenKind::Newline | TokenKind::End | TokenKind::Close(Bracket::Curly));
         let content = if spans_lines || self.dialect == Dialect::Lenient {
             self.items(Some(open), depth + 1)
         } else {
@@ -151,7 +152,7 @@ impl Parser<'_> {
     fn one_line_content(&mut self, open: Token) -> Parsed<Content> {
         const HINT: &str = "A block on one line holds one argument at most. Start a new line after its opening brace.";
         let name = self.item_name()?;
-        self.expect(Kind::Equals, "=", HINT)?;
+        self.expect(TokenKind::Equals, "=", HINT)?;
         let attribute = Attribute { name, value: self.expression()? };
         self.expect_close(open, Bracket::Curly, "}", HINT)?;
         Ok(Content { attributes: vec![attribute], blocks: Vec::new() })
@@ -159,8 +160,12 @@ impl Parser<'_> {
 
     fn quoted_label(&mut self) -> Parsed<Spanned<Arc<str>>> {
         let open = self.advance();
-        let text = self.take(Kind::Text).map(|token| self.unescape(token, true)).unwrap_or_default();
-        self.expect(Kind::Close(Bracket::Quote), "the end of the label", "A label is plain text, with no ${ or %{.")?;
+        let text = self.take(TokenKind::Text).map(|token| self.unescape(token, true)).unwrap_or_default();
+        self.expect(
+            TokenKind::Close(Bracket::Quote),
+            "the end of the label",
+            "A label is plain text, with no ${ or %{.",
+        )?;
         Ok(Spanned { value: text.into(), span: self.span_from(open) })
     }
 }

@@ -8,7 +8,7 @@ use terrane_value::Value;
 
 use super::lexer::Dialect;
 use super::parser::{Newlines, Parsed, Parser};
-use super::token::{Bracket, Kind, Token};
+use super::token::{Bracket, Token, TokenKind};
 use crate::{Expression, ExpressionKind, LoopHeader, TemplatePart};
 
 enum Piece {
@@ -31,7 +31,7 @@ impl Parser<'_> {
     pub fn string(&mut self, bracket: Bracket) -> Parsed<Expression> {
         let open = self.advance();
         let mut pieces = self.pieces(Some(bracket))?;
-        let close = self.take(Kind::Close(bracket)).ok_or_else(|| self.unterminated(open))?;
+        let close = self.take(TokenKind::Close(bracket)).ok_or_else(|| self.unterminated(open))?;
         if self.text(open).starts_with("<<-") {
             remove_common_indent(&mut pieces);
         }
@@ -69,13 +69,13 @@ impl Parser<'_> {
     }
 
     fn piece(&mut self, quoted: bool) -> Parsed<Option<Piece>> {
-        if let Some(token) = self.take(Kind::Text) {
+        if let Some(token) = self.take(TokenKind::Text) {
             return Ok(Some(Piece::Text(self.stripped_text(token, quoted))));
         }
-        let Some(open) = self.take(Kind::Open(Bracket::Sequence)) else { return Ok(None) };
+        let Some(open) = self.take(TokenKind::Open(Bracket::Sequence)) else { return Ok(None) };
         let piece = if self.text(open).starts_with('$') { Piece::Value(self.expression()?) } else { self.directive()? };
         let hint = "Close the sequence with }. To keep ${ or %{ as text, write $${ or %%{.";
-        if quoted && self.peek().kind == Kind::Open(Bracket::Quote) {
+        if quoted && self.peek().kind == TokenKind::Open(Bracket::Quote) {
             return Err(self.expected("} before the end of the string", hint).at(&self.span(open)));
         }
         self.expect_close(open, Bracket::Sequence, "}", hint)?;
@@ -87,8 +87,8 @@ impl Parser<'_> {
         let strips = |index: usize, kind| {
             self.tokens.get(index).is_some_and(|it| it.kind == kind && self.text(*it).contains('~'))
         };
-        let strips_start = strips(self.next.wrapping_sub(2), Kind::Close(Bracket::Sequence));
-        let strips_end = strips(self.next, Kind::Open(Bracket::Sequence));
+        let strips_start = strips(self.next.wrapping_sub(2), TokenKind::Close(Bracket::Sequence));
+        let strips_end = strips(self.next, TokenKind::Open(Bracket::Sequence));
         let mut text = self.unescape(token, quoted);
         if strips_end {
             text.truncate(text.trim_end().len());

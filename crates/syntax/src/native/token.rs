@@ -1,16 +1,18 @@
+//! The tokens of the native syntax.
+
 use std::ops::Range;
 
 use crate::BinaryOperator;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub start: u32,
     pub end: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum TokenKind {
     Name,
     Number,
     Operator(BinaryOperator),

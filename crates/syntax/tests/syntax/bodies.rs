@@ -1,3 +1,5 @@
+//! Native and JSON bodies read alike.
+
 use terrane_diagnostic::{Sink, Source};
 use terrane_syntax::{Body, BodySchema, parse_lenient_file};
 

@@ -1,3 +1,5 @@
+//! The formatter gives Terraform's layout, and never changes a meaning.
+
 use terrane_diagnostic::Source;
 
 fn format(text: &str) -> String {

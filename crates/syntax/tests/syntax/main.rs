@@ -1,3 +1,5 @@
+//! Tests of the parsers and the formatter, and what they share.
+
 mod bodies;
 mod formatting;
 mod mistakes;

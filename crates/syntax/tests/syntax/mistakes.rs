@@ -1,3 +1,5 @@
+//! Where mistakes are reported, and how reading goes on after them.
+
 use terrane_diagnostic::{Sink, Source};
 use terrane_syntax::{format, parse_expression, parse_file};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, counted};
-use terrane_install::{Store, StoredPackage};
+use terrane_install::{PackageStore, StoredPackage};
 use terrane_operation::Folder;
 
 use crate::app::App;
@@ -33,12 +33,13 @@ enum Command {
 
 impl Cache {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let folder = Folder::open(&app.invocation_without_variables());
+        // Mistakes in the user's settings are reported here as by every other command.
+        Folder::open(&app.invocation_without_variables());
         app.checkpoint()?;
-        let Some(cache_dir) = folder.install.cli.cache_dir else {
+        let Some(cache_dir) = app.environment.cache_folder() else {
             return Err(app.fail(Diagnostic::error("There is no cache folder").hint("Set HOME or XDG_CACHE_HOME.")));
         };
-        let store = Store::in_cache(&cache_dir);
+        let store = PackageStore::in_cache(&cache_dir);
         match self.command {
             None => {
                 for package in store.packages() {

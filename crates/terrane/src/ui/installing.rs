@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::HumanBytes;
 use parking_lot::Mutex;
-use terrane_install::{Event, Trust};
+use terrane_install::{InstallEvent, Trust};
 
 use super::Ui;
 
@@ -17,7 +17,7 @@ type Transfers = BTreeMap<String, (u64, Option<u64>)>;
 
 impl Ui {
     /// Prints a line for each event, and on a terminal keeps a bar for each download below them.
-    pub fn installing(&self) -> impl Fn(Event<'_>) + Sync {
+    pub fn installing(&self) -> impl Fn(InstallEvent<'_>) + Sync {
         let under_way = Mutex::new((Transfers::new(), Instant::now()));
         move |event| {
             if let Some(line) = line(&event) {
@@ -28,11 +28,11 @@ impl Ui {
             }
             let (transfers, drawn) = &mut *under_way.lock();
             let is_due = match event {
-                Event::Transfer { name, received, total } => {
+                InstallEvent::Transfer { name, received, total } => {
                     let is_new = transfers.insert(name.to_owned(), (received, total)).is_none();
                     is_new || drawn.elapsed() >= REDRAW
                 }
-                Event::TransferEnded { name } => transfers.remove(name).is_some(),
+                InstallEvent::TransferEnded { name } => transfers.remove(name).is_some(),
                 _ => false,
             };
             if is_due {
@@ -43,33 +43,35 @@ impl Ui {
     }
 }
 
-fn line(event: &Event<'_>) -> Option<String> {
+fn line(event: &InstallEvent<'_>) -> Option<String> {
     Some(match *event {
-        Event::BuiltIn(provider) => format!("- {} is built in to Terrane", provider.short()),
-        Event::Overridden(provider) => format!("- {} is overridden, so it is not installed", provider.short()),
-        Event::Finding(provider, wanted) if wanted.is_empty() => {
+        InstallEvent::BuiltIn(provider) => format!("- {} is built in to Terrane", provider.short()),
+        InstallEvent::Overridden(provider) => format!("- {} is overridden, so it is not installed", provider.short()),
+        InstallEvent::Finding(provider, wanted) if wanted.is_empty() => {
             format!("- Finding latest version of {}...", provider.short())
         }
-        Event::Finding(provider, wanted) => format!("- Finding {} versions matching \"{wanted}\"...", provider.short()),
-        Event::Reusing(provider) => {
+        InstallEvent::Finding(provider, wanted) => {
+            format!("- Finding {} versions matching \"{wanted}\"...", provider.short())
+        }
+        InstallEvent::Reusing(provider) => {
             format!("- Reusing previous version of {} from the dependency lock file", provider.short())
         }
-        Event::AlreadyInstalled(provider, version) => {
+        InstallEvent::AlreadyInstalled(provider, version) => {
             format!("- Using previously-installed {} v{version}", provider.short())
         }
-        Event::Installing(provider, version) => format!("- Installing {} v{version}...", provider.short()),
-        Event::Installed(provider, version, trust) => {
+        InstallEvent::Installing(provider, version) => format!("- Installing {} v{version}...", provider.short()),
+        InstallEvent::Installed(provider, version, trust) => {
             format!("- Installed {} v{version} ({})", provider.short(), voucher(trust))
         }
-        Event::Retrieved(provider, version, platform, trust) => {
+        InstallEvent::Retrieved(provider, version, platform, trust) => {
             format!("- Retrieved {} {version} for {platform} ({})", provider.short(), voucher(trust))
         }
-        Event::ModuleDownloading { key, source, version: None } => format!("Downloading {source} for {key}..."),
-        Event::ModuleDownloading { key, source, version: Some(version) } => {
+        InstallEvent::ModuleDownloading { key, source, version: None } => format!("Downloading {source} for {key}..."),
+        InstallEvent::ModuleDownloading { key, source, version: Some(version) } => {
             format!("Downloading {source} {version} for {key}...")
         }
-        Event::ModuleInstalled { key, folder } => format!("- {key} in {}", folder.display()),
-        Event::Transfer { .. } | Event::TransferEnded { .. } => return None,
+        InstallEvent::ModuleInstalled { key, folder } => format!("- {key} in {}", folder.display()),
+        InstallEvent::Transfer { .. } | InstallEvent::TransferEnded { .. } => return None,
     })
 }
 

@@ -1,7 +1,7 @@
 //! Plays each file under `tests/scenarios` with the real binary, and compares what happens with the transcript at the
 //! end of the file. `CONTRIBUTING.md` describes the format.
 
-#![expect(clippy::disallowed_methods, reason = "the harness raises no limit")]
+#![expect(clippy::disallowed_methods, reason = "the harness is no run: it reads its own process, and raises no limit")]
 
 mod lab;
 mod mask;

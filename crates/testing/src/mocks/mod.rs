@@ -178,7 +178,7 @@ fn stand_in(
             .schema(&address.source)
             .and_then(|schema| decode_body(&block.body, &schema.provider().block, scope));
         return StandIn {
-            settings: ProviderOverride::Settings(settings.map_err(Into::into)),
+            settings: ProviderOverride::Settings(settings),
             overrides: Vec::new(),
             defaults: BTreeMap::new(),
         };

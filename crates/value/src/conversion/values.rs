@@ -3,7 +3,7 @@
 use super::Strictness::{self, Fallible, Lossless};
 use super::possible::{check, map_element, mixed_elements, required_but_have, sequence_element};
 use super::unify::unify;
-use crate::{Entries, Kind, Marks, Number, ObjectType, PathStep, Refinements, Type, Value, ValueError};
+use crate::{Entries, Marks, Number, ObjectType, PathStep, Refinements, Type, Value, ValueError, ValueKind};
 
 type Converted = Result<Value, ValueError>;
 
@@ -12,22 +12,25 @@ pub(super) fn apply(value: &Value, wanted: &Type) -> Converted {
         return Ok(value.clone());
     }
     let converted = match (value.kind(), wanted) {
-        (Kind::Null, _) => Value::null(resolve(value.ty(), &wanted.without_optional())),
-        (Kind::Unknown, _) => convert_unknown(value, wanted),
-        (Kind::Bool(value), Type::String) => Value::string(value.to_string()),
-        (Kind::Number(number), Type::String) => Value::string(number.to_string()),
-        (Kind::String(text), Type::Number) => Number::parse(text)?.into(),
-        (Kind::String(text), Type::Bool) => parse_bool(text)?.into(),
-        (Kind::Tuple(items), Type::Tuple(types)) => Value::tuple(convert_items(items, types.iter())?),
-        (Kind::Set(items), Type::List(_)) if value.has_unknown() && items.len() > 1 => {
+        (ValueKind::Null, _) => Value::null(resolve(value.ty(), &wanted.without_optional())),
+        (ValueKind::Unknown, _) => convert_unknown(value, wanted),
+        (ValueKind::Bool(value), Type::String) => Value::string(value.to_string()),
+        (ValueKind::Number(number), Type::String) => Value::string(number.to_string()),
+        (ValueKind::String(text), Type::Number) => Number::parse(text)?.into(),
+        (ValueKind::String(text), Type::Bool) => parse_bool(text)?.into(),
+        (ValueKind::Tuple(items), Type::Tuple(types)) => Value::tuple(convert_items(items, types.iter())?),
+        (ValueKind::Set(items), Type::List(_)) if value.has_unknown() && items.len() > 1 => {
             // Unknown elements may merge, so neither the length nor the order is certain.
             Value::unknown(resolve(value.ty(), &wanted.without_optional()))
         }
-        (Kind::List(items) | Kind::Set(items) | Kind::Tuple(items), Type::List(element) | Type::Set(element)) => {
-            to_sequence(value.ty(), items, wanted, element)?
+        (
+            ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items),
+            Type::List(element) | Type::Set(element),
+        ) => to_sequence(value.ty(), items, wanted, element)?,
+        (ValueKind::Map(entries) | ValueKind::Object(entries), Type::Map(element)) => {
+            to_map(value.ty(), entries, element)?
         }
-        (Kind::Map(entries) | Kind::Object(entries), Type::Map(element)) => to_map(value.ty(), entries, element)?,
-        (Kind::Map(entries) | Kind::Object(entries), Type::Object(object)) => {
+        (ValueKind::Map(entries) | ValueKind::Object(entries), Type::Object(object)) => {
             Value::object_of_type(wanted, to_attributes(value.ty(), entries, object)?)
         }
         _ => return Err(ValueError::new(required_but_have(wanted, value.ty()))),

@@ -7,10 +7,10 @@ use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 
 use super::{Binary, Form, Number, NumberError, PARSED_PRECISION};
 
-type Outcome = Result<Number, NumberError>;
+type Calculated = Result<Number, NumberError>;
 
 impl Number {
-    pub fn add(&self, other: &Self) -> Outcome {
+    pub fn add(&self, other: &Self) -> Calculated {
         let precision = self.precision().max(other.precision());
         if let Some((left, right)) = self.both_small(other)
             && let Some(sum) = left.checked_add(right).and_then(|sum| Self::small(sum, precision))
@@ -27,12 +27,12 @@ impl Number {
         Self::rounded(sum, exponent, precision).within_limit()
     }
 
-    pub fn subtract(&self, other: &Self) -> Outcome {
+    pub fn subtract(&self, other: &Self) -> Calculated {
         self.add(&other.negate())
     }
 
     /// The product widens as far as it needs to stay exact, up to 512 bits.
-    pub fn multiply(&self, other: &Self) -> Outcome {
+    pub fn multiply(&self, other: &Self) -> Calculated {
         let precision = self.precision().max(other.precision());
         if let Some((left, right)) = self.both_small(other)
             && let Some(product) = left.checked_mul(right).filter(|product| *product != 0)
@@ -54,7 +54,7 @@ impl Number {
     }
 
     /// Dividing anything but zero by zero gives an infinity.
-    pub fn divide(&self, other: &Self) -> Outcome {
+    pub fn divide(&self, other: &Self) -> Calculated {
         let precision = self.precision().max(other.precision());
         if self.is_extreme() || other.is_extreme() {
             return Self::from_f64_at(self.class() / other.class(), precision).ok_or(NumberError::UndefinedQuotient);
@@ -79,7 +79,7 @@ impl Number {
     }
 
     /// The remainder has the sign of `self`, and is `self` when `other` is zero.
-    pub fn modulo(&self, other: &Self) -> Outcome {
+    pub fn modulo(&self, other: &Self) -> Calculated {
         let precision = self.precision();
         if other.is_zero() {
             return Ok(self.clone());

@@ -1,3 +1,5 @@
+//! Reads a number from text, keeping every digit that its precision holds.
+
 use std::str::FromStr;
 
 use dashu_int::IBig;

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Data, Kind, Value};
+use super::{Data, Value, ValueKind};
 use crate::{Marks, Refinements, Type};
 
 impl PartialEq for Value {
@@ -47,14 +47,14 @@ impl Eq for Value {}
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self.kind() {
-            Kind::Null | Kind::Unknown => self.is_null().hash(state),
-            Kind::Bool(value) => value.hash(state),
-            Kind::Number(number) if number.is_integer() => number.as_i64().hash(state),
-            Kind::Number(number) => number.to_string().hash(state),
-            Kind::String(text) => text.hash(state),
-            Kind::List(items) | Kind::Tuple(items) => items.hash(state),
-            Kind::Set(_) => self.hash_text().hash(state),
-            Kind::Map(entries) | Kind::Object(entries) => entries.hash(state),
+            ValueKind::Null | ValueKind::Unknown => self.is_null().hash(state),
+            ValueKind::Bool(value) => value.hash(state),
+            ValueKind::Number(number) if number.is_integer() => number.as_i64().hash(state),
+            ValueKind::Number(number) => number.to_string().hash(state),
+            ValueKind::String(text) => text.hash(state),
+            ValueKind::List(items) | ValueKind::Tuple(items) => items.hash(state),
+            ValueKind::Set(_) => self.hash_text().hash(state),
+            ValueKind::Map(entries) | ValueKind::Object(entries) => entries.hash(state),
         }
     }
 }
@@ -76,10 +76,10 @@ impl Value {
     /// The language's `==` without marks; `None` if the answer depends on unknowns.
     pub fn known_equality(&self, other: &Self) -> Option<bool> {
         match (self.kind(), other.kind()) {
-            (Kind::Unknown, Kind::Unknown) => None,
-            (Kind::Unknown, _) => (!self.could_become(other)).then_some(false),
-            (_, Kind::Unknown) => other.known_equality(self),
-            (Kind::Null, _) | (_, Kind::Null) => Some(self.is_null() && other.is_null()),
+            (ValueKind::Unknown, ValueKind::Unknown) => None,
+            (ValueKind::Unknown, _) => (!self.could_become(other)).then_some(false),
+            (_, ValueKind::Unknown) => other.known_equality(self),
+            (ValueKind::Null, _) | (_, ValueKind::Null) => Some(self.is_null() && other.is_null()),
             _ if !self.has_unknown() && !other.has_unknown() => {
                 Some(self.without_marks_deep(Marks::ALL) == other.without_marks_deep(Marks::ALL))
             }
@@ -88,7 +88,7 @@ impl Value {
                 if may_match { None } else { Some(false) }
             }
             _ if self.ty() != other.ty() => Some(false),
-            (Kind::Set(left), Kind::Set(right)) => {
+            (ValueKind::Set(left), ValueKind::Set(right)) => {
                 if left.iter().chain(right).any(Self::is_unknown) {
                     None
                 } else {
@@ -96,7 +96,7 @@ impl Value {
                 }
             }
             _ if self.element_count() != other.element_count() => Some(false),
-            (Kind::Map(left), Kind::Map(right)) => first_difference(
+            (ValueKind::Map(left), ValueKind::Map(right)) => first_difference(
                 left.iter().map(|(key, value)| right.get(key).map_or(Some(false), |other| value.known_equality(other))),
             ),
             _ => first_difference(self.children().zip(other.children()).map(|(a, b)| a.known_equality(b))),

@@ -57,7 +57,7 @@ struct Summary {
 
 /// A view of a value to match on, whatever its marks.
 #[derive(Clone, Copy, Debug)]
-pub enum Kind<'a> {
+pub enum ValueKind<'a> {
     Null,
     Unknown,
     Bool(bool),
@@ -71,18 +71,18 @@ pub enum Kind<'a> {
 }
 
 impl Value {
-    pub fn kind(&self) -> Kind<'_> {
+    pub fn kind(&self) -> ValueKind<'_> {
         match &self.data {
-            Data::Null(_) => Kind::Null,
-            Data::Unknown(_) => Kind::Unknown,
-            Data::Bool(value) => Kind::Bool(*value),
-            Data::Number(number) => Kind::Number(number),
-            Data::String(text) => Kind::String(text),
-            Data::List(list) => Kind::List(&list.contents),
-            Data::Set(set) => Kind::Set(&set.contents),
-            Data::Tuple(tuple) => Kind::Tuple(&tuple.contents),
-            Data::Map(map) => Kind::Map(&map.contents),
-            Data::Object(object) => Kind::Object(&object.contents),
+            Data::Null(_) => ValueKind::Null,
+            Data::Unknown(_) => ValueKind::Unknown,
+            Data::Bool(value) => ValueKind::Bool(*value),
+            Data::Number(number) => ValueKind::Number(number),
+            Data::String(text) => ValueKind::String(text),
+            Data::List(list) => ValueKind::List(&list.contents),
+            Data::Set(set) => ValueKind::Set(&set.contents),
+            Data::Tuple(tuple) => ValueKind::Tuple(&tuple.contents),
+            Data::Map(map) => ValueKind::Map(&map.contents),
+            Data::Object(object) => ValueKind::Object(&object.contents),
         }
     }
 
@@ -272,16 +272,16 @@ impl fmt::Debug for Value {
             return write!(f, "{:?}({:?})", self.marks, self.unmark().0);
         }
         match self.kind() {
-            Kind::Null => write!(f, "null({})", self.ty()),
-            Kind::Unknown if *self.refinements() == Refinements::NONE => write!(f, "unknown({})", self.ty()),
-            Kind::Unknown => write!(f, "unknown({}, {:?})", self.ty(), self.refinements()),
-            Kind::Bool(value) => value.fmt(f),
-            Kind::Number(number) => number.fmt(f),
-            Kind::String(text) => text.fmt(f),
-            Kind::List(items) | Kind::Set(items) => write!(f, "{}{items:?}", self.ty()),
-            Kind::Tuple(items) => items.fmt(f),
-            Kind::Map(entries) => write!(f, "{}{entries:?}", self.ty()),
-            Kind::Object(entries) => entries.fmt(f),
+            ValueKind::Null => write!(f, "null({})", self.ty()),
+            ValueKind::Unknown if *self.refinements() == Refinements::NONE => write!(f, "unknown({})", self.ty()),
+            ValueKind::Unknown => write!(f, "unknown({}, {:?})", self.ty(), self.refinements()),
+            ValueKind::Bool(value) => value.fmt(f),
+            ValueKind::Number(number) => number.fmt(f),
+            ValueKind::String(text) => text.fmt(f),
+            ValueKind::List(items) | ValueKind::Set(items) => write!(f, "{}{items:?}", self.ty()),
+            ValueKind::Tuple(items) => items.fmt(f),
+            ValueKind::Map(entries) => write!(f, "{}{entries:?}", self.ty()),
+            ValueKind::Object(entries) => entries.fmt(f),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Kind, Value};
+use super::{Value, ValueKind};
 use crate::Number;
 use crate::text::push_quoted;
 
@@ -38,19 +38,19 @@ fn has_minus_sign(value: &Value) -> bool {
 
 fn rank(value: &Value) -> u8 {
     match value.kind() {
-        Kind::Null => 2,
-        Kind::Unknown => 1,
+        ValueKind::Null => 2,
+        ValueKind::Unknown => 1,
         _ => 0,
     }
 }
 
 fn compare_primitives(left: &Value, right: &Value) -> Ordering {
     match (left.kind(), right.kind()) {
-        (Kind::String(left), Kind::String(right)) => left.cmp(right),
-        (Kind::Number(left), Kind::Number(right)) => {
+        (ValueKind::String(left), ValueKind::String(right)) => left.cmp(right),
+        (ValueKind::Number(left), ValueKind::Number(right)) => {
             left.compare(right).then(right.has_minus_sign().cmp(&left.has_minus_sign()))
         }
-        (Kind::Bool(left), Kind::Bool(right)) => left.cmp(&right),
+        (ValueKind::Bool(left), ValueKind::Bool(right)) => left.cmp(&right),
         // The second key only keeps the order total if a caller mixes types.
         _ => (rank(left), left.ty().to_string()).cmp(&(rank(right), right.ty().to_string())),
     }
@@ -66,18 +66,18 @@ impl Value {
 
     fn push_hash_text(&self, out: &mut String) {
         match self.kind() {
-            Kind::Null => out.push('~'),
-            Kind::Unknown => out.push('?'),
-            Kind::Bool(value) => out.push(if value { 'T' } else { 'F' }),
-            Kind::Number(number) if number.is_infinite() => out.push_str(&number.to_string()),
-            Kind::Number(number) => {
+            ValueKind::Null => out.push('~'),
+            ValueKind::Unknown => out.push('?'),
+            ValueKind::Bool(value) => out.push(if value { 'T' } else { 'F' }),
+            ValueKind::Number(number) if number.is_infinite() => out.push_str(&number.to_string()),
+            ValueKind::Number(number) => {
                 out.extend(number.has_minus_sign().then_some('-'));
                 out.push_str(&number.exact_digits().general(Some(10)));
             }
-            Kind::String(text) => push_quoted(out, text),
-            Kind::List(_) | Kind::Set(_) => self.push_children(out, '[', ']'),
-            Kind::Tuple(_) | Kind::Object(_) => self.push_children(out, '<', '>'),
-            Kind::Map(entries) => {
+            ValueKind::String(text) => push_quoted(out, text),
+            ValueKind::List(_) | ValueKind::Set(_) => self.push_children(out, '[', ']'),
+            ValueKind::Tuple(_) | ValueKind::Object(_) => self.push_children(out, '<', '>'),
+            ValueKind::Map(entries) => {
                 out.push('{');
                 for (key, value) in entries {
                     push_quoted(out, key);

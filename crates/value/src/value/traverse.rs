@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::{Entries, Kind, Value};
+use super::{Entries, Value, ValueKind};
 use crate::{MarkedPath, Marks, Path, PathStep, Type};
 
 impl Value {
@@ -10,11 +10,11 @@ impl Value {
     pub fn steps(&self) -> impl Iterator<Item = (PathStep, &Value)> {
         let kind = self.kind();
         let elements = self.elements().unwrap_or_default().iter().enumerate().map(move |(position, item)| match kind {
-            Kind::Set(_) => (PathStep::Index(item.clone()), item),
+            ValueKind::Set(_) => (PathStep::Index(item.clone()), item),
             _ => (PathStep::index(position), item),
         });
         let entries = self.entries().into_iter().flatten().map(move |(key, value)| match kind {
-            Kind::Object(_) => (PathStep::Attribute(key.clone()), value),
+            ValueKind::Object(_) => (PathStep::Attribute(key.clone()), value),
             _ => (PathStep::index(key.clone()), value),
         });
         elements.chain(entries)
@@ -64,10 +64,10 @@ impl Value {
         let Some(first) = children.first() else { return self.clone() };
         let element_type = || children.iter().map(Value::ty).find(|ty| !ty.is_dynamic()).unwrap_or(first.ty()).clone();
         let rebuilt = match self.kind() {
-            Kind::List(_) => Self::list(element_type(), children),
-            Kind::Set(_) => Self::set(element_type(), children),
-            Kind::Map(entries) => Self::map(element_type(), entries.keys().cloned().zip(children)),
-            Kind::Object(entries) => Entries::from_iter(entries.keys().cloned().zip(children)).into(),
+            ValueKind::List(_) => Self::list(element_type(), children),
+            ValueKind::Set(_) => Self::set(element_type(), children),
+            ValueKind::Map(entries) => Self::map(element_type(), entries.keys().cloned().zip(children)),
+            ValueKind::Object(entries) => Entries::from_iter(entries.keys().cloned().zip(children)).into(),
             _ => Self::tuple(children),
         };
         rebuilt.with_marks(self.marks)
@@ -97,7 +97,7 @@ impl Value {
     #[must_use]
     pub fn unknown_as_null(&self) -> Value {
         match self.kind() {
-            Kind::Unknown => Self::null(self.ty().clone()).with_marks(self.marks),
+            ValueKind::Unknown => Self::null(self.ty().clone()).with_marks(self.marks),
             _ if self.has_unknown() => self.map_children(Self::unknown_as_null),
             _ => self.clone(),
         }
@@ -174,11 +174,11 @@ impl Value {
 
     fn position_of(&self, step: &PathStep) -> Option<usize> {
         match (self.kind(), step) {
-            (Kind::Map(entries) | Kind::Object(entries), _) => entries.position(step.name()?),
-            (Kind::List(items) | Kind::Tuple(items), PathStep::Index(key)) => {
+            (ValueKind::Map(entries) | ValueKind::Object(entries), _) => entries.position(step.name()?),
+            (ValueKind::List(items) | ValueKind::Tuple(items), PathStep::Index(key)) => {
                 key.as_number()?.as_usize().filter(|position| *position < items.len())
             }
-            (Kind::Set(items), PathStep::Index(key)) => items.iter().position(|item| item == key),
+            (ValueKind::Set(items), PathStep::Index(key)) => items.iter().position(|item| item == key),
             _ => None,
         }
     }

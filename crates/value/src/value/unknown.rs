@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Data, Entries, Kind, Value};
+use super::{Data, Entries, Value, ValueKind};
 use crate::limits::MAX_ELEMENTS;
 use crate::{Bound, Refinements, Type};
 
@@ -65,7 +65,7 @@ impl Value {
     /// The least and the greatest length that this container may turn out to have.
     pub(crate) fn possible_lengths(&self) -> (usize, Option<usize>) {
         match (self.kind(), self.element_count()) {
-            (Kind::Set(_), Some(count)) if self.has_unknown() => (1, Some(count)),
+            (ValueKind::Set(_), Some(count)) if self.has_unknown() => (1, Some(count)),
             (_, Some(count)) => (count, Some(count)),
             _ => match self.ty() {
                 Type::Tuple(elements) => (elements.len(), Some(elements.len())),

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 pub use super::json_reader::{decode, decode_implied};
 use super::{mismatch, write_converting};
-use crate::{Entries, Kind, PathStep, Type, Value, ValueError};
+use crate::{Entries, PathStep, Type, Value, ValueError, ValueKind};
 
 /// Compact JSON for a value of type `ty`. Where that is `Dynamic`, the value is wrapped with its own type.
 /// With the value's own type this is plain JSON, as `jsonencode` gives.
@@ -40,25 +40,29 @@ pub fn write_string(out: &mut String, text: &str) {
 
 fn write_value(out: &mut String, value: &Value, ty: &Type) -> Result<(), ValueError> {
     match (value.kind(), ty) {
-        (Kind::Unknown, _) => return Err(ValueError::new("the value is not known yet")),
+        (ValueKind::Unknown, _) => return Err(ValueError::new("the value is not known yet")),
         (_, Type::Dynamic) if !value.ty().is_dynamic() => {
             out.push_str("{\"value\":");
             write_value(out, value, value.ty())?;
             _ = write!(out, ",\"type\":{}}}", value.ty().to_json());
         }
-        (Kind::Null, _) => out.push_str("null"),
-        (Kind::Bool(value), Type::Bool) => _ = write!(out, "{value}"),
-        (Kind::Number(number), _) if number.is_infinite() => return Err(ValueError::new("JSON cannot hold infinity")),
-        (Kind::Number(number), Type::Number) => _ = write!(out, "{number}"),
-        (Kind::String(text), Type::String) => write_string(out, text),
-        (Kind::List(items), Type::List(element)) | (Kind::Set(items), Type::Set(element)) => {
+        (ValueKind::Null, _) => out.push_str("null"),
+        (ValueKind::Bool(value), Type::Bool) => _ = write!(out, "{value}"),
+        (ValueKind::Number(number), _) if number.is_infinite() => {
+            return Err(ValueError::new("JSON cannot hold infinity"));
+        }
+        (ValueKind::Number(number), Type::Number) => _ = write!(out, "{number}"),
+        (ValueKind::String(text), Type::String) => write_string(out, text),
+        (ValueKind::List(items), Type::List(element)) | (ValueKind::Set(items), Type::Set(element)) => {
             write_array(out, items, &mut std::iter::repeat(&**element))?;
         }
-        (Kind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
+        (ValueKind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
             write_array(out, items, &mut types.iter())?;
         }
-        (Kind::Map(entries), Type::Map(element)) => write_object(out, entries, &mut std::iter::repeat(&**element))?,
-        (Kind::Object(entries), Type::Object(object)) if entries.has_same_keys(object) => {
+        (ValueKind::Map(entries), Type::Map(element)) => {
+            write_object(out, entries, &mut std::iter::repeat(&**element))?
+        }
+        (ValueKind::Object(entries), Type::Object(object)) if entries.has_same_keys(object) => {
             write_object(out, entries, &mut object.values())?;
         }
         _ => return Err(mismatch(ty, value)),

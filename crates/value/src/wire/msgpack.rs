@@ -4,7 +4,7 @@ use rmp::encode::{self, ByteBuf};
 
 use super::msgpack_reader::Reader;
 use super::{mismatch, write_converting};
-use crate::{Entries, Kind, Number, PathStep, Refinements, Type, Value, ValueError};
+use crate::{Entries, Number, PathStep, Refinements, Type, Value, ValueError, ValueKind};
 
 /// The extension that holds a refined unknown, and the keys of the map in it.
 pub(super) const REFINED_UNKNOWN: i8 = 12;
@@ -57,21 +57,21 @@ impl Writer {
                 _ = encode::write_bin(&mut self.out, value.ty().to_json().as_bytes());
                 self.value(value, value.ty())?;
             }
-            (Kind::Null, _) => _ = encode::write_nil(&mut self.out),
-            (Kind::Unknown, _) if value.ty().conforms_to(ty) || value.ty().is_dynamic() => {
+            (ValueKind::Null, _) => _ = encode::write_nil(&mut self.out),
+            (ValueKind::Unknown, _) if value.ty().conforms_to(ty) || value.ty().is_dynamic() => {
                 self.unknown(value.refinements());
             }
-            (Kind::Bool(value), Type::Bool) => _ = encode::write_bool(&mut self.out, value),
-            (Kind::Number(number), Type::Number) => self.number(number),
-            (Kind::String(text), Type::String) => _ = encode::write_str(&mut self.out, text),
-            (Kind::List(items), Type::List(element)) | (Kind::Set(items), Type::Set(element)) => {
+            (ValueKind::Bool(value), Type::Bool) => _ = encode::write_bool(&mut self.out, value),
+            (ValueKind::Number(number), Type::Number) => self.number(number),
+            (ValueKind::String(text), Type::String) => _ = encode::write_str(&mut self.out, text),
+            (ValueKind::List(items), Type::List(element)) | (ValueKind::Set(items), Type::Set(element)) => {
                 self.array(items, &mut std::iter::repeat(&**element))?;
             }
-            (Kind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
+            (ValueKind::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
                 self.array(items, &mut types.iter())?;
             }
-            (Kind::Map(entries), Type::Map(element)) => self.map(entries, &mut std::iter::repeat(&**element))?,
-            (Kind::Object(entries), Type::Object(object)) if entries.has_same_keys(object) => {
+            (ValueKind::Map(entries), Type::Map(element)) => self.map(entries, &mut std::iter::repeat(&**element))?,
+            (ValueKind::Object(entries), Type::Object(object)) if entries.has_same_keys(object) => {
                 self.map(entries, &mut object.values())?;
             }
             _ => return Err(mismatch(ty, value)),

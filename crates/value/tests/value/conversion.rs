@@ -1,3 +1,5 @@
+//! Converting values, and unifying types.
+
 use terrane_value::{Marks, Refinements, Type, Value, convert, unify};
 
 use crate::{plain, secret, ty};

@@ -1,3 +1,5 @@
+//! Tests of values, and the builders that they share.
+
 mod conversion;
 mod numbers;
 mod round_trips;

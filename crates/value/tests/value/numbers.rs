@@ -1,3 +1,5 @@
+//! How numbers parse, print and round.
+
 use terrane_value::{Number, NumberError};
 
 fn number(text: &str) -> Number {

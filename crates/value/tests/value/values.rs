@@ -1,3 +1,5 @@
+//! Normalising, ordering and comparing values.
+
 use terrane_value::limits::{LimitError, MAX_DEPTH};
 use terrane_value::{Marks, Number, Path, Refinements, Type, Value, convert};
 

@@ -1,3 +1,5 @@
+//! Values as JSON and as MessagePack.
+
 use terrane_value::{Marks, Number, Refinements, Type, Value, json, msgpack};
 
 use crate::{plain, secret, ty};

@@ -1,3 +1,5 @@
+//! `yamlencode` and `yamldecode`.
+
 mod events;
 mod reader;
 mod writer;

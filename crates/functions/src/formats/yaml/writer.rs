@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use terrane_eval::Call;
-use terrane_value::{Entries, Kind, Type, Value};
+use terrane_value::{Entries, Type, Value, ValueKind};
 
 use crate::Library;
-use crate::arguments::{Outcome, any, check_string_length, unknown_result};
+use crate::arguments::{CallResult, any, check_string_length, unknown_result};
 
 /// A quoted string is folded at the first space past this column.
 const WIDTH: usize = 80;
@@ -21,7 +21,7 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn encode(call: &Call) -> Outcome {
+fn encode(call: &Call) -> CallResult {
     let value = &call.arguments[0];
     if value.has_unknown() {
         return unknown_result(call);
@@ -30,7 +30,7 @@ fn encode(call: &Call) -> Outcome {
     let mut writer = Writer::default();
     writer.node(value, 0, Place::Root)?;
     writer.start_line(0);
-    if matches!(value.kind(), Kind::Null | Kind::Bool(_) | Kind::Number(_)) {
+    if matches!(value.kind(), ValueKind::Null | ValueKind::Bool(_) | ValueKind::Number(_)) {
         writer.out.push_str("...\n");
     }
     Ok(writer.out.into())
@@ -74,25 +74,29 @@ impl Writer {
     }
 
     /// Writes a value whose own lines, if it needs any, start at `indent`.
-    fn node(&mut self, value: &Value, indent: usize, place: Place) -> Outcome<()> {
+    fn node(&mut self, value: &Value, indent: usize, place: Place) -> CallResult<()> {
         let space = if place == Place::Root { "" } else { " " };
         match value.kind() {
-            Kind::Null | Kind::Unknown => self.write(&format!("{space}null")),
-            Kind::Bool(value) => self.write(&format!("{space}{value}")),
-            Kind::Number(number) => self.write(&format!("{space}{number}")),
-            Kind::String(text) => {
+            ValueKind::Null | ValueKind::Unknown => self.write(&format!("{space}null")),
+            ValueKind::Bool(value) => self.write(&format!("{space}{value}")),
+            ValueKind::Number(number) => self.write(&format!("{space}{number}")),
+            ValueKind::String(text) => {
                 self.write(space);
                 self.string(text, indent.max(2));
             }
-            Kind::List([]) | Kind::Set([]) | Kind::Tuple([]) => self.write(&format!("{space}[]")),
-            Kind::Map(entries) | Kind::Object(entries) if entries.is_empty() => self.write(&format!("{space}{{}}")),
-            Kind::List(items) | Kind::Set(items) | Kind::Tuple(items) => self.sequence(items, indent, place)?,
-            Kind::Map(entries) | Kind::Object(entries) => self.mapping(entries, indent, place)?,
+            ValueKind::List([]) | ValueKind::Set([]) | ValueKind::Tuple([]) => self.write(&format!("{space}[]")),
+            ValueKind::Map(entries) | ValueKind::Object(entries) if entries.is_empty() => {
+                self.write(&format!("{space}{{}}"))
+            }
+            ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
+                self.sequence(items, indent, place)?
+            }
+            ValueKind::Map(entries) | ValueKind::Object(entries) => self.mapping(entries, indent, place)?,
         }
         check_string_length(self.out.len())
     }
 
-    fn sequence(&mut self, items: &[Value], indent: usize, place: Place) -> Outcome<()> {
+    fn sequence(&mut self, items: &[Value], indent: usize, place: Place) -> CallResult<()> {
         let indent = if place == Place::AfterKey { indent - 2 } else { indent };
         items.iter().enumerate().try_for_each(|(position, item)| {
             self.start_entry(position, indent, place);
@@ -101,7 +105,7 @@ impl Writer {
         })
     }
 
-    fn mapping(&mut self, entries: &Entries, indent: usize, place: Place) -> Outcome<()> {
+    fn mapping(&mut self, entries: &Entries, indent: usize, place: Place) -> CallResult<()> {
         entries.iter().enumerate().try_for_each(|(position, (key, value))| {
             self.start_entry(position, indent, place);
             let is_simple = key.len() <= MAX_SIMPLE_KEY_BYTES && !key.contains(BREAKS);

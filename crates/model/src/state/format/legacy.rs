@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use terrane_value::{Kind, Type, Value, json};
+use terrane_value::{Type, Value, ValueKind, json};
 
 use super::FormatError;
 use super::fault::ObjectFault;
@@ -227,8 +227,8 @@ fn as_collections(value: &Value) -> Value {
     let first = value.children().next().map(|child| child.ty().clone());
     let common: Option<Type> = first.filter(|ty| value.children().all(|child| child.ty() == ty));
     match (value.kind(), common) {
-        (Kind::Tuple(items), Some(ty)) => Value::list(ty, items.to_vec()),
-        (Kind::Object(entries), Some(ty)) => {
+        (ValueKind::Tuple(items), Some(ty)) => Value::list(ty, items.to_vec()),
+        (ValueKind::Object(entries), Some(ty)) => {
             Value::map(ty, entries.iter().map(|(key, item)| (key.clone(), item.clone())))
         }
         _ => value,

@@ -1,6 +1,6 @@
 //! Numbers, bools and strings. A string may be opened up, as lines or as the JSON that it holds.
 
-use terrane_value::{Kind, Type, Value, text};
+use terrane_value::{Type, Value, ValueKind, text};
 
 use super::{Place, Printer};
 use crate::Paint;
@@ -46,12 +46,12 @@ impl Printer<'_> {
 
     fn literal(&mut self, value: Option<&Value>) {
         match value.map(Value::kind) {
-            Some(Kind::String(string)) => match document::spelling(string) {
+            Some(ValueKind::String(string)) => match document::spelling(string) {
                 Some(number) => self.out.push_str(number),
                 None => text::push_quoted(self.out, string),
             },
-            Some(Kind::Number(number)) => put!(self.out, "{number}"),
-            Some(Kind::Bool(flag)) => put!(self.out, "{flag}"),
+            Some(ValueKind::Number(number)) => put!(self.out, "{number}"),
+            Some(ValueKind::Bool(flag)) => put!(self.out, "{flag}"),
             _ => put!(self.out, "{}", self.style.paint(Paint::Faint, "null")),
         }
     }

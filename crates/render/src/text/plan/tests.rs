@@ -1,3 +1,5 @@
+//! The headings and summaries of a printed plan.
+
 use terrane_model::{DeposedKey, Importing, ProviderAddress, ProviderSource, Reason, ReplaceOrder};
 use terrane_value::{Marks, json};
 

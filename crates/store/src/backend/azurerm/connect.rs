@@ -138,7 +138,7 @@ impl StorageAccount<'_> {
 
 /// The subscription that is selected in the Azure CLI, if that is installed and has one.
 fn subscription_of_cli(environment: &Environment) -> Option<String> {
-    let mut command = terrane_os::limits::child(environment, "az");
+    let mut command = terrane_os::child::command(environment, "az");
     let output = command.args(["account", "show", "--output", "json"]).output().ok()?;
     let account: Json = serde_json::from_slice(&output.stdout).ok()?;
     Some(account["id"].as_str()?.to_owned())

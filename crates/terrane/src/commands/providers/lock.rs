@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use terrane_diagnostic::{OrReport, Reported};
-use terrane_install::Origin;
+use terrane_install::ProviderOrigin;
 use terrane_operation::{LockRequest, lock_providers};
 
 use crate::app::App;
@@ -41,9 +41,9 @@ pub struct Lock {
 impl Lock {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let origin = match (&self.fs_mirror, &self.net_mirror) {
-            (Some(folder), _) => Origin::FilesystemMirror(folder.clone()),
-            (None, Some(address)) => Origin::network_mirror(address).or_report(&app.sink)?,
-            (None, None) => Origin::Direct,
+            (Some(folder), _) => ProviderOrigin::FilesystemMirror(folder.clone()),
+            (None, Some(address)) => ProviderOrigin::network_mirror(address).or_report(&app.sink)?,
+            (None, None) => ProviderOrigin::Direct,
         };
         let request = LockRequest {
             platforms: &self.platforms.chosen(),
