@@ -60,7 +60,7 @@ output "plugin" { value = data.external.surroundings.result }
 
 #[test]
 fn two_roots_with_built_in_providers_keep_apart() {
-    let roots = Roots::new(MAIN, None);
+    let roots = Roots::new(MAIN, Vec::new());
     roots.apply_both();
     roots.check_both();
 }
@@ -70,7 +70,7 @@ fn two_roots_with_built_in_providers_keep_apart() {
 fn two_roots_with_plugins_keep_apart() {
     #[expect(clippy::disallowed_methods, reason = "a variable says where the lab is")]
     let lab = std::env::var_os("TERRANE_TEST_LAB").expect("run this under scripts/lab");
-    let roots = Roots::new(&format!("{MAIN}{PLUGIN}"), Some(Path::new(&lab).join("env/plugins")));
+    let roots = Roots::new(&format!("{MAIN}{PLUGIN}"), vec![Path::new(&lab).join("env/plugins")]);
     roots.apply_both();
     roots.check_both();
     for name in NAMES {
@@ -80,13 +80,14 @@ fn two_roots_with_plugins_keep_apart() {
 
 struct Roots {
     top: tempfile::TempDir,
-    mirror: Option<PathBuf>,
+    /// With any of these, `local` is a real plugin too.
+    plugin_dirs: Vec<PathBuf>,
     catalog: SchemaCatalog,
 }
 
 impl Roots {
-    fn new(configuration: &str, mirror: Option<PathBuf>) -> Roots {
-        let roots = Roots { top: tempfile::tempdir().unwrap(), mirror, catalog: SchemaCatalog::default() };
+    fn new(configuration: &str, plugin_dirs: Vec<PathBuf>) -> Roots {
+        let roots = Roots { top: tempfile::tempdir().unwrap(), plugin_dirs, catalog: SchemaCatalog::default() };
         for name in NAMES {
             let folder = roots.folder(name);
             fs::create_dir(&folder).unwrap();
@@ -154,14 +155,12 @@ impl Roots {
     }
 
     fn init_request(&self) -> InitRequest<'static> {
-        // With a folder to look in, even one without plugins, no registry is asked.
-        let plugin_dir = self.mirror.clone().unwrap_or_else(|| self.top.path().into());
         InitRequest {
             from_module: None,
             test_folder: Path::new("tests"),
             installs_modules: true,
             backend: Some(BackendRequest { settings: &[], change: BackendChange::Refuse, lock: None }),
-            options: InstallOptions { plugin_dirs: vec![plugin_dir], ..InstallOptions::default() },
+            options: InstallOptions { plugin_dirs: self.plugin_dirs.clone(), ..InstallOptions::default() },
             report: &|_| {},
         }
     }
