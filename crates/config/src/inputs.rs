@@ -196,7 +196,8 @@ impl GivenValues {
             Given::Text(text) => (parse_text(variable, text), None),
             Given::Written(expression) => {
                 let value = evaluate_constant(expression).map_err(|mistakes| discreet(variable, mistakes));
-                (value, Some(expression.span().clone()).filter(|_| !variable.is_secret()))
+                let span = if variable.is_secret() { None } else { Some(expression.span().clone()) };
+                (value, span)
             }
         };
         // A value that cannot be read was still given: the variable is not reported as missing too.
@@ -237,7 +238,10 @@ fn parse_constant(name: &str, text: &str) -> Result<Value, Errors> {
 
 /// For a secret, replaces what would quote it with a message that has only the place.
 fn discreet(variable: &Variable, mistakes: Errors) -> Errors {
-    let Some(span) = mistakes.iter().find_map(|mistake| mistake.span.as_ref()).filter(|_| variable.is_secret()) else {
+    if !variable.is_secret() {
+        return mistakes;
+    }
+    let Some(span) = mistakes.iter().find_map(|mistake| mistake.span.as_ref()) else {
         return mistakes;
     };
     let line_breaks = span.start().line - 1;

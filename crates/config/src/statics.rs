@@ -103,10 +103,11 @@ impl<'a> StaticScope<'a> {
 
     /// A rule that cannot be evaluated yet is left to the plan.
     fn check_validations(&self, variable: &Variable, sink: &Sink) {
-        let argument = self.caller.and_then(|(_, call)| call.arguments.get(&variable.name));
-        let given = self.values.inputs.values.get(&variable.name).filter(|_| self.caller.is_none());
-        let span =
-            argument.map(|it| it.value.span()).or(given.and_then(|it| it.span.as_ref())).unwrap_or(&variable.span);
+        let given_at = match self.caller {
+            Some((_, call)) => call.arguments.get(&variable.name).map(|argument| argument.value.span()),
+            None => self.values.inputs.values.get(&variable.name).and_then(|input| input.span.as_ref()),
+        };
+        let span = given_at.unwrap_or(&variable.span);
         for rule in &variable.validations {
             if evaluate(&rule.condition, self).is_ok_and(|holds| holds.as_bool() == Some(false))
                 && let Ok(Some(message)) = self.text(&rule.error_message, "error message")

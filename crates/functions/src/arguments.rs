@@ -3,6 +3,8 @@
 use terrane_eval::{Call, CallError, Function, Parameter, Returns};
 use terrane_value::{Number, Type, Value, limits};
 
+use crate::unfit::Unfit;
+
 pub type CallResult<T = Value> = Result<T, CallError>;
 
 pub fn string(name: &'static str) -> Parameter {
@@ -44,7 +46,7 @@ pub fn function(
 }
 
 /// A function from one string to another, whose errors are about that argument.
-pub fn string_function(parameter: Parameter, change: fn(&str) -> Result<String, String>) -> Function {
+pub fn string_function(parameter: Parameter, change: fn(&str) -> Result<String, Unfit>) -> Function {
     function([parameter], Type::String, move |call| {
         change(call.text(0)).map(Value::from).map_err(|message| CallError::argument(0, message))
     })

@@ -15,6 +15,7 @@ mod numeric;
 mod signatures;
 mod system;
 mod text;
+mod unfit;
 
 pub use library::{Context, Library};
 pub use system::{DiskRead, Witness};

@@ -53,7 +53,10 @@ fn low_bits(count: u32) -> u128 {
 
 /// Leading zeros are allowed, and do not mean octal.
 fn parse_digits<T: TryFrom<u32>>(digits: &str, radix: u32) -> Option<T> {
-    u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?.try_into().ok()
+    if digits.starts_with('+') {
+        return None;
+    }
+    u32::from_str_radix(digits, radix).ok()?.try_into().ok()
 }
 
 fn parse_ipv4(text: &str) -> Option<Ipv4Addr> {
@@ -131,10 +134,10 @@ fn network(call: &Call, position: usize) -> CallResult<Network> {
 
 fn whole_number(call: &Call, position: usize) -> CallResult<IBig> {
     let number = call.number(position);
-    number
-        .truncate()
-        .filter(|_| number.is_integer())
-        .ok_or_else(|| CallError::argument(position, "a whole number is required"))
+    match number.truncate() {
+        Some(whole) if number.is_integer() => Ok(whole),
+        _ => Err(CallError::argument(position, "a whole number is required")),
+    }
 }
 
 fn cidrhost(call: &Call) -> CallResult {

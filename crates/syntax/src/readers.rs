@@ -96,7 +96,10 @@ impl Expression {
 
     /// The traversal inside quotes, as Terraform 0.11 wrote `depends_on = ["a.b"]` and `when = "destroy"`.
     pub fn as_quoted_traversal(&self) -> Option<Traversal> {
-        let text = self.as_literal_string().filter(|_| self.is_quoted())?;
+        if !self.is_quoted() {
+            return None;
+        }
+        let text = self.as_literal_string()?;
         crate::native::expression_in_string(text, self.span()).ok()?.as_traversal().ok()
     }
 }

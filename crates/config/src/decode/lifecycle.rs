@@ -180,28 +180,29 @@ fn replace_trigger(entry: &Expression) -> Result<KeyedReference, Diagnostic> {
         Diagnostic::error("Invalid replace_triggered_by expression").at(entry.span()).detail(detail).hint(hint)
     };
     let first = references(&entry.to_native()).named.into_iter().next();
-    let pieces = Piece::all_of(entry).filter(|_| {
-        matches!(first.map(|it| it.subject), Some(Subject::Resource { resource, .. }) if resource.mode == Mode::Managed)
-    });
-    let pieces = pieces.ok_or_else(|| {
-        invalid(
-            "Each entry must be a managed resource of this module, or one of its instances or attributes.",
-            "To watch any other value, make it the input of a terraform_data resource and list that.",
-        )
-    })?;
+    let subject = first.map(|reference| reference.subject);
+    let is_managed = matches!(subject, Some(Subject::Resource { resource, .. }) if resource.mode == Mode::Managed);
+    let pieces = match Piece::all_of(entry) {
+        Some(pieces) if is_managed => pieces,
+        _ => {
+            return Err(invalid(
+                "Each entry must be a managed resource of this module, or one of its instances or attributes.",
+                "To watch any other value, make it the input of a terraform_data resource and list that.",
+            ));
+        }
+    };
     let is_static = |key: &Expression| match key.as_traversal().and_then(|it| Reference::parse(&it)) {
         Ok(reference) => matches!(reference.subject, Subject::CountIndex | Subject::EachKey),
         Err(_) => evaluate_constant(key).is_ok(),
     };
-    let reference = keyed_reference(Mode::Managed, after_word(&pieces, "resource").unwrap_or(&pieces), entry);
-    reference.filter(|_| pieces.iter().all(|piece| !matches!(piece, Piece::Key(key) if !is_static(key)))).ok_or_else(
-        || {
-            invalid(
-                "Each key must be a constant, count.index or each.key.",
-                "Use such a key, or list the whole resource or attribute.",
-            )
-        },
-    )
+    let has_dynamic_key = pieces.iter().any(|piece| matches!(piece, Piece::Key(key) if !is_static(key)));
+    match keyed_reference(Mode::Managed, after_word(&pieces, "resource").unwrap_or(&pieces), entry) {
+        Some(reference) if !has_dynamic_key => Ok(reference),
+        _ => Err(invalid(
+            "Each key must be a constant, count.index or each.key.",
+            "Use such a key, or list the whole resource or attribute.",
+        )),
+    }
 }
 
 fn triggered_action(entry: &Expression) -> Result<KeyedReference, Diagnostic> {

@@ -144,7 +144,9 @@ impl<'a> Decoder<'a> {
             }
         }
         // Last, so that a clash with a scoped data source is reported inside the check.
-        checks.iter().for_each(|block| self.check(block));
+        for block in &checks {
+            self.check(block);
+        }
     }
 
     /// Fills in `fresh` and adds it, or in an override file fills in the declaration of that name.

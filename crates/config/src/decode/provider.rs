@@ -23,7 +23,9 @@ impl Decoder<'_> {
         let (content, body) = self.split(block, &PROVIDER);
         self.refuse_reserved(&content, &["count", "depends_on", "source", "lifecycle", "locals"], "provider");
         let alias = self.text(&content, "alias");
-        alias.iter().for_each(|alias| self.check_name(&alias.value, &alias.span, "provider alias"));
+        if let Some(alias) = &alias {
+            self.check_name(&alias.value, &alias.span, "provider alias");
+        }
         let name = ProviderName { local_name: label.value.clone(), alias: alias.map(|alias| alias.value.into()) };
         let fresh = ProviderConfig {
             name: name.clone(),

@@ -111,7 +111,9 @@ impl Decoder<'_> {
 
     pub(super) fn set_depends_on(&mut self, content: &Content, depends_on: &mut Vec<Reference>) {
         let entries = self.list(content, "depends_on");
-        if let Some(first) = entries.first().filter(|_| self.overriding) {
+        if self.overriding
+            && let Some(first) = entries.first()
+        {
             return self.report(
                 Diagnostic::error("Unsupported override")
                     .at(first.span())
@@ -187,7 +189,9 @@ impl Decoder<'_> {
     pub(super) fn single<'c>(&mut self, content: &'c Content, type_name: &'c str) -> Option<&'c Block> {
         let mut blocks = content.blocks_of(type_name);
         let first = blocks.next()?;
-        blocks.for_each(|block| self.report_repeated(block, &first.header()));
+        for block in blocks {
+            self.report_repeated(block, &first.header());
+        }
         Some(first)
     }
 

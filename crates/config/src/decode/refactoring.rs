@@ -112,7 +112,9 @@ impl Decoder<'_> {
         for Import { to, provider, .. } in &self.module.imports {
             let declared = self.module.resources.get(&to.resource).map(|resource| &resource.provider);
             let conflicts = declared.is_some_and(|theirs| theirs.span.is_none() || theirs.name != provider.name);
-            if let Some(span) = provider.span.as_ref().filter(|_| conflicts || !to.modules.is_empty()) {
+            if (conflicts || !to.modules.is_empty())
+                && let Some(span) = &provider.span
+            {
                 self.sink.report(
                     Diagnostic::error("Invalid import provider argument")
                         .at(span)

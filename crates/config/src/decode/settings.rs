@@ -101,7 +101,9 @@ impl Decoder<'_> {
             (_, Some(base)) if self.overriding => return base.body = base.body.overridden_by(&body),
             (_, encryption) => encryption.replace(Settings { body, span }).map(|it| it.span),
         };
-        earlier.iter().for_each(|earlier| self.report_repeated(block, earlier));
+        if let Some(earlier) = &earlier {
+            self.report_repeated(block, earlier);
+        }
     }
 
     fn provider_meta(&mut self, block: &Block) {
@@ -209,7 +211,9 @@ impl Decoder<'_> {
     pub(super) fn check_settings(&mut self) {
         let module = &mut self.module;
         for (local_name, meta) in &mut module.provider_meta {
-            module.required_providers.get(local_name).iter().for_each(|it| meta.source = it.source.clone());
+            if let Some(it) = module.required_providers.get(local_name) {
+                meta.source = it.source.clone();
+            }
         }
         let ours = Version::terraform();
         for required in module.required_versions.iter().filter(|required| !required.value.allows(&ours)) {

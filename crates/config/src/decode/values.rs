@@ -107,7 +107,9 @@ impl Decoder<'_> {
     /// An override may change the type alone, so a default that stays is converted again.
     fn set_default(&mut self, block: &Block, content: &Content, variable: &mut Variable) {
         let written = content.expression("default");
-        if let Some(written) = written.filter(|_| variable.is_secret()) {
+        if variable.is_secret()
+            && let Some(written) = written
+        {
             written.span().conceal();
         }
         let default = match written {
@@ -118,7 +120,10 @@ impl Decoder<'_> {
             None => variable.default.take(),
         };
         let Some(default) = default else { return };
-        let span = written.filter(|_| !self.overriding).map_or_else(|| block.header(), |it| it.span().clone());
+        let span = match written {
+            Some(written) if !self.overriding => written.span().clone(),
+            _ => block.header(),
+        };
         let converted = match variable.constraint.apply(&default) {
             Ok(value) if value.is_null() && !variable.nullable => Err("it is null, though nullable is false".into()),
             converted => converted.map_err(|error| error.to_string()),
@@ -201,7 +206,9 @@ impl Decoder<'_> {
         let name = self.name(block, "check block");
         let content = block.body.content(&CHECK, self.sink);
         let data = self.single(&content, "data");
-        data.iter().for_each(|data| self.resource(data, Mode::Data, Some(&name)));
+        if let Some(data) = &data {
+            self.resource(data, Mode::Data, Some(&name));
+        }
         let assertions = self.conditions(&content, "assert");
         if assertions.is_empty() {
             self.report(

@@ -36,7 +36,9 @@ fn add_body(hasher: &mut Sha256, body: &Body) {
     let mut attributes: Vec<_> =
         content.attributes.iter().map(|it| [&*it.name.value, it.value.span().text()]).collect();
     attributes.sort_unstable();
-    attributes.into_iter().flatten().for_each(|text| add_text(hasher, text));
+    for text in attributes.into_iter().flatten() {
+        add_text(hasher, text);
+    }
     for block in &content.blocks {
         add_text(hasher, &block.type_name.value);
         add_body(hasher, &block.body);
@@ -45,6 +47,8 @@ fn add_body(hasher: &mut Sha256, body: &Body) {
 
 /// White space is dropped, so that neither `fmt` nor another line ending is an edit.
 fn add_text(hasher: &mut Sha256, text: &str) {
-    text.split_whitespace().for_each(|word| hasher.update(word));
+    for word in text.split_whitespace() {
+        hasher.update(word);
+    }
     hasher.update([0]);
 }

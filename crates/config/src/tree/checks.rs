@@ -29,7 +29,9 @@ pub(super) fn check_child(module: &Module, sink: &Sink) {
 
 pub(super) fn check_call(parent: &Module, call: &ModuleCall, child: &ModuleNode, repeated: Option<&Span>, sink: &Sink) {
     check_arguments(call, child, sink);
-    call.providers.iter().for_each(|passed| check_passed(parent, passed, child, sink));
+    for passed in &call.providers {
+        check_passed(parent, passed, child, sink);
+    }
     let is_passed = |name: &ProviderName| call.providers.iter().any(|passed| passed.in_child.value == *name);
     for alias in child.module.required_providers.values().flat_map(|required| &required.aliases) {
         if !is_passed(alias) && !configures(&child.module, alias) {
@@ -60,7 +62,9 @@ fn configures(module: &Module, name: &ProviderName) -> bool {
 fn check_arguments(call: &ModuleCall, child: &ModuleNode, sink: &Sink) {
     let variables = &child.module.variables;
     for (name, variable) in variables {
-        if let Some(argument) = call.arguments.get(name).filter(|_| variable.is_secret()) {
+        if variable.is_secret()
+            && let Some(argument) = call.arguments.get(name)
+        {
             terrane_eval::conceal_if_literal(&argument.value);
         }
         if variable.default.is_none() && !call.arguments.contains_key(name) {

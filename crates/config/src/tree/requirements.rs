@@ -24,7 +24,9 @@ impl Module {
         let mut requirements = Requirements::new();
         for (source, version) in declared.chain(configured).chain(used.map(|it| (&it.source, None))) {
             let constraints = requirements.entry(source.clone()).or_default();
-            version.iter().for_each(|Spanned { value, .. }| constraints.merge(value));
+            if let Some(Spanned { value, .. }) = &version {
+                constraints.merge(value);
+            }
         }
         requirements
     }

@@ -68,12 +68,12 @@ fn check_count(name: &str, blocks: &[Decoded], least: u64, most: u64, parent: &B
             .detail(format!("At least {least} must be given, but there are {}.", blocks.len()))
             .hint(format!("Add {name} {{ … }}.")));
     }
-    match blocks.get(most as usize).filter(|_| most > 0) {
-        Some(extra) => Err(Diagnostic::error(format!("Too many {name} blocks"))
+    match blocks.get(most as usize) {
+        Some(extra) if most > 0 => Err(Diagnostic::error(format!("Too many {name} blocks"))
             .at(&extra.body.missing_item_span())
             .detail(format!("At most {most} may be given, but there are {}.", blocks.len()))
             .hint("Merge them, or remove those that are not needed.")),
-        None => Ok(()),
+        _ => Ok(()),
     }
 }
 

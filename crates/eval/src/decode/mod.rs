@@ -136,11 +136,10 @@ impl Evaluator<'_> {
                     &dynamic.iterator,
                     Value::object([("key", key), ("value", value)]).with_marks(carried),
                     |evaluator| {
-                        let label = dynamic
-                            .label
-                            .as_ref()
-                            .filter(|_| !origin.is_placeholder)
-                            .and_then(|it| evaluator.label(it));
+                        let label = match &dynamic.label {
+                            Some(label) if !origin.is_placeholder => evaluator.label(label),
+                            _ => None,
+                        };
                         evaluator.block(&dynamic.content, label.unwrap_or_default(), nested, outer, origin)
                     },
                 )

@@ -32,7 +32,9 @@ fn walk(body: &Body, shape: Shape, iterators: &mut Vec<Arc<str>>, visit: &mut Vi
             };
             visit(&dynamic.for_each, iterators);
             iterators.push(dynamic.iterator);
-            dynamic.label.iter().for_each(|label| visit(label, iterators));
+            if let Some(label) = &dynamic.label {
+                visit(label, iterators);
+            }
             body = dynamic.content;
         }
         match nested {
@@ -59,7 +61,7 @@ fn expressions_in(body: &Body, shape: Shape, path: &[PathStep]) -> Vec<(Expressi
     }
     let blocks: Vec<_> = content.blocks.iter().filter(|block| block.generated_type() == name).cloned().collect();
     let is_written_out = blocks.iter().all(|block| &*block.type_name.value == name);
-    if let Some(Nested::Block(nested)) = shape.nested(name).filter(|_| is_written_out) {
+    if is_written_out && let Some(Nested::Block(nested)) = shape.nested(name) {
         let chosen = match (nested.nesting, rest) {
             (Nesting::Single | Nesting::Group, rest) => blocks.first().map(|block| (block, rest)),
             (Nesting::List, [PathStep::Index(key), rest @ ..]) => {

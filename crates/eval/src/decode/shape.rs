@@ -36,7 +36,8 @@ impl<'a> Shape<'a> {
         }
         match &self.block.attributes.get(type_name)?.ty {
             Type::List(element) | Type::Set(element) => {
-                element.as_object().filter(|_| is_from_old_sdk(self.root)).map(Nested::Element)
+                let object = element.as_object()?;
+                if is_from_old_sdk(self.root) { Some(Nested::Element(object)) } else { None }
             }
             _ => None,
         }

@@ -225,7 +225,7 @@ fn explain(miss: &Miss, value: &Value, by_index: bool, conceal: bool) -> (String
         ),
         Miss::Name(name) if !conceal || !by_index => {
             let noun = if matches!(value.ty(), Type::Map(_)) { "map has no key" } else { "object has no attribute" };
-            let hint = other_names(name, value).filter(|_| !conceal);
+            let hint = if conceal { None } else { other_names(name, value) };
             (format!("This {noun} named {}.", quoted(name)), hint.unwrap_or(GUARD.into()))
         }
         Miss::Position if !conceal => match value.length_bounds().0 {

@@ -174,7 +174,9 @@ impl Evaluator<'_> {
         }
         let start = self.checkpoint();
         if !self.manner.muted {
-            alternatives.iter().for_each(|alternative| drop(self.value(alternative)));
+            for alternative in alternatives {
+                _ = self.value(alternative);
+            }
         }
         let reasons: Vec<Diagnostic> = self.failures.drain(start..).flatten().collect();
         self.fail(whole, || {
@@ -249,7 +251,7 @@ fn summarize(diagnostics: &[Diagnostic], secrecy: Secrecy) -> String {
     let line = |diagnostic: &Diagnostic| {
         let place = diagnostic.span.as_ref().map(|span| format!(", at {span}")).unwrap_or_default();
         // A hint may suggest a key of a sensitive map of variables.
-        let hint = diagnostic.hint.as_deref().filter(|_| secrecy == Secrecy::None).unwrap_or_default();
+        let hint = if secrecy == Secrecy::None { diagnostic.hint.as_deref().unwrap_or_default() } else { "" };
         format!("{}{place}. {} {hint}", diagnostic.summary, diagnostic.detail).trim_end().to_owned()
     };
     diagnostics.iter().take(10).map(line).collect::<Vec<_>>().join("\n")

@@ -111,7 +111,7 @@ fn outer(first: Bound, second: Bound, outwards: Ordering) -> Bound {
 /// Names the innermost place where two types cannot be reconciled.
 fn difference<'a>(mut then: &'a Type, mut otherwise: &'a Type, conceal: bool) -> String {
     let mut place = String::new();
-    while let Some((step, first, second)) = clash(then, otherwise).filter(|_| !conceal) {
+    while !conceal && let Some((step, first, second)) = clash(then, otherwise) {
         place += &step;
         (then, otherwise) = (first, second);
     }

@@ -123,7 +123,9 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn all(&mut self, expressions: impl IntoIterator<Item = &'a Expression>) {
-        expressions.into_iter().for_each(|expression| self.expression(expression));
+        for expression in expressions {
+            self.expression(expression);
+        }
     }
 
     fn accesses(&mut self, accesses: &'a [Access]) {

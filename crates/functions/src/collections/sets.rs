@@ -104,9 +104,12 @@ fn product(call: &Call) -> CallResult {
     let total = call.arguments.iter().filter_map(Value::element_count).fold(1, usize::saturating_mul);
     check_elements(total)?;
     let mut factors = Vec::new();
-    for (position, ty) in factor_types(call.arguments)?.iter().enumerate().filter(|_| total > 0) {
-        let items = call.items(position).iter().map(|item| convert(item, ty));
-        factors.push(items.collect::<Result<Vec<_>, _>>().map_err(|error| CallError::argument(position, error))?);
+    let types = factor_types(call.arguments)?;
+    if total > 0 {
+        for (position, ty) in types.iter().enumerate() {
+            let items = call.items(position).iter().map(|item| convert(item, ty));
+            factors.push(items.collect::<Result<Vec<_>, _>>().map_err(|error| CallError::argument(position, error))?);
+        }
     }
     let combination = |number: usize| {
         let mut stride = total;

@@ -159,7 +159,9 @@ impl BlockWriter {
     fn symbols(&mut self, [literals, distances]: &[Code; 2], symbols: &[(Symbol, Option<Symbol>)]) {
         for (literal, distance) in symbols {
             self.symbol(literals, *literal);
-            distance.iter().for_each(|distance| self.symbol(distances, *distance));
+            if let Some(distance) = &distance {
+                self.symbol(distances, *distance);
+            }
         }
     }
 
@@ -167,8 +169,12 @@ impl BlockWriter {
         self.bits((literals.lengths.len() - 257, 5));
         self.bits((distances.lengths.len() - 1, 5));
         self.bits((description.sent_lengths.len() - 4, 4));
-        description.sent_lengths.iter().for_each(|length| self.bits(((*length).into(), 3)));
-        description.runs.iter().for_each(|run| self.symbol(&description.code, *run));
+        for length in &description.sent_lengths {
+            self.bits(((*length).into(), 3));
+        }
+        for run in &description.runs {
+            self.symbol(&description.code, *run);
+        }
     }
 
     fn stored(&mut self, header: usize, plain: &[u8]) {

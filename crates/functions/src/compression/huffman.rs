@@ -40,7 +40,9 @@ impl Code {
         let mut taken = 2 * symbols.len().saturating_sub(1);
         for level in levels.iter().rev() {
             let packages = level[..taken].iter().filter(|(_, item)| *item == Item::Package).count();
-            symbols[..taken - packages].iter().for_each(|symbol| lengths[*symbol] += 1);
+            for symbol in &symbols[..taken - packages] {
+                lengths[*symbol] += 1;
+            }
             taken = 2 * packages;
         }
         Self::from_lengths(lengths)

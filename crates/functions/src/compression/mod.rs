@@ -14,6 +14,7 @@ use terrane_value::limits;
 use crate::Library;
 use crate::arguments::{string, string_function};
 use crate::formats::base64;
+use crate::unfit::Unfit;
 
 /// Deflate, no flags, no time, unknown system.
 const HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
@@ -40,10 +41,10 @@ fn gzip(data: &[u8]) -> Vec<u8> {
     out
 }
 
-fn gunzip(text: &str) -> Result<String, String> {
+fn gunzip(text: &str) -> Result<String, Unfit> {
     let (compressed, mut plain) = (base64::decode(text)?, Vec::new());
     let mut decoder = flate2::read::MultiGzDecoder::new(&compressed[..]).take(limits::MAX_STRING_BYTES as u64 + 1);
-    decoder.read_to_end(&mut plain).map_err(|error| format!("it is not valid gzip data: {error}"))?;
-    limits::check_string_length(plain.len()).map_err(|error| error.to_string())?;
+    decoder.read_to_end(&mut plain).map_err(|error| Unfit::new(format!("it is not valid gzip data: {error}")))?;
+    limits::check_string_length(plain.len()).map_err(Unfit::new)?;
     base64::decoded_text(plain)
 }

@@ -6,6 +6,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use crate::Library;
 use crate::arguments::{string, string_function};
+use crate::unfit::Unfit;
 
 const ENGINE: GeneralPurpose =
     GeneralPurpose::new(&STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
@@ -24,10 +25,10 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// Line breaks may stand anywhere.
-pub fn decode(text: &str) -> Result<Vec<u8>, String> {
-    ENGINE.decode(text.replace(['\r', '\n'], "")).map_err(|_| "it is not valid, padded Base64".to_owned())
+pub fn decode(text: &str) -> Result<Vec<u8>, Unfit> {
+    ENGINE.decode(text.replace(['\r', '\n'], "")).map_err(|_| Unfit::new("it is not valid, padded Base64"))
 }
 
-pub fn decoded_text(bytes: Vec<u8>) -> Result<String, String> {
-    String::from_utf8(bytes).map_err(|_| "the decoded bytes are not UTF-8 text, so no string can hold them".to_owned())
+pub fn decoded_text(bytes: Vec<u8>) -> Result<String, Unfit> {
+    String::from_utf8(bytes).map_err(|_| Unfit::new("the decoded bytes are not UTF-8 text, so no string can hold them"))
 }

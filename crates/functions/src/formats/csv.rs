@@ -6,6 +6,7 @@ use terrane_value::{Type, Value};
 
 use crate::Library;
 use crate::arguments::{Arguments, function, string};
+use crate::unfit::Unfit;
 
 pub fn define(library: &mut Library) {
     library.add(
@@ -17,21 +18,21 @@ pub fn define(library: &mut Library) {
     );
 }
 
-fn decode(text: &str) -> Result<Value, String> {
+fn decode(text: &str) -> Result<Value, Unfit> {
     let text = text.strip_suffix('\r').unwrap_or(text).replace("\r\n", "\n");
     let mut rest = text.as_str();
     let line_of = |rest: &str| text[..text.len() - rest.len()].matches('\n').count() + 1;
-    let names = record(&mut rest).map_err(|problem| format!("in the first row, {problem}"))?;
+    let names = record(&mut rest).map_err(|problem| Unfit::new(format!("in the first row, {problem}")))?;
     let names = names.ok_or("there is no first row to name the columns")?;
     let mut seen = FxHashSet::default();
     if let Some(repeated) = names.iter().find(|name| !seen.insert(*name)) {
-        return Err(format!("two columns are named {repeated:?}"));
+        return Err(Unfit::new(format!("two columns are named {repeated:?}")));
     }
     let names: Vec<std::sync::Arc<str>> = names.into_iter().map(Into::into).collect();
     let mut rows = Vec::new();
     loop {
         let start = rest.trim_start_matches('\n');
-        let located = |problem: &str| format!("in the row at line {}, {problem}", line_of(start));
+        let located = |problem: &str| Unfit::new(format!("in the row at line {}, {problem}", line_of(start)));
         let Some(fields) = record(&mut rest).map_err(located)? else { break };
         if fields.len() != names.len() {
             return Err(located(&format!("there are {} fields for {} columns", fields.len(), names.len())));

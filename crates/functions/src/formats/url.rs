@@ -5,6 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use super::base64::decoded_text;
 use crate::Library;
 use crate::arguments::{string, string_function};
+use crate::unfit::Unfit;
 
 /// Spaces are left for a second step, which makes them `+`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
@@ -18,10 +19,10 @@ pub fn define(library: &mut Library) {
     library.add("urldecode", "Undoes the escaping in the query of a URL.", string_function(string("str"), decode));
 }
 
-fn decode(text: &str) -> Result<String, String> {
+fn decode(text: &str) -> Result<String, Unfit> {
     let starts_with_byte = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     if !text.split('%').skip(1).all(starts_with_byte) {
-        return Err("every % must be followed by two hexadecimal digits".to_owned());
+        return Err(Unfit::new("every % must be followed by two hexadecimal digits"));
     }
     decoded_text(percent_decode_str(&text.replace('+', " ")).collect())
 }

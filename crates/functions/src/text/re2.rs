@@ -86,7 +86,9 @@ impl<'a> Translator<'a> {
         }
         if self.eat("\\Q") {
             let quoted = self.until("\\E").unwrap_or_else(|| std::mem::take(&mut self.rest));
-            quoted.chars().for_each(|character| self.literal(character));
+            for character in quoted.chars() {
+                self.literal(character);
+            }
         } else if !self.class_escape()? {
             match self.next("the pattern ends too early")? {
                 '(' => self.group()?,
@@ -223,7 +225,10 @@ impl<'a> Translator<'a> {
 }
 
 fn code_point(digits: &str, radix: u32) -> Option<char> {
-    u32::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+')).and_then(char::from_u32)
+    if digits.starts_with('+') {
+        return None;
+    }
+    char::from_u32(u32::from_str_radix(digits, radix).ok()?)
 }
 
 /// The greater count of `n`, `n,` or `n,m`. `None` for anything else, which makes the braces plain text.

@@ -7,6 +7,8 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use regex::Regex;
 
+use crate::unfit::Unfit;
+
 /// A time on a wall clock, and how many minutes that clock is ahead of UTC.
 #[derive(Clone, Copy)]
 pub struct Timestamp {
@@ -26,12 +28,12 @@ impl Timestamp {
         Self { local: jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()), offset_minutes: 0 }
     }
 
-    pub fn parse(text: &str, strictness: Strictness) -> Result<Self, String> {
+    pub fn parse(text: &str, strictness: Strictness) -> Result<Self, Unfit> {
         static LAYOUT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u)^(\d{4})-(\d\d)-(\d\d)T(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(?:Z|([-+])(\d\d):(\d\d))$")
                 .expect("the pattern is valid")
         });
-        let malformed = || "an RFC 3339 timestamp is required, such as \"2030-01-31T08:00:00Z\"".to_owned();
+        let malformed = || Unfit::new("an RFC 3339 timestamp is required, such as \"2030-01-31T08:00:00Z\"");
         let parts = LAYOUT.captures(text).ok_or_else(malformed)?;
         let part = |group: usize| parts.get(group).map_or("", |part| part.as_str());
         let field = |group: usize| part(group).parse::<i8>().unwrap_or(0);
@@ -43,7 +45,7 @@ impl Timestamp {
         let local = DateTime::new(year, field(2), field(3), field(4), field(5), field(6), nanoseconds);
         let offset = i32::from(field(9)) * 60 + i32::from(field(10));
         Ok(Self {
-            local: local.map_err(|_| "there is no such date or time".to_owned())?,
+            local: local.map_err(|_| Unfit::new("there is no such date or time"))?,
             offset_minutes: if part(8) == "-" { -offset } else { offset },
         })
     }

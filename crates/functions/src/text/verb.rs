@@ -4,6 +4,8 @@ use dashu_int::ops::UnsignedAbs;
 use terrane_value::{Number, Type, Value, ValueKind, convert, json, limits};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::unfit::Unfit;
+
 pub struct Verb<'a> {
     flags: &'a str,
     width: usize,
@@ -14,17 +16,17 @@ pub struct Verb<'a> {
 }
 
 /// Splits off leading digits, as a number. No digits are zero.
-fn leading_number(text: &str) -> Result<(usize, &str), String> {
+fn leading_number(text: &str) -> Result<(usize, &str), Unfit> {
     let rest = text.trim_start_matches(|character: char| character.is_ascii_digit());
     let digits = &text[..text.len() - rest.len()];
     let number = if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX) };
-    limits::check_string_length(number).map_err(|error| error.to_string())?;
+    limits::check_string_length(number).map_err(Unfit::new)?;
     Ok((number, rest))
 }
 
 impl<'a> Verb<'a> {
     /// Reads the verb that follows a `%`, and gives the text after it too.
-    pub fn parse(text: &'a str) -> Result<(Self, &'a str), String> {
+    pub fn parse(text: &'a str) -> Result<(Self, &'a str), Unfit> {
         let after_flags = text.trim_start_matches(['0', '#', '-', '+', ' ']);
         let flags = &text[..text.len() - after_flags.len()];
         let (width, mut rest) = leading_number(after_flags)?;
@@ -35,15 +37,18 @@ impl<'a> Verb<'a> {
         }
         if let Some(inside) = rest.strip_prefix('[') {
             let (number, after) = leading_number(inside)?;
-            let after = after.strip_prefix(']').filter(|_| number > 0 && !inside.starts_with('0'));
-            (position, rest) = (number.checked_sub(1), after.ok_or("positions are written as [1], [2] and so on")?);
+            rest = match after.strip_prefix(']') {
+                Some(after) if number > 0 && !inside.starts_with('0') => after,
+                _ => return Err(Unfit::new("positions are written as [1], [2] and so on")),
+            };
+            position = Some(number - 1);
         }
         match rest.chars().next() {
             Some(letter) if "vtbdoxXeEfgGsq".contains(letter) => {
                 Ok((Self { flags, width, precision, position, letter }, &rest[1..]))
             }
-            Some(other) => Err(format!("%{other} is not a verb; write %% for a percent sign")),
-            None => Err("it ends in the middle of a verb; write %% for a percent sign".to_owned()),
+            Some(other) => Err(Unfit::new(format!("%{other} is not a verb; write %% for a percent sign"))),
+            None => Err(Unfit::new("it ends in the middle of a verb; write %% for a percent sign")),
         }
     }
 
@@ -51,30 +56,30 @@ impl<'a> Verb<'a> {
         self.flags.contains(flag)
     }
 
-    pub fn apply(&self, value: &Value) -> Result<String, String> {
+    pub fn apply(&self, value: &Value) -> Result<String, Unfit> {
         let wanted = match self.letter {
             'v' => return self.any_value(value),
             't' => Type::Bool,
             's' | 'q' => Type::String,
             _ => Type::Number,
         };
-        match convert(value, &wanted).map_err(|error| error.to_string())?.kind() {
+        match convert(value, &wanted).map_err(Unfit::new)?.kind() {
             ValueKind::Bool(value) => Ok(value.to_string()),
             ValueKind::String(text) => Ok(self.string(text)),
             ValueKind::Number(number) if "eEfgG".contains(self.letter) => Ok(self.float(number)),
             ValueKind::Number(number) => self.integer(number),
-            _ => Err("it is null".to_owned()),
+            _ => Err(Unfit::new("it is null")),
         }
     }
 
-    fn any_value(&self, value: &Value) -> Result<String, String> {
+    fn any_value(&self, value: &Value) -> Result<String, Unfit> {
         let text = match value.kind() {
             ValueKind::String(text) if !self.has('#') => text.to_owned(),
             ValueKind::Number(number) if number.is_infinite() && !self.has('#') => number.to_string(),
             ValueKind::Number(number) if !self.has('#') => {
                 format!("{}{}", if number.has_minus_sign() { "-" } else { "" }, number.shortest_digits().general(None))
             }
-            _ => json::encode(value, value.ty()).map_err(|error| error.to_string())?,
+            _ => json::encode(value, value.ty()).map_err(Unfit::new)?,
         };
         Ok(self.pad_text(text))
     }
@@ -101,26 +106,33 @@ impl<'a> Verb<'a> {
     }
 
     fn sign(&self, is_negative: bool) -> &'static str {
-        match () {
-            () if is_negative => "-",
-            () if self.has('+') => "+",
-            () if self.has(' ') => " ",
-            () => "",
+        if is_negative {
+            "-"
+        } else if self.has('+') {
+            "+"
+        } else if self.has(' ') {
+            " "
+        } else {
+            ""
         }
     }
 
     fn pad_number(&self, prefix: &str, digits: &str, with_zeros: bool) -> String {
         let missing = self.width.saturating_sub(prefix.len() + digits.len());
-        match () {
-            () if with_zeros => [prefix, &"0".repeat(missing), digits].concat(),
-            () if self.has('-') => [prefix, digits, &" ".repeat(missing)].concat(),
-            () => [&" ".repeat(missing), prefix, digits].concat(),
+        if with_zeros {
+            [prefix, &"0".repeat(missing), digits].concat()
+        } else if self.has('-') {
+            [prefix, digits, &" ".repeat(missing)].concat()
+        } else {
+            [&" ".repeat(missing), prefix, digits].concat()
         }
     }
 
-    fn integer(&self, number: &Number) -> Result<String, String> {
-        let magnitude =
-            number.truncate().filter(|_| number.is_integer()).ok_or("a whole number is required")?.unsigned_abs();
+    fn integer(&self, number: &Number) -> Result<String, Unfit> {
+        let magnitude = match number.truncate() {
+            Some(whole) if number.is_integer() => whole.unsigned_abs(),
+            _ => return Err(Unfit::new("a whole number is required")),
+        };
         if number.is_zero() && self.precision == Some(0) {
             return Ok(String::new());
         }

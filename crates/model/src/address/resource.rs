@@ -127,7 +127,9 @@ impl FromStr for DeposedKey {
     type Err = AddressError;
 
     fn from_str(text: &str) -> Result<DeposedKey, AddressError> {
-        let key = u32::from_str_radix(text, 16).ok().filter(|_| text.len() == 8);
-        key.map(DeposedKey).ok_or_else(|| AddressError(format!("{text:?} is not eight hexadecimal digits")))
+        match u32::from_str_radix(text, 16) {
+            Ok(key) if text.len() == 8 => Ok(DeposedKey(key)),
+            _ => Err(AddressError(format!("{text:?} is not eight hexadecimal digits"))),
+        }
     }
 }

@@ -35,7 +35,9 @@ pub fn set(before: &[Value], after: &[Value]) -> Vec<Link> {
     };
     let mut links: Vec<Link> = before.iter().enumerate().map(claim).collect();
     let mut claimed = vec![false; after.len()];
-    links.iter().filter_map(|link| link.1).for_each(|to| claimed[to] = true);
+    for to in links.iter().filter_map(|link| link.1) {
+        claimed[to] = true;
+    }
     links.extend((0..after.len()).filter(|to| !claimed[*to]).map(|to| (None, Some(to))));
     links
 }

@@ -117,7 +117,9 @@ fn compare_group<'a>(
         change = change.including(block.change);
         blocks.push((label, conceal(block, before, after)));
     }
-    blocks.iter_mut().for_each(|(_, block)| block.forces_replacement |= pair.forces_replacement());
+    for (_, block) in &mut blocks {
+        block.forces_replacement |= pair.forces_replacement();
+    }
     (change, Group { type_name, blocks })
 }
 

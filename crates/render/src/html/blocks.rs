@@ -25,7 +25,9 @@ impl Blocks {
         dependencies.extend(configured.clone());
         let mut dependents: BTreeMap<&ResourceBlock, Vec<&ResourceBlock>> = BTreeMap::new();
         for (block, needed) in &dependencies {
-            needed.iter().for_each(|needed| dependents.entry(needed).or_default().push(block));
+            for needed in needed {
+                dependents.entry(needed).or_default().push(block);
+            }
         }
         let (mut affected, mut pending) = (Dependencies::new(), Vec::from_iter(changed));
         while let Some(block) = pending.pop() {

@@ -15,7 +15,9 @@ use super::writer::{Json, Members, array, map, object, string};
 pub fn configuration(config: &Config, schemas: &Schemas) -> impl Json {
     object(move |it| {
         let mut writer = Writer { config, schemas, providers: BTreeMap::new() };
-        config.nodes().for_each(|node| writer.gather_providers(node));
+        for node in config.nodes() {
+            writer.gather_providers(node);
+        }
         let own = writer.providers.iter().filter(|(_, provider)| provider.inherited_from.is_none());
         it.add_filled("provider_config", map(own.map(|(key, provider)| (key, writer.provider(provider)))));
         it.add("root_module", object(|it| writer.write_module(it, &ModulePath::root())));
@@ -133,7 +135,9 @@ impl<'a> Writer<'a> {
             });
             it.add_filled("provisioners", array(provisioners));
             let schema = self.schemas.get(source).and_then(|schema| schema.resource(name.mode, &name.type_name));
-            if let Some(schema) = schema.filter(|_| name.mode != Mode::Action) {
+            if name.mode != Mode::Action
+                && let Some(schema) = schema
+            {
                 it.add_filled("expressions", object(|it| write_body(it, &resource.body, &schema.block)));
                 it.add("schema_version", schema.version);
             }

@@ -52,7 +52,9 @@ pub fn write_body(it: &mut Members, body: &Body, schema: &schema::Block) {
         it.add(&attribute.name.value, expression(&attribute.value));
     }
     let mut by_type: BTreeMap<&Name, Vec<&Block>> = BTreeMap::new();
-    content.blocks.iter().for_each(|block| by_type.entry(&block.type_name.value).or_default().push(block));
+    for block in &content.blocks {
+        by_type.entry(&block.type_name.value).or_default().push(block);
+    }
     for (name, blocks) in by_type {
         match (schema.blocks.get(name), schema.attributes.get(name)) {
             (Some(nested), _) => write_blocks(it, name, &blocks, nested),

@@ -48,7 +48,11 @@ pub fn array(items: impl IntoIterator<Item: Json>) -> impl Json {
 }
 
 pub fn map(entries: impl IntoIterator<Item = (impl AsRef<str>, impl Json)>) -> impl Json {
-    object(|members| entries.into_iter().for_each(|(key, value)| _ = members.add(key.as_ref(), value)))
+    object(|members| {
+        for (key, value) in entries {
+            members.add(key.as_ref(), value);
+        }
+    })
 }
 
 pub fn string(text: impl Display) -> impl Json {

@@ -98,7 +98,8 @@ fn started(resource: &InstanceAddress, call: Call, id: Option<ObjectId>) -> Stri
 fn finished(resource: &InstanceAddress, call: Call, id: Option<ObjectId>, elapsed: Duration, failed: bool) -> String {
     let (words, outcome) = (call.words(), if failed { "errored" } else { "complete" });
     let message = format!("{} {outcome} after {}", words.noun, duration(elapsed));
-    hook(&kind(call, outcome), resource, message, id.filter(|_| !failed), |it| {
+    let id = if failed { None } else { id };
+    hook(&kind(call, outcome), resource, message, id, |it| {
         it.add("action", words.verb).add("elapsed_seconds", whole_seconds(elapsed));
     })
 }
@@ -107,7 +108,9 @@ fn finished(resource: &InstanceAddress, call: Call, id: Option<ObjectId>, elapse
 fn action(kind: &str, invocation: &ActionInvocation, text: &str, member: Option<&str>) -> String {
     let details = object(|it| {
         it.add("action", address(&invocation.address));
-        member.into_iter().for_each(|member| _ = it.add(member, text));
+        if let Some(member) = member {
+            _ = it.add(member, text);
+        }
         let Some(trigger) = &invocation.trigger else {
             it.add("invoke", object(|_| {}));
             return;

@@ -109,7 +109,7 @@ fn summary(tally: &Tally, operation: &str, message: &str) -> String {
 
 pub fn outputs(outputs: &BTreeMap<Name, Output>) -> String {
     let described = outputs.iter().map(|(name, Output { value, sensitive })| {
-        let shown = Some(value).filter(|_| !sensitive);
+        let shown = if *sensitive { None } else { Some(value) };
         (name, object(move |it| _ = it.add("sensitive", *sensitive).add("type", value.ty()).add_some("value", shown)))
     });
     info("outputs", format!("Outputs: {}", outputs.len()), |it| _ = it.add("outputs", map(described)))

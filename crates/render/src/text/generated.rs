@@ -123,7 +123,9 @@ fn write_nested(out: &mut String, value: &Value, nested: &NestedType) {
         }
         (_, None) => {
             out.push_str("[\n");
-            value.children().for_each(|object| write_object(out, object, ",\n"));
+            for object in value.children() {
+                write_object(out, object, ",\n");
+            }
             out.push(']');
         }
     }

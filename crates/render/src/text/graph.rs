@@ -22,7 +22,9 @@ pub fn graph(dependencies: &BTreeMap<ResourceBlock, Vec<ResourceBlock>>) -> Stri
         }
     }
     for from in blocks {
-        in_drawing_order(&dependencies[from]).iter().for_each(|to| put!(out, "  \"{from}\" -> \"{to}\";\n"));
+        for to in &in_drawing_order(&dependencies[from]) {
+            put!(out, "  \"{from}\" -> \"{to}\";\n");
+        }
     }
     out + "}\n"
 }

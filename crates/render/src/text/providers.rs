@@ -15,7 +15,9 @@ pub fn providers(config: &Config, suite: &Suite, state: &State) -> String {
     if !stored.is_empty() {
         out.push_str("Providers required by state:\n\n");
     }
-    stored.into_iter().for_each(|source| put!(out, "    provider[{source}]\n\n"));
+    for source in stored {
+        put!(out, "    provider[{source}]\n\n");
+    }
     out
 }
 

@@ -63,8 +63,9 @@ fn write_null(out: &mut String, ty: &Type) {
         (_, None) => put!(out, "to{}(null)", kind_of(ty)),
         (_, Some(element)) => {
             put!(out, "to{}(null) /*", kind_of(ty));
-            std::iter::successors(Some(element), |ty| ty.element_type())
-                .for_each(|ty| put!(out, " of {}", kind_of(ty)));
+            for ty in std::iter::successors(Some(element), |ty| ty.element_type()) {
+                put!(out, " of {}", kind_of(ty));
+            }
             out.push_str(" */");
         }
     }
@@ -153,7 +154,9 @@ fn write_type(out: &mut String, ty: &Type, indent: usize) {
     out.push_str(brackets[0]);
     for (name, ty) in &parts {
         new_line(out, indent + 4);
-        name.iter().for_each(|name| put!(out, "{name}: "));
+        if let Some(name) = &name {
+            put!(out, "{name}: ");
+        }
         write_type(out, ty, indent + 4);
         out.push(',');
     }

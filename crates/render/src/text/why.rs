@@ -23,11 +23,14 @@ fn write_branches(out: &mut String, trunk: &Cause, margin: &str, style: Style) {
 }
 
 fn write_verdict(out: &mut String, answer: &Cause, style: Style) {
+    if answer.causes.is_empty() {
+        return;
+    }
     let headings = [
         (Certainty::Certain, "Root cause:"),
         (Certainty::Possible, "The state keeps no earlier inputs. What changed is among these, or on the way:"),
     ];
-    for (certainty, heading) in headings.into_iter().filter(|_| !answer.causes.is_empty()) {
+    for (certainty, heading) in headings {
         for (at, root) in answer.roots(certainty).into_iter().enumerate() {
             if at == 0 {
                 put!(out, "\n{}\n", style.paint(Paint::Note, heading));

@@ -84,7 +84,10 @@ fn try_map_children(
 
 /// What was given, with whatever its objects leave out made up by type.
 fn made_up(ty: &Type, given: Option<&Value>, seed: u64) -> Result<Value, ValueError> {
-    let elements = given.and_then(Value::elements).zip(ty.element_type().filter(|_| !matches!(ty, Type::Map(_))));
+    let elements = match ty {
+        Type::Map(_) => None,
+        _ => given.and_then(Value::elements).zip(ty.element_type()),
+    };
     let value = match (ty, given, given.and_then(Value::entries)) {
         (Type::Object(attributes), None, _) | (Type::Object(attributes), _, Some(_)) => Value::from(
             attributes.try_map(|name, ty| made_up(ty, given.and_then(|given| given.get(name)), derived(seed, name)))?,

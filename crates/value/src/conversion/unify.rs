@@ -47,11 +47,14 @@ impl Group<'_> {
                 _ => self.as_structure(),
             };
         }
-        let folded = match () {
-            () if maps > 0 && maps + objects == typed => self.with_structures_as(Type::map),
-            () if lists > 0 && lists + tuples == typed => self.with_structures_as(Type::list),
-            () if objects > 0 && tuples > 0 => return None,
-            () => None,
+        let folded = if maps > 0 && maps + objects == typed {
+            self.with_structures_as(Type::map)
+        } else if lists > 0 && lists + tuples == typed {
+            self.with_structures_as(Type::list)
+        } else if objects > 0 && tuples > 0 {
+            return None;
+        } else {
+            None
         };
         folded.or_else(|| self.by_preference().into_iter().find(|ty| self.all_convert_to(ty)).cloned())
     }

@@ -99,7 +99,9 @@ impl Writer {
             _ = encode::write_str(&mut self.out, &format!("{number}@{}", number.precision()));
         } else if let Some(integer) = number.as_i64() {
             _ = encode::write_sint(&mut self.out, integer);
-        } else if let Some(float) = number.as_exact_f64().filter(|_| !number.is_integer()) {
+        } else if !number.is_integer()
+            && let Some(float) = number.as_exact_f64()
+        {
             _ = encode::write_f64(&mut self.out, float);
         } else {
             _ = encode::write_str(&mut self.out, &number.to_string());

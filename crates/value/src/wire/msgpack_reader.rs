@@ -83,12 +83,12 @@ impl<'a> Reader<'a> {
 
     fn number_in_text(&mut self) -> Read<Number> {
         let text = self.text()?;
-        Ok(match text.split_once('@').filter(|_| self.dialect == Dialect::Stored) {
-            Some((digits, precision)) => {
+        Ok(match text.split_once('@') {
+            Some((digits, precision)) if self.dialect == Dialect::Stored => {
                 let precision: std::num::NonZeroU16 = precision.parse().map_err(required("a precision"))?;
                 Number::parse_at(digits, precision.get().into())?
             }
-            None => Number::parse(&text)?,
+            _ => Number::parse(&text)?,
         })
     }
 

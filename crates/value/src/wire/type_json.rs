@@ -66,7 +66,11 @@ fn write_type(out: &mut String, ty: &Type) {
                 write_each(out, ['[', ']'], object.optional_names(), |out, name| write_string(out, name));
             }
         }
-        _ => ty.element_type().into_iter().for_each(|element| write_type(out, element)),
+        _ => {
+            if let Some(element) = ty.element_type() {
+                write_type(out, element);
+            }
+        }
     }
     out.push(']');
 }

@@ -9,6 +9,8 @@ use std::mem::MaybeUninit;
 
 use libyaml_rs as yaml;
 
+use crate::unfit::Unfit;
+
 pub enum Event {
     DocumentStart {
         minor_version: Option<i32>,
@@ -56,14 +58,14 @@ impl<'a> Parser<'a> {
         Self { raw, input: PhantomData, line: 0 }
     }
 
-    pub fn next(&mut self) -> Result<Event, String> {
+    pub fn next(&mut self) -> Result<Event, Unfit> {
         let mut event = MaybeUninit::uninit();
         // SAFETY: the parser is initialised. Success fills in the event, which is copied before it is deleted.
         unsafe {
             if !yaml::yaml_parser_parse(self.raw, event.as_mut_ptr()).ok {
                 let parser = &*self.raw;
                 self.line = parser.problem_mark.line.max(self.line);
-                return Err(copy_text(parser.problem).unwrap_or_default());
+                return Err(Unfit::new(copy_text(parser.problem).unwrap_or_default()));
             }
             self.line = event.assume_init_ref().start_mark.line;
             let copy = copy_event(event.assume_init_ref());

@@ -12,8 +12,9 @@ use crate::Library;
 use crate::arguments::{Arguments, string};
 use crate::formats::base64;
 use crate::text::{Strictness, Timestamp};
+use crate::unfit::Unfit;
 
-type Read<T = Value> = Result<T, String>;
+type Read<T = Value> = Result<T, Unfit>;
 
 const CORE_TAG: &str = "tag:yaml.org,2002:";
 
@@ -29,7 +30,7 @@ pub fn define(library: &mut Library) {
 
 fn decode(text: &str) -> Read {
     let mut reader = Reader { parser: Parser::new(text), anchors: FxHashMap::default(), nodes: 0 };
-    reader.document().map_err(|problem| format!("on line {}: {problem}", reader.parser.line + 1))
+    reader.document().map_err(|problem| Unfit::new(format!("on line {}: {problem}", reader.parser.line + 1)))
 }
 
 struct Reader<'a> {
@@ -45,16 +46,16 @@ impl Reader<'_> {
         self.parser.next()?;
         match self.parser.next()? {
             Event::DocumentStart { minor_version: Some(2..) } => {
-                return Err("only YAML 1.1 can be asked for with %YAML".to_owned());
+                return Err(Unfit::new("only YAML 1.1 can be asked for with %YAML"));
             }
             Event::DocumentStart { .. } => {}
-            _ => return Err("there is no document".to_owned()),
+            _ => return Err(Unfit::new("there is no document")),
         }
         let value = self.node(0)?.ok_or("there is no document")?;
         self.parser.next()?;
         match self.parser.next()? {
             Event::StreamEnd => Ok(value),
-            _ => Err("a second document begins; split the text at \"---\" and decode each part".to_owned()),
+            _ => Err(Unfit::new("a second document begins; split the text at \"---\" and decode each part")),
         }
     }
 
@@ -65,7 +66,7 @@ impl Reader<'_> {
             Event::Node { anchor, tag, node } => (anchor, tag, node),
             _ => return Ok(None),
         };
-        limits::check_depth(depth).map_err(|error| error.to_string())?;
+        limits::check_depth(depth).map_err(Unfit::new)?;
         self.anchors.extend(anchor.clone().map(|name| (name, None)));
         let nodes_before = self.nodes;
         self.nodes += 1;
@@ -74,16 +75,17 @@ impl Reader<'_> {
             Node::Sequence => expect_tag(tag.as_deref(), "seq").and_then(|()| self.sequence(depth))?,
             Node::Mapping => expect_tag(tag.as_deref(), "map").and_then(|()| self.mapping(depth))?,
         };
-        value.check_limits().map_err(|error| error.to_string())?;
+        value.check_limits().map_err(Unfit::new)?;
         self.anchors.extend(anchor.map(|name| (name, Some((value.clone(), self.nodes - nodes_before)))));
         Ok(Some(value))
     }
 
     fn alias(&mut self, name: &str) -> Read {
-        let anchor = self.anchors.get(name).ok_or_else(|| format!("there is no anchor named {name:?}"))?;
-        let (value, nodes) = anchor.clone().ok_or_else(|| format!("the anchor {name:?} refers to itself"))?;
+        let anchor = self.anchors.get(name).ok_or_else(|| Unfit::new(format!("there is no anchor named {name:?}")))?;
+        let (value, nodes) =
+            anchor.clone().ok_or_else(|| Unfit::new(format!("the anchor {name:?} refers to itself")))?;
         self.nodes += nodes;
-        limits::check_elements(self.nodes).map_err(|error| error.to_string())?;
+        limits::check_elements(self.nodes).map_err(Unfit::new)?;
         Ok(value)
     }
 
@@ -107,12 +109,15 @@ impl Reader<'_> {
     }
 }
 
-fn unsupported_tag(tag: &str) -> String {
-    format!("the tag {} is not supported here", tag.replace(CORE_TAG, "!!"))
+fn unsupported_tag(tag: &str) -> Unfit {
+    Unfit::new(format!("the tag {} is not supported here", tag.replace(CORE_TAG, "!!")))
 }
 
 fn expect_tag(tag: Option<&str>, expected: &str) -> Read<()> {
-    tag.filter(|tag| tag.strip_prefix(CORE_TAG) != Some(expected)).map_or(Ok(()), |tag| Err(unsupported_tag(tag)))
+    match tag {
+        Some(tag) if tag.strip_prefix(CORE_TAG) != Some(expected) => Err(unsupported_tag(tag)),
+        _ => Ok(()),
+    }
 }
 
 fn scalar(text: &str, tag: Option<&str>, style: Style) -> Read {
@@ -128,13 +133,13 @@ fn scalar(text: &str, tag: Option<&str>, style: Style) -> Read {
         _ => {}
     }
     let is_block = style == Style::Block;
-    let time = || timestamp(text).filter(|_| matches!(name, "" | "timestamp"));
+    let time = || if matches!(name, "" | "timestamp") { timestamp(text) } else { None };
     match (keyword(text).map(Ok).or_else(|| number(text)).or_else(|| time().map(Ok)), name) {
         (_, "") if is_block => Ok(text.into()),
         (Some(value), _) => value,
         (None, "") => Ok(text.into()),
         (None, "null") => Ok(Value::null(Type::Dynamic)),
-        (None, _) => Err(format!("the value is not a valid !!{name}")),
+        (None, _) => Err(Unfit::new(format!("the value is not a valid !!{name}"))),
     }
 }
 
@@ -151,7 +156,7 @@ fn keyword(text: &str) -> Option<Value> {
 
 fn number(text: &str) -> Option<Read> {
     if matches!(text, ".nan" | ".NaN" | ".NAN") {
-        return Some(Err("NaN is not a number that the language has".to_owned()));
+        return Some(Err(Unfit::new("NaN is not a number that the language has")));
     }
     for (prefix, radix) in [("0x", 16), ("0o", 8)] {
         if let Some(digits) =
@@ -160,14 +165,14 @@ fn number(text: &str) -> Option<Read> {
             return Some(
                 u64::from_str_radix(digits, radix)
                     .map(Value::from)
-                    .map_err(|_| format!("a {prefix} number is over 64 bits")),
+                    .map_err(|_| Unfit::new(format!("a {prefix} number is over 64 bits"))),
             );
         }
     }
     let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
     match is_decimal.then(|| Number::parse(text))? {
         Err(terrane_value::NumberError::Syntax) => None,
-        parsed => Some(parsed.map(Value::from).map_err(|error| error.to_string())),
+        parsed => Some(parsed.map(Value::from).map_err(Unfit::new)),
     }
 }
 

@@ -155,7 +155,10 @@ impl Writer {
         self.write("\"");
         for (at, character) in text.char_indices() {
             let may_fold = character == ' ' && at > 0 && at + 1 < text.len() && !text[..at].ends_with(' ');
-            if let Some(indent) = fold_to.filter(|_| may_fold && self.column > WIDTH) {
+            if may_fold
+                && self.column > WIDTH
+                && let Some(indent) = fold_to
+            {
                 self.start_line(indent);
                 self.write(if text[at + 1..].starts_with(' ') { "\\" } else { "" });
             } else if is_printable(character) && !BREAKS.contains(&character) && !matches!(character, '"' | '\\') {

@@ -31,7 +31,9 @@ impl Printer<'_> {
 
     fn changed_elements(&mut self, elements: &[Diff], place: Place) {
         let is_shown = |element: &&Diff| place.shows_unchanged || element.change != Change::Same;
-        elements.iter().filter(is_shown).for_each(|element| self.element(element, place));
+        for element in elements.iter().filter(is_shown) {
+            self.element(element, place);
+        }
         self.hidden(elements.len() - elements.iter().filter(is_shown).count(), "element", place.depth);
     }
 
@@ -79,7 +81,7 @@ impl Printer<'_> {
         }
         let inside = inside.spelling_removal(origin == Origin::Value && diff.change != Change::Removed);
         let keys: Vec<String> = entries.iter().map(|(key, _)| quote(key)).collect();
-        let width = keys.iter().map(String::len).max().filter(|_| origin == Origin::Value).unwrap_or(0);
+        let width = if origin == Origin::Value { keys.iter().map(String::len).max().unwrap_or(0) } else { 0 };
         self.open('{', diff, outside);
         let mut hidden = 0;
         for (key, (_, entry)) in keys.iter().zip(entries) {

@@ -70,13 +70,19 @@ impl Printer<'_> {
                 match (from.map(|at| old[at]), to.map(|at| new[at])) {
                     (Some(old), Some(new)) if old == new => line(Change::Same, old),
                     (old, new) => {
-                        old.into_iter().for_each(|old| line(Change::Removed, old));
-                        new.into_iter().for_each(|new| line(Change::Added, new));
+                        if let Some(old) = old {
+                            line(Change::Removed, old);
+                        }
+                        if let Some(new) = new {
+                            line(Change::Added, new);
+                        }
                     }
                 }
             }
         } else {
-            lines(after.or(before), &null).into_iter().for_each(|text| line(Change::Same, text));
+            for text in lines(after.or(before), &null) {
+                line(Change::Same, text);
+            }
         }
         self.new_line(place.depth, Change::Same);
         self.out.push_str("EOT");

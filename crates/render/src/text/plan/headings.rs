@@ -59,11 +59,15 @@ pub fn write_heading(out: &mut String, change: &ResourceChange, cause: Cause, st
     out.push('\n');
 
     let mut note = |text: &dyn Display| put!(out, "{margin}# ({text})\n");
-    reason(change).iter().for_each(|reason| note(reason));
+    if let Some(reason) = &reason(change) {
+        note(reason);
+    }
     if change.deposed.is_some() && cause == Cause::Plan {
         note(&"left over from a partially-failed replacement of this instance");
     }
-    change.moved_from.iter().for_each(|from| note(&format_args!("moved from {from}")));
+    if let Some(from) = &change.moved_from {
+        note(&format_args!("moved from {from}"));
+    }
     let Some(importing) = &change.importing else { return };
     match (change.action, importing.requested.as_str()) {
         (Action::NoOp, _) if importing.generated_config.is_some() => note(&"config will be generated"),

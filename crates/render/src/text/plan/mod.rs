@@ -139,7 +139,9 @@ impl Page<'_> {
                  indicated with the following symbols:",
             );
         }
-        used.into_iter().for_each(|(action, meaning)| put!(self.out, "{} {meaning}\n", symbol(*action, self.style)));
+        for (action, meaning) in used {
+            put!(self.out, "{} {meaning}\n", symbol(*action, self.style));
+        }
     }
 
     fn changes(&mut self, changes: &[&ResourceChange]) -> Result<(), Diagnostic> {
@@ -155,7 +157,9 @@ impl Page<'_> {
         }
         for change in changes {
             self.change(change)?;
-            if let Some(invocations) = triggered.get_mut(&Some(&change.address)).filter(|_| change.deposed.is_none()) {
+            if change.deposed.is_none()
+                && let Some(invocations) = triggered.get_mut(&Some(&change.address))
+            {
                 self.triggered_actions(invocations)?;
             }
         }

@@ -82,23 +82,26 @@ fn lines(plan: &Plan, style: Style, marker: impl Fn(Action) -> String) -> String
     let mut out = String::new();
     let heading =
         |out: &mut String, title: &str| put!(out, "\n{}\n", style.paint(Paint::Bold, format_args!("{title}:")));
-    let drift = plan.drift.iter().filter(|_| plan.options.mode == PlanMode::RefreshOnly);
-    for (at, change) in drift.enumerate() {
-        if at == 0 {
-            heading(&mut out, "Changed outside of Terraform");
+    if plan.options.mode == PlanMode::RefreshOnly && !plan.drift.is_empty() {
+        heading(&mut out, "Changed outside of Terraform");
+        for change in &plan.drift {
+            write_line(&mut out, change, &marker(change.action), style);
         }
-        write_line(&mut out, change, &marker(change.action), style);
     }
     let changes = in_reading_order(plan);
     for group in changes.chunk_by(|a, b| (Section::of(a), &a.address.module) == (Section::of(b), &b.address.module)) {
         let (section, module) = (Section::of(group[0]), &group[0].address.module);
         heading(&mut out, &if module.is_root() { format!("{section:?}") } else { format!("{section:?} in {module}") });
-        group.iter().for_each(|change| write_line(&mut out, change, &marker(change.action), style));
+        for change in group {
+            write_line(&mut out, change, &marker(change.action), style);
+        }
     }
     if !plan.invocations.is_empty() {
         heading(&mut out, "Invoke");
     }
-    plan.invocations.iter().for_each(|invocation| put!(out, "{} {}\n", marker(Action::NoOp), invocation.address));
+    for invocation in &plan.invocations {
+        put!(out, "{} {}\n", marker(Action::NoOp), invocation.address);
+    }
     for (at, (output, _)) in output_changes(plan).enumerate() {
         if at == 0 {
             heading(&mut out, "Outputs");
@@ -125,12 +128,14 @@ pub(super) fn in_reading_order(plan: &Plan) -> Vec<&ResourceChange> {
 
 /// The cause, and what else happens to the object. It may be empty.
 pub(super) fn notes(change: &ResourceChange) -> String {
-    let notes = [
-        cause(change),
-        change.moved_from.as_ref().map(|from| format!("moved from {from}")),
-        change.importing.as_ref().filter(|_| change.action != Action::NoOp).map(|_| "imported first".into()),
-    ];
-    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    let mut notes = Vec::from_iter(cause(change));
+    if let Some(from) = &change.moved_from {
+        notes.push(format!("moved from {from}"));
+    }
+    if change.importing.is_some() && change.action != Action::NoOp {
+        notes.push("imported first".into());
+    }
+    notes.join("; ")
 }
 
 fn cause(change: &ResourceChange) -> Option<String> {
