@@ -54,7 +54,10 @@ impl Plan {
         view.summarises_plan = self.summary;
         view.generated_config = self.generate_config_out.as_deref();
         let request = self.request().or_report(&app.sink)?;
-        let has_changes = view.watch(|| plan(&view.setup(&self.how), &request))?.applyable;
+        let made = view.watch(|| plan(&view.setup(&self.how), &request))?;
+        let has_changes = made.applyable;
+        // Freeing a large plan takes a tenth as long as making it, and the exit need not wait for that.
+        _ = std::thread::Builder::new().spawn(move || drop(made));
         app.checkpoint()?;
         if has_changes {
             app.ui.suggest(&self.next_step());
