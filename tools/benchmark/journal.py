@@ -5,7 +5,7 @@
 
 `kills` kills applies and destroys at random moments, and recovers each from a fresh data folder. An object is lost if
 the state and the disk disagree about it, and no warning names it. `cost` times 100 objects of one second each, with
-50 ms added to every S3 request, with the journal in the bucket and without.
+every S3 request taking at least 50 ms, with the journal in the bucket and without.
 """
 
 import argparse
@@ -24,7 +24,8 @@ import urllib.request
 from pathlib import Path
 
 import machine
-from latency import delayed
+import relay
+from cloud import Cloud, Conditions
 
 OBJECTS = 60
 PARALLELISM = 10
@@ -136,7 +137,9 @@ def kills(terrane: Path, top: Path, env: dict[str, str], wanted: int) -> bool:
 
 def cost(terrane: Path, top: Path, env: dict[str, str], runs: int) -> None:
     seconds: dict[str, list[float]] = {"on": [], "off": []}
-    with delayed(env["AWS_ENDPOINT_URL"], 0.05) as distant:
+    cloud = Cloud(env["AWS_ENDPOINT_URL"])
+    cloud.begin(Conditions(latency=0.05))
+    with relay.serving(cloud.answer) as distant:
         for run in range(runs):
             for setting, times in seconds.items():
                 own = {**env, "AWS_ENDPOINT_URL": distant, "TERRANE_BACKEND_JOURNAL": setting}

@@ -20,6 +20,10 @@ def tool(name: str) -> Path:
     return lab() / "peers/bin" / name if name in PEERS else Path(name).resolve()
 
 
+def is_peer(binary: Path) -> bool:
+    return binary.name in PEERS
+
+
 def environment(home: Path, mirror: str = "peers/plugins") -> dict[str, str]:
     """A clean environment whose only source of providers is a mirror in the lab."""
     home.mkdir(parents=True)

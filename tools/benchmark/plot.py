@@ -12,7 +12,7 @@ LEFT, TOP, WIDTH, HEIGHT = 70, 40, 440, 240
 def main() -> None:
     totals: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for row in map(json.loads, sys.stdin):
-        totals[row["workload"]][row["size"]] += next(iter(row["tools"].values()))[0]
+        totals[row["workload"]][row["size"]] += next(iter(row["tools"].values()))["seconds"]
     sizes = sorted({size for line in totals.values() for size in line})
     times = [math.log10(seconds) for line in totals.values() for seconds in line.values()]
     low, high = math.floor(min(times)), math.ceil(max(times))
