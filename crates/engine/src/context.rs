@@ -8,6 +8,7 @@ use terrane_environment::Environment;
 use terrane_model::{Event, Observer};
 use terrane_provider::{Cancellation, Provider, Providers, Provisioners};
 
+use crate::pacing::Parallelism;
 use crate::policy::Policy;
 use crate::profile::Profile;
 
@@ -18,7 +19,7 @@ pub struct Context<'a> {
     pub provisioners: &'a dyn Provisioners,
     pub workspace: &'a str,
     pub environment: &'a Environment,
-    pub parallelism: usize,
+    pub parallelism: &'a Parallelism,
     pub observer: &'a dyn Observer,
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,

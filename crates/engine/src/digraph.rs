@@ -64,9 +64,9 @@ impl<I: Id, N, E> Digraph<I, N, E> {
         self.ids().map(|_| T::default()).collect()
     }
 
-    /// The same nodes and edges, with nothing in them.
-    pub fn shape(&self) -> Digraph<I, (), ()> {
-        Digraph { inner: self.inner.map(|_, _| (), |_, _| ()), id: PhantomData }
+    /// The same nodes and edges, without what they hold.
+    pub fn shape<M: Default>(&self) -> Digraph<I, M, ()> {
+        Digraph { inner: self.inner.map(|_, _| M::default(), |_, _| ()), id: PhantomData }
     }
 
     /// What the node waits for directly.
@@ -117,6 +117,16 @@ impl<I: Id, N, E> Digraph<I, N, E> {
     pub fn order(&self) -> Result<Vec<I>, HasLoop> {
         let order = toposort(&self.inner, None).or(Err(HasLoop))?;
         Ok(order.into_iter().map(id_of).collect())
+    }
+
+    /// For each node, the weight of the heaviest chain that begins with it. `order` is that of this graph.
+    pub fn heights(&self, order: &[I], weight: impl Fn(I) -> u32) -> IdVec<I, u32> {
+        let mut heights: IdVec<I, u32> = self.table();
+        for &node in order.iter().rev() {
+            let below = self.successors(node).map(|next| heights[next]).max().unwrap_or(0);
+            heights[node] = below.saturating_add(weight(node));
+        }
+        heights
     }
 
     /// Removes each edge that lies on a loop, if its label lets it give way.

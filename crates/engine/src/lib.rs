@@ -10,6 +10,7 @@ mod digraph;
 mod halt;
 mod id;
 mod messages;
+mod pacing;
 mod profile;
 mod schedule;
 
@@ -47,6 +48,7 @@ pub use conditions::ErrorMessage;
 pub use context::Context;
 pub use evaluation::{Each, for_each_keys};
 pub use inspect::{Configured, Demand, Rehearsal, Stage, Substitutes, dependency_graph, inspect};
+pub use pacing::{Overall, Parallelism};
 pub use plan::{import, plan, plan_round, refresh};
 pub use policy::{Overrides, Policy, ProviderOverride};
 pub use profile::Profile;

@@ -11,10 +11,12 @@ use crate::context::Context;
 use crate::evaluation::{
     BlockScope, Evaluator, Files, Frame, FunctionTable, Gaps, Instances, Repeated, Values, lone_instance, repeat,
 };
-use crate::graph::{Graph, NodeId};
+use crate::graph::{Block, Graph, NodeId};
 use crate::halt::{Halt, Postponement, Postponements};
+use crate::pacing::{Lanes, Purpose};
 use crate::providers::{Actions, Leases, Sessions};
 use crate::rules::{InstanceRule, Rules};
+use crate::schedule::LaneId;
 
 /// What the walks of one command have in common.
 #[derive(Clone, Copy)]
@@ -38,6 +40,7 @@ pub struct Walk<'a> {
     pub evaluator: Evaluator<'a>,
     pub conditions: Conditions<'a>,
     pub sessions: &'a Sessions<'a>,
+    pub lanes: Lanes<'a>,
     pub leases: Leases,
     pub actions: Actions,
     pub postponements: Postponements,
@@ -67,6 +70,7 @@ impl<'a> Walk<'a> {
             },
             conditions: Conditions::new(graph, rules, sink),
             sessions,
+            lanes: Lanes::new(context.parallelism, context.observer, context.profile.is_some()),
             leases: Leases::default(),
             actions: Actions::default(),
             postponements: Postponements::default(),
@@ -79,6 +83,11 @@ impl<'a> Walk<'a> {
 
     pub fn gaps(&self) -> &Gaps {
         &self.evaluator.gaps
+    }
+
+    /// Where the jobs of a block wait for their turn, if not for a slot.
+    pub fn lane(&self, block: &Block, purpose: Purpose) -> Option<LaneId> {
+        self.lanes.for_job(&block.provider, &block.address.resource.type_name, purpose)
     }
 
     /// Notes that a node's instances are not all there, or not known, if the rules take an interest.

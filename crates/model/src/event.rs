@@ -50,6 +50,30 @@ impl ObjectId<'_> {
 /// Text in an event never holds a sensitive or ephemeral value.
 #[derive(Clone, Debug)]
 pub enum Event<'a> {
+    /// A plan is about to look at so many resources and data sources, and to refresh so many objects.
+    PlanStarted {
+        blocks: usize,
+        refreshes: usize,
+    },
+    BlockPlanned,
+    /// It comes however the plan has ended.
+    PlanEnded,
+    /// An object is read before the plan comes to it. The events of its refresh follow only when the plan does.
+    ReadAheadStarted {
+        address: &'a InstanceAddress,
+        deposed: Option<DeposedKey>,
+    },
+    /// If the answer is not kept, the refresh asks again.
+    ReadAheadFinished {
+        address: &'a InstanceAddress,
+        deposed: Option<DeposedKey>,
+        is_kept: bool,
+    },
+    /// Calls for a type are being held to so many a second. It is repeated for as long as that lasts.
+    Throttled {
+        type_name: &'a str,
+        rate: f64,
+    },
     RefreshStarted {
         address: &'a InstanceAddress,
         deposed: Option<DeposedKey>,
@@ -58,6 +82,7 @@ pub enum Event<'a> {
     RefreshFinished {
         address: &'a InstanceAddress,
         id: Option<ObjectId<'a>>,
+        was_read_ahead: bool,
     },
     /// `requested` is the id or the identity. `planned` tells an `import` block from the command.
     ImportStarted {

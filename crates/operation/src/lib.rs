@@ -25,8 +25,8 @@ pub use review::{
     provider_schemas, read_shown, state_schemas, validate,
 };
 pub use run::{
-    Applied, DEFAULT_PARALLELISM, Generation, Inspection, Milestone, Operator, PlanRequest, Rounds, Setup, apply,
-    apply_saved, import, plan, refresh, why, why_saved,
+    Applied, Generation, Inspection, Milestone, Operator, PlanRequest, Rounds, Setup, apply, apply_saved, import, plan,
+    refresh, why, why_saved,
 };
 pub use state::{
     EditFiles, Mark, Marked, MoveRequest, Replaced, Selected, Workspaces, existing_state, force_unlock, mark,

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 use terrane_config::{InputArgument, Variable};
 use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
+use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
 use terrane_install::InstallOptions;
 use terrane_model::{Plan, PlanOptions, Unobserved};
@@ -147,7 +148,12 @@ impl Roots {
         let setup = Setup {
             invocation,
             access: Access { locking: Some(locking), ..Access::default() },
-            controls: Controls { parallelism: 4, observer: &Unobserved, cancellation, profile: None },
+            controls: Controls {
+                parallelism: &Parallelism::of(Overall::Fixed(4)),
+                observer: &Unobserved,
+                cancellation,
+                profile: None,
+            },
             operator: &Agreeable,
         };
         apply(&setup, &PlanOptions::default(), Rounds::One)?;

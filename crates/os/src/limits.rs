@@ -1,10 +1,11 @@
-//! The limits of the process: open files and address space.
+//! The limits of the process: open files, memory and address space.
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
 
 use rlimit::Resource;
+use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The soft and the hard limit that the process started with.
 static GIVEN_OPEN_FILES: OnceLock<(u64, u64)> = OnceLock::new();
@@ -23,6 +24,22 @@ pub(crate) fn restore_for(command: &mut Command) {
     if let Some(&(soft, hard)) = GIVEN_OPEN_FILES.get() {
         // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
         unsafe { command.pre_exec(move || Resource::NOFILE.set(soft, hard)) };
+    }
+}
+
+/// In bytes: the machine's memory, or the limit of the container if that is lower. It is 0 if the system will not say.
+pub fn usable_memory() -> u64 {
+    let Ok(mut system) = System::new() else { return 0 };
+    let own = Pid::from_u32(std::process::id());
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    match system.process(own).and_then(|process| process.cgroup_limits()) {
+        Some(limits) => limits.total_memory,
+        None => system.total_memory(),
     }
 }
 

@@ -24,7 +24,7 @@ pub struct PluginProvisioner {
 impl PluginProvisioner {
     /// Starts the one process that serves every block with this provisioner. `executable` has been located.
     pub fn launch(environment: &Environment, name: &str, executable: PathBuf) -> Result<PluginProvisioner, Errors> {
-        let program = Program { environment: environment.clone(), executable, short_name: name.into(), protocols: "5" };
+        let program = Program::new(environment, executable, name, "5");
         let plugin = Plugin::launch(format!("provisioner {name}").into(), &program)?;
         let response: ProvisionerSchemaResponse = plugin.call(Procedure::PROVISIONER_SCHEMA, &())?;
         fail_on_errors(response.diagnostics)?;

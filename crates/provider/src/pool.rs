@@ -45,14 +45,12 @@ impl Providers {
         self.entries.insert(source, Arc::new(entry));
     }
 
-    /// Starts a spare process of each provider in the background.
-    pub fn warm_up(&self) {
-        for source in self.entries.keys() {
-            self.warm_up_one(source);
-        }
+    pub fn sources(&self) -> impl Iterator<Item = &ProviderSource> {
+        self.entries.keys()
     }
 
-    pub fn warm_up_one(&self, source: &ProviderSource) {
+    /// Starts a spare process in the background.
+    pub fn warm_up(&self, source: &ProviderSource) {
         if source.is_language_builtin() {
             return;
         }

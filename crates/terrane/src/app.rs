@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
+use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
 use terrane_model::Unobserved;
-use terrane_operation::{Controls, DEFAULT_PARALLELISM, Invocation, Locking};
+use terrane_operation::{Controls, Invocation, Locking};
 use terrane_os::terminal::on_interrupt;
 use terrane_plugin::SchemaCatalog;
 use terrane_provider::Cancellation;
@@ -50,7 +51,8 @@ impl App {
     /// For work that has no progress to show.
     pub fn quiet_controls(&self) -> Controls<'_> {
         let cancellation = self.cancellation();
-        Controls { parallelism: DEFAULT_PARALLELISM, observer: &Unobserved, cancellation, profile: None }
+        static USUAL: Parallelism = Parallelism::of(Overall::Default);
+        Controls { parallelism: &USUAL, observer: &Unobserved, cancellation, profile: None }
     }
 
     /// Ends the command: `return Err(app.fail(error))`.

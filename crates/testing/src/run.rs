@@ -2,7 +2,7 @@
 
 use terrane_config::{Config, Inputs, TestCommand, TestRun};
 use terrane_diagnostic::{Diagnostic, Reported, Sink, Source};
-use terrane_engine::{Context, Policy};
+use terrane_engine::{Context, Parallelism, Policy};
 use terrane_eval::{Names, Reference, Scope, Variables};
 use terrane_model::{Journal, Plan, PlanMode, PlanOptions, Record, State, Unobserved};
 use terrane_operation::{Controls, Project};
@@ -19,7 +19,7 @@ use crate::scope::{FileValues, Finished, TestScope};
 /// All that the engine needs for a run, with every expression of the test file evaluated.
 pub struct Prepared<'a> {
     project: &'a Project,
-    parallelism: usize,
+    parallelism: &'a Parallelism,
     pub run: &'a TestRun,
     pub config: Config,
     variables: Variables,
@@ -52,7 +52,7 @@ impl Journal for Unrecorded {
 impl<'a> Prepared<'a> {
     pub fn new(
         project: &'a Project,
-        parallelism: usize,
+        parallelism: &'a Parallelism,
         run: &'a TestRun,
         values: &FileValues<'_>,
         sink: &Sink,

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use terrane_config::{TestCommand, TestFile, TestRun};
 use terrane_diagnostic::{Diagnostic, Reported, Sink};
+use terrane_engine::Parallelism;
 use terrane_model::State;
 use terrane_operation::Tests;
 use terrane_provider::Cancellation;
@@ -15,7 +16,7 @@ use crate::variables::{can_start, check_all};
 
 pub struct Runner<'a> {
     pub tests: &'a Tests,
-    pub parallelism: usize,
+    pub parallelism: &'a Parallelism,
     pub cancellation: &'a Cancellation,
     pub listener: &'a dyn Listener,
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use terrane_diagnostic::Reported;
-use terrane_model::{PlanMode, Record};
+use terrane_model::{Action, Operation, PlanMode, Record};
 
 use super::applier::Applier;
 use super::delete::delete;
@@ -14,8 +14,10 @@ use super::values::{evaluate_node, expand, release};
 use super::write::write;
 use crate::halt::Halt;
 use crate::nodes::{Course, run_course, start_node};
+use crate::pacing::Purpose;
+use crate::providers::ProviderUsers;
 use crate::schedule::Remaining;
-use crate::steps::{Step, StepId};
+use crate::steps::{OwnedChange, Step, StepId};
 
 /// Fails if the journal has refused the first record or the last. The failures of steps are in the sink alone.
 pub fn run(applier: &Applier) -> Result<(), Reported> {
@@ -37,11 +39,19 @@ pub fn run(applier: &Applier) -> Result<(), Reported> {
 fn run_steps(applier: &Applier) -> Result<(), Halt> {
     let Applier { walk, steps, ledger, .. } = applier;
     let done_early = evaluate_early(applier);
+    let user_at = |step| steps.block_calling_at(step);
+    let selected = steps.graph.ids().filter(|step| steps.selected.contains(*step));
+    let users = ProviderUsers::new(walk.graph, walk.sessions, selected.filter_map(user_at));
     let course = Course {
         graph: &steps.graph,
         selected: &steps.selected,
         rank: &|step| steps.heights[step],
         is_halted: &|| ledger.is_halted(),
+        done: &|step| {
+            if let Some(user) = user_at(step) {
+                users.note_done(user);
+            }
+        },
         origin: &|step| match steps.graph[step] {
             Step::Evaluate(node) => Some(node),
             _ => None,
@@ -73,7 +83,7 @@ fn evaluate_early(applier: &Applier) -> FxHashMap<StepId, Result<(), Halt>> {
     outcomes
 }
 
-fn start_step<'w>(applier: &'w Applier, step: Step) -> Result<Remaining<'w>, Halt> {
+fn start_step<'w>(applier: &'w Applier, step: Step<'w>) -> Result<Remaining<'w>, Halt> {
     let walk = applier.walk;
     match step {
         Step::Evaluate(node) if walk.graph.needs_provider_to_evaluate(node) => {
@@ -83,10 +93,29 @@ fn start_step<'w>(applier: &'w Applier, step: Step) -> Result<Remaining<'w>, Hal
         Step::Evaluate(node) => evaluate_node(applier, node)?,
         Step::Expand(block) => expand(applier, block)?,
         Step::Release(change) => release(applier, change),
-        Step::Write(change) => write(applier, change)?,
-        Step::Delete(change) => delete(applier, change)?,
-        Step::Invoke(invocation) => invoke(walk, applier.ledger, invocation)?,
+        Step::Write(id) => {
+            let OwnedChange { change, block } = applier.steps.changes[id];
+            let lane = walk.lane(block, purpose_of_write(change.action));
+            return Ok(Remaining::after(lane, move || write(applier, id))?);
+        }
+        Step::Delete(id) => {
+            let lane = walk.lane(applier.steps.changes[id].block, Purpose::Call(Operation::Delete));
+            return Ok(Remaining::after(lane, move || delete(applier, id))?);
+        }
+        Step::Invoke(invocation) => {
+            let lane = walk.lanes.for_job(&invocation.provider, &invocation.address.resource.type_name, Purpose::Other);
+            return Ok(Remaining::after(lane, move || invoke(walk, applier.ledger, invocation))?);
+        }
         Step::Gate => {}
     }
     Ok(Remaining::Nothing)
+}
+
+fn purpose_of_write(action: Action) -> Purpose {
+    match action {
+        Action::Create | Action::Replace(_) => Purpose::Call(Operation::Create),
+        Action::Update => Purpose::Call(Operation::Update),
+        Action::Read => Purpose::Call(Operation::Read),
+        Action::NoOp | Action::Delete | Action::Forget => Purpose::Other,
+    }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrane_config::{Condition, KeyedReference, ProviderKey};
-use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink};
 use terrane_model::{Action, Checkable, InstanceAddress, InstanceKey, ProviderAddress, ResourceChange, schema};
 use terrane_provider::{Answer, Problem, Provider, Remote, ResourceType};
 use terrane_value::{Marks, Type, Value, ValueError, convert};
@@ -17,8 +17,11 @@ use crate::walk::Walk;
 
 pub const INVALID_OBJECT: &str = "Provider produced an invalid object";
 
+#[derive(Clone)]
 pub struct Instance<'a> {
     pub walk: &'a Walk<'a>,
+    /// The walk's, unless the instance is read ahead.
+    pub(super) sink: &'a Sink,
     pub block: &'a Block<'a>,
     pub address: InstanceAddress,
     pub provider_address: ProviderAddress,
@@ -58,7 +61,13 @@ impl<'a> Instance<'a> {
         }
         let real = walk.sessions.get(&provider_address).map_err(|errors| errors.map(|error| error.about(&address)))?;
         let provider = walk.context.policy.provider_of_instance(&address, &provider_address, real);
-        Ok(Instance { walk, block, each: Each::of_key(&address.key), address, provider_address, provider, frame: None })
+        let each = Each::of_key(&address.key);
+        Ok(Instance { walk, sink: walk.sink, block, each, address, provider_address, provider, frame: None })
+    }
+
+    /// The same instance, for a caller that holds back what loading and reading its object report.
+    pub fn reporting_to(&self, sink: &'a Sink) -> Instance<'a> {
+        Instance { sink, ..self.clone() }
     }
 
     pub fn schema(&self) -> &schema::Block {
@@ -130,18 +139,18 @@ impl<'a> Instance<'a> {
 
     /// The instance that an entry of `replace_triggered_by` or `actions` names.
     pub fn referred(&self, reference: &KeyedReference) -> Result<InstanceAddress, Reported> {
-        let key = self.scope().instance_key(reference.key.as_ref()).or_report(self.walk.sink)?;
+        let key = self.scope().instance_key(reference.key.as_ref()).or_report(self.sink)?;
         Ok(InstanceAddress { module: self.address.module.clone(), resource: reference.resource.clone(), key })
     }
 
     /// The result of a call that had no error. All that the provider said is reported.
     pub fn accept<T>(&self, answer: Answer<T>) -> Result<T, Reported> {
-        self.unpack(answer).or_report(self.walk.sink)
+        self.unpack(answer).or_report(self.sink)
     }
 
     /// The same, for a caller that may excuse or reword the errors.
     pub fn unpack<T>(&self, answer: Answer<T>) -> Result<T, Errors> {
-        unpack(answer, self.walk.sink, |problem| self.locate(problem))
+        unpack(answer, self.sink, |problem| self.locate(problem))
     }
 
     /// Gives a problem the address of this instance, and a place in its block.
@@ -160,7 +169,7 @@ impl<'a> Instance<'a> {
 
     /// Reports an error about this instance.
     pub fn fail(&self, problem: impl Into<Problem>) -> Reported {
-        self.walk.sink.fail(self.locate(problem))
+        self.sink.fail(self.locate(problem))
     }
 
     /// The error for a provider that has broken its side of the protocol.

@@ -15,4 +15,4 @@ pub use config::{evaluated_config, validate, validated_config};
 pub use data::read_data;
 pub use handle::Instance;
 pub use provisioners::{ProvisionerSettings, check_connections, foresee_provisioners, memory_of};
-pub use stored::{Loaded, adopt, import, load, refresh, store};
+pub use stored::{Loaded, adopt, import, load, read, refresh, store};

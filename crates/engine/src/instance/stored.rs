@@ -27,8 +27,8 @@ pub fn load(instance: &Instance, stored: &Arc<Object>) -> Result<Loaded, Reporte
         Ordering::Equal => trim_to_schema(instance.schema(), &stored.attributes),
         Ordering::Less => stored.attributes.clone(),
     };
-    let value = upgrade(instance, stored.schema_version, &attributes).or_report(instance.walk.sink)?;
-    instance.check_storable(&value).or_report(instance.walk.sink)?;
+    let value = upgrade(instance, stored.schema_version, &attributes).or_report(instance.sink)?;
+    instance.check_storable(&value).or_report(instance.sink)?;
     let value = instance.schema().mark_sensitive(&value.with_mark_at(Marks::SENSITIVE, &stored.sensitive_paths));
     let remote = Remote { value, private: stored.private.clone(), identity: load_identity(instance, stored)? };
     Ok(Loaded { remote, stored: stored.clone() })
@@ -84,19 +84,34 @@ pub fn adopt(instance: &Instance, stored: &Object, origin: &Origin) -> Result<Ar
     }
     let request = MoveRequest { provider: &origin.provider, type_name: &origin.type_name, object: stored };
     let moved = instance.accept(instance.provider.move_resource(instance.ty(), request))?;
-    instance.check_storable(&moved.value).or_report(instance.walk.sink)?;
+    instance.check_storable(&moved.value).or_report(instance.sink)?;
     store(instance, &moved, stored)
 }
 
 /// The object as it is now. Its value is null if it is gone.
-pub fn refresh(instance: &Instance, current: &Remote, deposed: Option<DeposedKey>) -> Result<Remote, Reported> {
+pub fn read(instance: &Instance, current: &Remote) -> Result<Remote, Reported> {
+    let read = instance.accept(instance.provider.read(instance.ty(), &unmarked(current)))?;
+    instance.check_storable(&read.value).or_report(instance.sink)?;
+    let value = instance.remarked(&with_empty_blocks(instance.schema(), &read.value), &current.value);
+    Ok(Remote { value, ..read })
+}
+
+/// The same between the events that announce it. They come now even for an object that was `read_ahead`.
+pub fn refresh(
+    instance: &Instance,
+    current: &Remote,
+    deposed: Option<DeposedKey>,
+    read_ahead: Option<Remote>,
+) -> Result<Remote, Reported> {
     let Instance { walk, address, .. } = instance;
     walk.context.emit(Event::RefreshStarted { address, deposed, id: ObjectId::of(&current.value) });
-    let read = instance.accept(instance.provider.read(instance.ty(), &unmarked(current)))?;
-    instance.check_storable(&read.value).or_report(walk.sink)?;
-    let value = instance.remarked(&with_empty_blocks(instance.schema(), &read.value), &current.value);
-    walk.context.emit(Event::RefreshFinished { address, id: ObjectId::of(&value) });
-    Ok(Remote { value, ..read })
+    let was_read_ahead = read_ahead.is_some();
+    let found = match read_ahead {
+        Some(found) => found,
+        None => read(instance, current)?,
+    };
+    walk.context.emit(Event::RefreshFinished { address, id: ObjectId::of(&found.value), was_read_ahead });
+    Ok(found)
 }
 
 /// Finds the object that an id or an identity names, and reads it. `planned` is false for the `import` command.
@@ -115,11 +130,12 @@ pub fn import(instance: &Instance, requested: &Value, planned: bool) -> Result<R
     if found.value.is_null() {
         return refuse("Import returned no object", format!("The provider found nothing for {address}."));
     }
-    instance.check_conforms(&found.value).or_report(walk.sink)?;
+    instance.check_conforms(&found.value).or_report(instance.sink)?;
     if !planned {
         walk.context.emit(Event::ImportPrepared { address });
     }
-    let read = refresh(instance, &Remote { value: instance.schema().mark_sensitive(&found.value), ..found }, None)?;
+    let read =
+        refresh(instance, &Remote { value: instance.schema().mark_sensitive(&found.value), ..found }, None, None)?;
     if read.value.is_null() {
         let detail = format!("The object that {address} should adopt does not exist.");
         return refuse("Cannot import non-existent remote object", detail);

@@ -14,7 +14,7 @@ use crate::graph::{NodeId, ProviderNode};
 use crate::halt::try_all;
 use crate::policy::ProviderOverride;
 use crate::providers::{located, unpack};
-use crate::schedule::{Batch, Remaining};
+use crate::schedule::{Batch, LaneId, Remaining};
 use crate::walk::Walk;
 
 /// The instances of one provider block, each with its settings.
@@ -105,6 +105,10 @@ impl Batch for Configurations<'_> {
         let (address, settings) = self.instances[part].clone();
         let outcome = self.walk.sessions.configure(address, settings, &|answer| self.accept(answer));
         outcome.map_err(|errors| self.fail(errors))
+    }
+
+    fn lane(&self) -> Option<LaneId> {
+        self.walk.lanes.for_configuring()
     }
 }
 

@@ -9,7 +9,7 @@ use crate::digraph::Digraph;
 use crate::graph::NodeId;
 use crate::halt::Halt;
 use crate::id::{Id, IdSet};
-use crate::schedule::{Schedule, Start};
+use crate::schedule::{Schedule, Start, run_schedule};
 use crate::walk::Walk;
 
 /// The graph that a walk runs: the graph of blocks, or one that is made from it.
@@ -20,13 +20,16 @@ pub struct Course<'a, I, N, E> {
     pub rank: &'a (dyn Fn(I) -> u32 + Sync),
     /// Once this holds, nothing new starts.
     pub is_halted: &'a (dyn Fn() -> bool + Sync),
+    /// Told of each node that has succeeded.
+    pub done: &'a (dyn Fn(I) + Sync),
     /// The node of the graph of blocks that a node stands for, if any. A profile names its jobs by that.
     pub origin: &'a dyn Fn(I) -> Option<NodeId>,
 }
 
 /// Runs the selected nodes of the graph of blocks.
 pub fn run_blocks(walk: &Walk, selected: &IdSet<NodeId>, start: Start<'_, '_, NodeId>) -> Result<(), Halt> {
-    let course = Course { graph: &walk.graph.nodes, selected, rank: &|_| 0, is_halted: &|| false, origin: &Some };
+    let graph = &walk.graph.nodes;
+    let course = Course { graph, selected, rank: &|_| 0, is_halted: &|| false, done: &|_| {}, origin: &Some };
     run_course(walk, course, start)
 }
 
@@ -35,15 +38,17 @@ pub fn run_course<I: Id + 'static, N: Sync, E: Sync>(
     course: Course<I, N, E>,
     start: Start<'_, '_, I>,
 ) -> Result<(), Halt> {
-    let Course { graph, selected, rank, is_halted, origin } = course;
+    let Course { graph, selected, rank, is_halted, done, origin } = course;
     let context = walk.context;
     let schedule = Schedule {
         graph,
         selected,
         rank,
-        parallelism: context.parallelism,
+        slots: context.parallelism.slots(),
+        lanes: &walk.lanes,
+        done,
         stopped: &|| context.cancellation.is_cancelled() || is_halted(),
-        short_handed: &|workers, error| walk.sink.report(too_few_threads(workers, context.parallelism, &error)),
+        short_handed: &|workers, error| walk.sink.report(too_few_threads(workers, &error)),
     };
     let name = |node| match origin(node) {
         Some(origin) => walk.graph.name(origin).to_string(),
@@ -51,8 +56,11 @@ pub fn run_course<I: Id + 'static, N: Sync, E: Sync>(
     };
     let outcome = with_leases(walk, || match context.profile {
         Some(profile) => profile.time_walk(walk.rules.title, &schedule, &name, start),
-        None => schedule.run(start),
+        None => run_schedule(&schedule, start),
     });
+    if let Some(profile) = context.profile {
+        profile.add_limits(walk.lanes.take_samples());
+    }
     if outcome.is_err() && context.cancellation.is_cancelled() {
         let error = Diagnostic::error("Interrupted").detail("The run stopped before it was complete.");
         return Err(walk.sink.fail(error).into());
@@ -60,8 +68,8 @@ pub fn run_course<I: Id + 'static, N: Sync, E: Sync>(
     outcome
 }
 
-fn too_few_threads(workers: usize, parallelism: usize, error: &io::Error) -> Diagnostic {
+fn too_few_threads(workers: usize, error: &io::Error) -> Diagnostic {
     Diagnostic::advice("The run had fewer threads than it wanted")
-        .detail(format!("It did {workers} things at a time in place of {parallelism}: {error}."))
+        .detail(format!("It did {workers} things at a time: {error}."))
         .hint("Raise the limit on virtual memory (ulimit -v) or on processes (ulimit -u), or lower -parallelism.")
 }

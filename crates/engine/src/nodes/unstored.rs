@@ -10,8 +10,9 @@ use terrane_value::{Type, Value};
 use crate::evaluation::{Each, Frame, gather};
 use crate::graph::{Block, Declaration};
 use crate::instance::{Instance, validated_config};
+use crate::pacing::Purpose;
 use crate::providers::ConfiguredAction;
-use crate::schedule::{Batch, Remaining};
+use crate::schedule::{Batch, LaneId, Remaining};
 use crate::walk::Walk;
 
 type ValueOf = fn(&Instance, &Resource) -> Result<Value, Reported>;
@@ -67,6 +68,10 @@ impl Batch for Unstored<'_> {
         let found = (self.value_of)(&instance, self.config)?;
         value.get_or_init(|| found);
         Ok(())
+    }
+
+    fn lane(&self) -> Option<LaneId> {
+        self.walk.lane(self.block, Purpose::Other)
     }
 
     fn finish(&self) {

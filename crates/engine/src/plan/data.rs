@@ -36,6 +36,7 @@ pub fn plan_data(
     }
 
     let unread = || instance.remarked(&unread_object(instance.schema(), &config.unmark_deep().0), &config);
+    finding.has_read = reason_to_wait.is_none();
     let outcome = if reason_to_wait.is_some() { Ok(unread()) } else { read_data(instance, &config, unread) };
     let value = match outcome {
         Ok(value) => value,

@@ -1,6 +1,6 @@
 //! A destroy plan: a normal walk to refresh the state, then a delete for each object that is left.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
@@ -12,14 +12,15 @@ use super::relevant::relevant_attributes;
 use super::request::Request;
 use super::run::walk_and_plan;
 use super::undeclared::{deletion, forgetting};
-use crate::graph::{Block, Graph, Selection};
+use crate::graph::{Block, Graph, NodeId, Selection};
 use crate::halt::Halt;
 use crate::instance::{Instance, foresee_provisioners, load};
 use crate::messages::placed;
 use crate::moves::Moves;
 use crate::nodes::{Course, publish_stored, run_course, start_node};
+use crate::pacing::Purpose;
 use crate::rules::Rules;
-use crate::schedule::{Batch, Remaining};
+use crate::schedule::{Batch, LaneId, Remaining};
 use crate::skip_destroy::is_spared;
 use crate::walk::{Setting, Walk};
 
@@ -35,14 +36,11 @@ pub fn plan_destroy(setting: Setting, request: Request, state: &State, moves: &M
     }
     let walk = Walk::new(setting, &Rules::INSPECT);
     let selection = Selection::for_destroy(walk.graph, request.options, &plan.prior_state);
-    let deletes = Arc::new(Deletes {
-        walk: &walk,
-        // The walk that refreshed has seen to the moves.
-        moves_to_show: if refreshes { None } else { Some(moves) },
-        doomed: doomed(walk.graph, &selection, &plan.prior_state),
-    });
-    _ = run(&walk, &plan.prior_state, &deletes);
-    plan.changes = deletes.doomed.iter().filter_map(|doomed| doomed.change.get().cloned()).collect();
+    let doomed = doomed(walk.graph, &selection, &plan.prior_state);
+    // The walk that refreshed has seen to the moves.
+    let moves_to_show = if refreshes { None } else { Some(moves) };
+    _ = run(&walk, &plan.prior_state, &doomed, moves_to_show);
+    plan.changes = doomed.iter().filter_map(|doomed| doomed.change.get().cloned()).collect();
     if !selection.is_partial() {
         plan.outputs = plan.prior_state.outputs.iter().map(|(name, old)| output_deletion(name, old)).collect();
     }
@@ -78,22 +76,33 @@ fn doomed<'a>(graph: &'a Graph<'a>, selection: &Selection, state: &State) -> Vec
 }
 
 /// Evaluates just what the providers need, from the state, and then plans the deletes.
-fn run(walk: &Walk, state: &State, deletes: &Arc<Deletes>) -> Result<(), Halt> {
+fn run(walk: &Walk, state: &State, doomed: &[Doomed], moves_to_show: Option<&Moves>) -> Result<(), Halt> {
+    let mut by_provider: BTreeMap<NodeId, Vec<&Doomed>> = BTreeMap::new();
+    for object in doomed {
+        by_provider.entry(object.block.provider_node).or_default().push(object);
+    }
     let mut nodes = walk.graph.nodes.shape();
-    let last = nodes.add(());
-    let providers: BTreeSet<_> = deletes.doomed.iter().map(|doomed| doomed.block.provider_node).collect();
-    for provider in providers {
-        nodes.connect(provider, last);
+    let all_configured = nodes.add(());
+    let mut deletes = BTreeMap::new();
+    for (provider, doomed) in by_provider {
+        let node = nodes.add(());
+        nodes.connect(provider, all_configured);
+        nodes.connect(all_configured, node);
+        deletes.insert(node, Arc::new(Deletes { walk, moves_to_show, doomed }));
     }
     let course = Course {
         graph: &nodes,
-        selected: &nodes.with_all_before([last]),
+        selected: &nodes.with_all_before(deletes.keys().copied()),
         rank: &|_| 0,
         is_halted: &|| false,
-        origin: &|node| if node == last { None } else { Some(node) },
+        done: &|_| {},
+        origin: &|node| if node < all_configured { Some(node) } else { None },
     };
     run_course(walk, course, &|node| {
-        if node == last {
+        if node == all_configured {
+            return Ok(Remaining::Nothing);
+        }
+        if let Some(deletes) = deletes.get(&node) {
             return Ok(Remaining::Parts(deletes.clone()));
         }
         let Some(block) = walk.graph.stored_block_at(node) else { return start_node(walk, node) };
@@ -102,10 +111,11 @@ fn run(walk: &Walk, state: &State, deletes: &Arc<Deletes>) -> Result<(), Halt> {
     })
 }
 
+/// The deletes that one provider block has to plan.
 struct Deletes<'a> {
     walk: &'a Walk<'a>,
     moves_to_show: Option<&'a Moves>,
-    doomed: Vec<Doomed<'a>>,
+    doomed: Vec<&'a Doomed<'a>>,
 }
 
 impl Batch for Deletes<'_> {
@@ -113,9 +123,13 @@ impl Batch for Deletes<'_> {
         self.doomed.len()
     }
 
+    fn lane(&self) -> Option<LaneId> {
+        self.walk.lane(self.doomed.first()?.block, Purpose::Other)
+    }
+
     fn run(&self, part: usize) -> Result<(), Reported> {
         let walk = self.walk;
-        let Doomed { block, address, deposed, object, change: planned } = &self.doomed[part];
+        let Doomed { block, address, deposed, object, change: planned } = self.doomed[part];
         let provider = block.provider.with_key(object.provider_key.clone());
         let instance = &Instance::at(walk, block, address.clone(), provider).or_report(walk.sink)?;
         let remote = load(instance, object)?.remote;

@@ -62,6 +62,8 @@ pub struct Finding {
     /// What references see.
     pub value: Option<Value>,
     pub unrefreshed: bool,
+    /// Whether the job has itself had its provider read something.
+    pub has_read: bool,
 }
 
 /// What the prior state is to hold at the address of a job.

@@ -10,7 +10,7 @@ use terrane_value::{Marks, Type, Value};
 
 use super::jobs::{Finding, Job, PriorObject, Standing};
 use super::planner::Planner;
-use super::prior::{load_prior, refresh_prior};
+use super::prior::{current_prior, load_prior, refresh_prior};
 use super::replace_triggers::{Fired, fired};
 use crate::instance::{
     Instance, Loaded, Prior, check_connections, foresee_provisioners, import, memory_of, plan_change, store,
@@ -42,7 +42,9 @@ impl<'a> ManagedJob<'_, 'a> {
         if trusts_state && change.action == Action::NoOp {
             self.finding.unrefreshed = true;
         } else if trusts_state {
-            current = refresh_prior(planner, instance, job, current, self.finding)?;
+            if let Some(loaded) = current {
+                current = refresh_prior(planner, instance, job, loaded, None, self.finding)?;
+            }
             change = self.change(current.as_ref())?;
         }
         foresee_provisioners(instance, &change);
@@ -74,11 +76,10 @@ impl<'a> ManagedJob<'_, 'a> {
             let remote = import(self.instance, requested, request.adoption.is_none())?;
             return Ok(Some(Loaded { remote, stored: Arc::default() }));
         }
-        let loaded = load_prior(self.planner, self.instance, self.job)?;
         if trusts_state || request.options.refresh == Refresh::Skip {
-            return Ok(loaded);
+            return load_prior(self.planner, self.instance, self.job.deposed);
         }
-        refresh_prior(self.planner, self.instance, self.job, loaded, self.finding)
+        current_prior(self.planner, self.instance, self.job, self.finding)
     }
 
     /// Notes the object for the prior state, with what the configuration now says about it.

@@ -1,9 +1,13 @@
 //! From a configuration and a state to a plan.
 
 mod actions;
+mod ahead;
 mod assemble;
+mod block;
+mod course;
 mod data;
 mod destroy;
+mod early;
 mod expand;
 mod imports;
 mod jobs;

@@ -5,9 +5,12 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use terrane_diagnostic::Reported;
-use terrane_model::state::Resource;
-use terrane_model::{Action, ActionInvocation, InstanceAddress, PlanMode, ResourceAddress, ResourceBlock, State};
+use terrane_model::state::{Object, Resource};
+use terrane_model::{
+    Action, ActionInvocation, DeposedKey, InstanceAddress, Mode, PlanMode, ResourceAddress, ResourceBlock, State,
+};
 
+use super::early::EarlyReads;
 use super::jobs::BlockJobs;
 use super::request::Request;
 use super::rounds::Rounds;
@@ -33,6 +36,7 @@ pub struct Planner<'a> {
     pub stored: IdVec<BlockId, Vec<(&'a ResourceAddress, &'a Resource)>>,
     /// A block gets its jobs when the walk comes to it.
     pub jobs: IdVec<BlockId, OnceLock<Box<BlockJobs<'a>>>>,
+    pub early_reads: EarlyReads,
     pub invocations: Mutex<Vec<ActionInvocation>>,
 }
 
@@ -63,8 +67,25 @@ impl<'a> Planner<'a> {
             to_replace: request.options.replace.iter().collect(),
             stored,
             jobs: graph.blocks.map(|_| OnceLock::new()),
+            early_reads: EarlyReads::default(),
             invocations: Mutex::default(),
         }
+    }
+
+    /// The managed objects of a block that this plan takes in.
+    pub fn stored_objects(
+        &self,
+        block: &Block,
+    ) -> impl Iterator<Item = (InstanceAddress, Option<DeposedKey>, &'a Object)> {
+        let is_taken_in =
+            block.mode() == Mode::Managed && self.selection.has(block.node) && !self.rounds.has_applied(block);
+        let resources = if is_taken_in { &self.stored[block.id][..] } else { &[] };
+        let instances = resources.iter().flat_map(|&(address, resource)| {
+            resource.instances.iter().map(|(key, instance)| (address.instance(key.clone()), instance))
+        });
+        instances.filter(|(address, _)| self.selection.has_instance(block, address)).flat_map(|(address, instance)| {
+            instance.objects().map(move |(deposed, object)| (address.clone(), deposed, &**object))
+        })
     }
 
     /// A block has none if the walk has not come to it, or if another round sees to it.

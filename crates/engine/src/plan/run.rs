@@ -1,28 +1,22 @@
 //! The walk in which every selected instance is refreshed and planned.
 
-use std::sync::Arc;
-
-use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_model::{InstanceAddress, Mode, ModulePath, Plan, PlanMode, State, Target};
+use terrane_diagnostic::Diagnostic;
+use terrane_model::{Event, InstanceAddress, ModulePath, Plan, PlanMode, Refresh, State, Target};
 
 use super::actions::{plan_invoked, plan_triggers};
+use super::ahead::start_reading_ahead;
 use super::assemble::assemble;
-use super::data::{plan_data, stored_value};
-use super::expand::expand;
-use super::imports::check_provider_is_not_needed;
-use super::jobs::{BlockJobs, Finding, Job, Standing};
-use super::managed::ManagedJob;
+use super::block::start_block;
+use super::course::{PlanCourse, Stop};
 use super::planner::Planner;
 use super::request::Request;
 use super::rounds::Rounds;
-use super::undeclared::plan_undeclared;
-use crate::evaluation::block_value;
-use crate::graph::{Block, Declaration, NodeId, NodeKind};
+use crate::graph::{Block, NodeId, NodeKind};
 use crate::halt::Halt;
-use crate::instance::Instance;
 use crate::moves::{Extent, Moves};
-use crate::nodes::{publish_stored, run_blocks, set_block_value, start_node};
-use crate::schedule::{Batch, Remaining};
+use crate::nodes::{Course, run_course, start_node};
+use crate::providers::ProviderUsers;
+use crate::schedule::Remaining;
 use crate::walk::{Setting, Walk};
 
 /// Gives as much of a plan as there is. Its errors are in the setting's sink.
@@ -30,7 +24,7 @@ pub fn walk_and_plan(setting: Setting, request: Request, state: &State, moves: &
     let walk = Walk::new(setting, request.rules());
     let rounds = Rounds::new(walk.graph, request.earlier_rounds);
     let planner = Planner::new(&walk, request, state, moves, &rounds);
-    let is_complete = match run_blocks(&walk, &planner.selection.nodes, &|node| start(&planner, node)) {
+    let is_complete = match run(&planner) {
         Ok(()) => true,
         Err(Halt::Postponed(_)) => request.is_a_round() && !walk.sink.has_errors(),
         Err(Halt::Reported(_) | Halt::Stopped) => false,
@@ -48,6 +42,65 @@ pub fn walk_and_plan(setting: Setting, request: Request, state: &State, moves: &
     plan
 }
 
+fn run(planner: &Planner) -> Result<(), Halt> {
+    let walk = planner.walk;
+    let PlanCourse { nodes, selected, heights } = &PlanCourse::new(planner);
+    let user_at = |node| match nodes[node] {
+        Stop::Node => user_of_provider(planner, node),
+        Stop::ReadAhead(_) | Stop::Gate => None,
+    };
+    let users = nodes.ids().filter(|node| selected.contains(*node)).filter_map(user_at);
+    let users = ProviderUsers::new(walk.graph, walk.sessions, users);
+    let course = Course {
+        graph: nodes,
+        selected,
+        rank: &|node| heights[node],
+        is_halted: &|| false,
+        done: &|node| {
+            if let Some(user) = user_at(node) {
+                users.note_done(user);
+            }
+        },
+        origin: &|node| match nodes[node] {
+            Stop::Node => Some(node),
+            Stop::ReadAhead(block) => Some(walk.graph.blocks[block].node),
+            Stop::Gate => None,
+        },
+    };
+    announce(planner);
+    let outcome = run_course(walk, course, &|node| match nodes[node] {
+        Stop::Node => start(planner, node),
+        Stop::ReadAhead(block) => Ok(start_reading_ahead(planner, &walk.graph.blocks[block])),
+        Stop::Gate => Ok(Remaining::Nothing),
+    });
+    walk.context.emit(Event::PlanEnded);
+    outcome
+}
+
+/// A destroy needs its providers for another walk, so none ends before that.
+fn user_of_provider<'a>(planner: &Planner<'a>, node: NodeId) -> Option<&'a Block<'a>> {
+    let graph = planner.walk.graph;
+    match graph.nodes[node].kind {
+        _ if planner.request.options.mode == PlanMode::Destroy => None,
+        NodeKind::Block(block) | NodeKind::Triggers(block) => Some(&graph.blocks[block]),
+        _ => None,
+    }
+}
+
+fn announce(planner: &Planner) {
+    let mut blocks = 0;
+    let mut refreshes = 0;
+    for block in planner.walk.graph.blocks.iter() {
+        if block.is_stored() && planner.selection.has(block.node) && !planner.rounds.has_applied(block) {
+            blocks += 1;
+        }
+        if planner.request.options.refresh == Refresh::Full && !block.is_forgotten() {
+            refreshes += planner.stored_objects(block).count();
+        }
+    }
+    planner.walk.context.emit(Event::PlanStarted { blocks, refreshes });
+}
+
 fn start<'p>(planner: &'p Planner, node: NodeId) -> Result<Remaining<'p>, Halt> {
     let walk = planner.walk;
     walk.inherit_gaps(node);
@@ -60,81 +113,6 @@ fn start<'p>(planner: &'p Planner, node: NodeId) -> Result<Remaining<'p>, Halt> 
             Ok(Remaining::Nothing)
         }
         _ => start_node(walk, node),
-    }
-}
-
-fn start_block<'p, 'a>(planner: &'p Planner<'a>, block: &'a Block<'a>) -> Result<Remaining<'p>, Halt> {
-    if planner.rounds.has_applied(block) {
-        publish_stored(planner.walk, block, planner.state, &[]);
-        return Ok(Remaining::Nothing);
-    }
-    if planner.walk.gaps().is_idle(block.provider_node) {
-        check_provider_is_not_needed(planner, block).or_report(planner.walk.sink)?;
-        planner.walk.note_gap(block.node);
-        publish_stored(planner.walk, block, planner.state, &[]);
-        return Ok(Remaining::Nothing);
-    }
-    let jobs = expand(planner, block)?;
-    let jobs = planner.jobs[block.id].get_or_init(|| Box::new(jobs));
-    Ok(Remaining::Parts(Arc::new(BlockBatch { planner, block, jobs })))
-}
-
-/// The jobs of one block, which run side by side.
-struct BlockBatch<'p, 'a> {
-    planner: &'p Planner<'a>,
-    block: &'a Block<'a>,
-    jobs: &'p BlockJobs<'a>,
-}
-
-impl<'a> BlockBatch<'_, 'a> {
-    fn plan(&self, job: &Job<'a>, finding: &mut Finding) -> Result<(), Reported> {
-        let BlockBatch { planner, block, jobs } = *self;
-        let walk = planner.walk;
-        let instance = match &job.standing {
-            Standing::Declared { config, frame, each } => {
-                let instance = Instance::declared(walk, block, frame, job.address.key.clone(), each.clone())?;
-                if block.mode() == Mode::Data {
-                    return plan_data(planner, &instance, config, &jobs.wait_set, finding);
-                }
-                instance
-            }
-            Standing::Generated => {
-                Instance::at(walk, block, job.address.clone(), block.provider.clone()).or_report(walk.sink)?
-            }
-            Standing::Undecided if block.mode() == Mode::Data => {
-                finding.value = stored_value(planner, block, &job.address);
-                return Ok(());
-            }
-            Standing::Undecided => return plan_undeclared(planner, block, job, None, finding),
-            Standing::Undeclared(reason) => return plan_undeclared(planner, block, job, *reason, finding),
-        };
-        ManagedJob { planner, instance: &instance, job, finding }.plan()
-    }
-}
-
-impl Batch for BlockBatch<'_, '_> {
-    fn parts(&self) -> usize {
-        self.jobs.jobs.len()
-    }
-
-    fn run(&self, part: usize) -> Result<(), Reported> {
-        let job = &self.jobs.jobs[part];
-        let mut finding = Finding::default();
-        let outcome = self.plan(job, &mut finding);
-        job.finding.get_or_init(|| finding);
-        outcome
-    }
-
-    /// Gives the block its value.
-    fn finish(&self) {
-        let Declaration::Declared(config) = self.block.declaration else { return };
-        let walk = self.planner.walk;
-        for frame in walk.values().frames_of(self.block.node) {
-            let current = self.jobs.in_module(&frame.address).filter(|job| job.deposed.is_none());
-            let fresh = current.map(|job| (job.address.key.clone(), job.value())).collect();
-            let value = block_value(self.block, &config.repetition, &frame.address, self.planner.state, fresh);
-            set_block_value(walk, self.block, &config.repetition, frame, value);
-        }
     }
 }
 

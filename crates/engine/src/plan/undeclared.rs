@@ -6,7 +6,7 @@ use terrane_provider::Remote;
 
 use super::jobs::{Finding, Job, PriorObject};
 use super::planner::Planner;
-use super::prior::{load_prior, refresh_prior};
+use super::prior::{current_prior, load_prior};
 use crate::graph::Block;
 use crate::instance::{Instance, foresee_provisioners, plan_delete, store};
 use crate::skip_destroy::is_spared;
@@ -29,10 +29,11 @@ pub fn plan_undeclared(
     let is_spared = !block.is_forgotten() && stored.is_some_and(|stored| is_spared(block, stored));
     let is_forgotten = (block.is_forgotten() || is_spared) && planner.plans_changes(block);
 
-    let mut current = load_prior(planner, instance, job)?;
-    if request.options.refresh != Refresh::Skip && !is_forgotten {
-        current = refresh_prior(planner, instance, job, current, finding)?;
-    }
+    let current = if request.options.refresh == Refresh::Skip || is_forgotten {
+        load_prior(planner, instance, job.deposed)?
+    } else {
+        current_prior(planner, instance, job, finding)?
+    };
     let Some(current) = current else {
         finding.prior = Some(PriorObject { provider, object: None });
         return Ok(());

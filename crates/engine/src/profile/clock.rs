@@ -28,6 +28,10 @@ impl Clock {
         Clock { origin: Instant::now() }
     }
 
+    pub fn reading_at(self, time: Instant) -> Duration {
+        time - self.origin
+    }
+
     /// The name is asked for once the work is done.
     pub fn time<T>(self, name: impl FnOnce() -> String, work: impl FnOnce() -> T) -> (T, Slice) {
         let start = self.origin.elapsed();

@@ -9,7 +9,7 @@ use terrane_diagnostic::Reported;
 use super::clock::{Clock, Slice};
 use crate::halt::Halt;
 use crate::id::Id;
-use crate::schedule::{Batch, Remaining, Start};
+use crate::schedule::{Batch, LaneId, Outcome, Remaining, Start};
 
 thread_local! {
     /// The instance that this thread's job has turned out to be about.
@@ -69,5 +69,13 @@ impl<I: Id + 'static> Batch for TimedBatch<'_, I> {
 
     fn finish(&self) {
         self.batch.finish();
+    }
+
+    fn lane(&self) -> Option<LaneId> {
+        self.batch.lane()
+    }
+
+    fn outcome(&self, part: usize) -> Outcome {
+        self.batch.outcome(part)
     }
 }

@@ -12,7 +12,6 @@ id_type! {
 
 pub struct TimedWalk {
     pub whole: Slice,
-    pub parallelism: usize,
     pub jobs: IdVec<JobId, TimedJob>,
     /// The last job of the longest chain of jobs that wait for each other.
     critical_end: Option<JobId>,
@@ -43,12 +42,7 @@ struct NodeChains {
 
 impl TimedWalk {
     /// A node's first job starts it, and its other jobs are parts that wait for that one alone.
-    pub fn new<I: Id, N, E>(
-        graph: &Digraph<I, N, E>,
-        timed: Vec<(I, Slice)>,
-        whole: Slice,
-        parallelism: usize,
-    ) -> TimedWalk {
+    pub fn new<I: Id, N, E>(graph: &Digraph<I, N, E>, timed: Vec<(I, Slice)>, whole: Slice) -> TimedWalk {
         let mut chains: IdVec<I, NodeChains> = graph.table();
         let mut jobs = IdVec::default();
         for (node, slice) in timed {
@@ -65,7 +59,7 @@ impl TimedWalk {
             jobs.push(TimedJob { ready: before.done.min(slice.start), previous: before.last, slice });
         }
         let longest = chains.iter().map(|node| node.to_its_end).fold(Chain::default(), Chain::join);
-        TimedWalk { whole, parallelism, jobs, critical_end: longest.last }
+        TimedWalk { whole, jobs, critical_end: longest.last }
     }
 
     /// The longest chain of jobs that wait for each other, first to last.
@@ -110,7 +104,7 @@ impl TimedWalk {
             (1, slice("b", 7, 8)),
             (2, slice("c", 8, 12)),
         ];
-        TimedWalk::new(&Digraph::of_edges(&[(0, 1), (2, 3)]), timed, slice("Apply", 0, 12), 1)
+        TimedWalk::new(&Digraph::of_edges(&[(0, 1), (2, 3)]), timed, slice("Apply", 0, 12))
     }
 }
 

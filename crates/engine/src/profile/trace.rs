@@ -7,13 +7,20 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::clock::Slice;
+use super::clock::{Clock, Slice};
 use super::timed_walk::{TimedJob, TimedWalk};
+use crate::pacing::LimitSample;
 
 /// Shorter waits for a slot are only the hand-over between two jobs.
 const NOTABLE_WAIT: Duration = Duration::from_micros(500);
 
-pub fn write_trace(walks: &[TimedWalk], calls: &[Slice], out: &mut impl Write) -> io::Result<()> {
+pub fn write_trace(
+    clock: Clock,
+    walks: &[TimedWalk],
+    calls: &[Slice],
+    limits: &[LimitSample],
+    out: &mut impl Write,
+) -> io::Result<()> {
     write!(out, "{{\"displayTimeUnit\":\"ms\",\"traceEvents\":[")?;
     let mut events = EventWriter { out, separator: "", threads: FxHashMap::default() };
     let jobs = walks.iter().flat_map(|walk| walk.jobs.iter());
@@ -28,6 +35,9 @@ pub fn write_trace(walks: &[TimedWalk], calls: &[Slice], out: &mut impl Write) -
     }
     for (id, job) in jobs.filter(|job| job.slice.start - job.ready >= NOTABLE_WAIT).enumerate() {
         events.write_wait(id, job)?;
+    }
+    for sample in limits {
+        events.write_limit(clock.reading_at(sample.time), sample)?;
     }
     writeln!(out, "\n]}}")
 }
@@ -67,6 +77,25 @@ impl<W: Write> EventWriter<'_, W> {
                 "tid": 1,
                 "args": { "job": job.slice.name },
             }))?;
+        }
+        Ok(())
+    }
+
+    /// Each counter becomes a graph over time.
+    fn write_limit(&mut self, time: Duration, sample: &LimitSample) -> io::Result<()> {
+        let LimitSample { provider, type_name, verb, in_flight, window, ceiling, rate, .. } = sample;
+        let mut of_kind = json!({ "in flight": in_flight, "limit": window });
+        if let Some(rate) = rate {
+            of_kind["starts a second"] = json!(rate);
+        }
+        let counters = [
+            (format!("{verb} {type_name} of {provider}"), of_kind),
+            (provider.to_string(), json!({ "limit": ceiling })),
+        ];
+        for (name, values) in counters {
+            self.write(
+                json!({ "name": name, "cat": "limit", "ph": "C", "ts": micros(time), "pid": 1, "args": values }),
+            )?;
         }
         Ok(())
     }

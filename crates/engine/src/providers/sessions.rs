@@ -6,7 +6,7 @@ use std::thread;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use terrane_diagnostic::{Diagnostic, Errors};
-use terrane_model::ProviderAddress;
+use terrane_model::{InstanceKey, ProviderAddress};
 use terrane_provider::{Answer, Provider, Subscription};
 use terrane_value::Value;
 
@@ -53,6 +53,11 @@ impl<'a> Sessions<'a> {
         let subscription = self.context.cancellation.on_cancel(move || drop(thread::spawn(move || to_stop.stop())));
         self.configured.write().insert(address, Session { config, provider, _stop_on_cancel: subscription });
         Ok(())
+    }
+
+    /// Ends the processes of a provider block, with all its instances.
+    pub fn end(&self, block: &ProviderAddress) {
+        self.configured.write().retain(|address, _| address.with_key(InstanceKey::None) != *block);
     }
 
     pub fn get(&self, address: &ProviderAddress) -> Result<Arc<dyn Provider>, Errors> {

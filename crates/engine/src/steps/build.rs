@@ -52,7 +52,17 @@ impl<'a> Steps<'a> {
         let wanted = wanted_nodes(graph, plan).into_iter().map(StepId::evaluating);
         let work = steps.ids().filter(|step| !matches!(steps[*step], Step::Evaluate(_)));
         let selected = steps.with_all_before(wanted.chain(work));
-        Ok(Steps { selected, heights: heights(&steps, &order), graph: steps, changes, creating_first })
+        let calls_a_provider = |step| matches!(steps[step], Step::Write(_) | Step::Delete(_) | Step::Invoke(_));
+        let heights = steps.heights(&order, |step| calls_a_provider(step).into());
+        Ok(Steps { selected, heights, graph: steps, changes, creating_first })
+    }
+
+    /// The resource or data source whose provider a step calls.
+    pub fn block_calling_at(&self, step: StepId) -> Option<&'a Block<'a>> {
+        match self.graph[step] {
+            Step::Write(id) | Step::Delete(id) => Some(self.changes[id].block),
+            _ => None,
+        }
     }
 }
 
@@ -306,14 +316,4 @@ impl<'a: 'c, 'c> Builder<'a, 'c> {
             Step::Expand(_) | Step::Release(_) | Step::Gate => None,
         }
     }
-}
-
-fn heights(steps: &StepGraph, order: &[StepId]) -> IdVec<StepId, u32> {
-    let mut heights = steps.table();
-    for &step in order.iter().rev() {
-        let below = steps.successors(step).map(|next| heights[next]).max().unwrap_or(0);
-        let calls_a_provider = matches!(steps[step], Step::Write(_) | Step::Delete(_) | Step::Invoke(_));
-        heights[step] = below + u32::from(calls_a_provider);
-    }
-    heights
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use terrane_diagnostic::{Diagnostic, Errors};
@@ -35,6 +36,13 @@ pub enum Mishap {
     LeavesUnknown,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReadFault {
+    Error,
+    Warning,
+    SeemsGone,
+}
+
 #[derive(Default)]
 pub struct World {
     pub things: BTreeMap<String, Value>,
@@ -46,6 +54,16 @@ pub struct World {
     pub disorder: Vec<String>,
     pub legacy: bool,
     pub calls: Vec<&'static str>,
+    /// What befalls every read of a thing, and what befalls only the next one.
+    pub lasting_faults: BTreeMap<String, ReadFault>,
+    pub passing_faults: BTreeMap<String, ReadFault>,
+    pub reads: BTreeMap<String, usize>,
+    /// A plan call waits until so many things have been read.
+    pub reads_before_a_plan: usize,
+    /// The existing things that have been planned, in order.
+    pub planned: Vec<String>,
+    /// How many copies of the cloud there were at each call to plan. Each running process is one.
+    pub holders: Vec<usize>,
     made: usize,
 }
 
@@ -60,7 +78,7 @@ fn uses(thing: &Value) -> impl Iterator<Item = &str> {
     thing.get("uses").into_iter().flat_map(Value::children).filter_map(Value::as_str)
 }
 
-fn with(thing: &Value, name: &str, value: Value) -> Value {
+pub fn with(thing: &Value, name: &str, value: Value) -> Value {
     thing.entries().unwrap().map(|key, old| if &**key == name { &value } else { old }.clone()).into()
 }
 
@@ -107,6 +125,16 @@ impl Cloud {
         Answer::ok(result)
     }
 
+    fn await_reads(&self) {
+        let started = Instant::now();
+        let has_enough = |world: &World| world.reads.len() >= world.reads_before_a_plan;
+        while !has_enough(&self.0.lock()) {
+            // Only a test that has failed waits this long.
+            assert!(started.elapsed() < Duration::from_secs(60), "the reads never came");
+            std::thread::yield_now();
+        }
+    }
+
     fn find(&self, id: &str) -> Remote {
         Remote::new(self.0.lock().things.get(id).cloned().unwrap_or(Value::null(THING.block.ty().clone())))
     }
@@ -131,7 +159,17 @@ impl Provider for Cloud {
     }
 
     fn read(&self, _: ResourceType, current: &Remote) -> Answer<Remote> {
-        self.note("read", self.find(&id_of(&current.value)))
+        let id = id_of(&current.value);
+        let mut answer = self.note("read", self.find(&id));
+        let mut world = self.0.lock();
+        *world.reads.entry(id.clone()).or_default() += 1;
+        match world.passing_faults.remove(&id).or(world.lasting_faults.get(&id).copied()) {
+            Some(ReadFault::Error) => answer = Answer::failed(Diagnostic::error(format!("Cannot read {id}"))),
+            Some(ReadFault::Warning) => answer.problems.push(Diagnostic::warning(format!("Mind {id}")).into()),
+            Some(ReadFault::SeemsGone) => answer.result = Some(Remote::new(Value::null(THING.block.ty().clone()))),
+            None => {}
+        }
+        answer
     }
 
     fn import(&self, _: ResourceType, requested: &Value) -> Answer<Vec<Remote>> {
@@ -139,9 +177,13 @@ impl Provider for Cloud {
     }
 
     fn plan(&self, _: ResourceType, request: PlanRequest) -> Answer<Planned> {
+        self.await_reads();
+        self.0.lock().holders.push(Arc::strong_count(&self.0));
         let mut value = request.proposed.clone();
         if request.prior.value.is_null() {
             value = with(&value, "id", Value::unknown(Type::String));
+        } else {
+            self.0.lock().planned.push(id_of(&request.prior.value));
         }
         if self.0.lock().mishaps.last() == Some(&Some(Mishap::PlansAnotherSize)) {
             value = with(&value, "size", Value::from(99_i64));

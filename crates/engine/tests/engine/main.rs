@@ -1,5 +1,6 @@
 //! Drives the engine with a provider that runs in process.
 
+mod ahead;
 mod cloud;
 mod contract;
 mod design;
@@ -8,4 +9,5 @@ mod growth;
 mod layers;
 mod meeting;
 mod project;
+mod providers;
 mod simulation;

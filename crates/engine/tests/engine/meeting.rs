@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_engine::{Overall, Parallelism};
 use terrane_model::schema::{Capabilities, FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::Attributes;
 use terrane_model::{Mode, Name, PlanMode, PlanOptions, ProviderSource};
@@ -156,7 +157,8 @@ const MODULE: &str = r#"
 #[test]
 fn instances_are_configured_and_opened_side_by_side_in_every_walk() {
     let host = Host::default();
-    let mut project = Project { module: Some(MODULE.into()), parallelism: PARTY, ..Project::of(ROOT) };
+    let parallelism = Parallelism::of(Overall::Fixed(PARTY));
+    let mut project = Project { module: Some(MODULE.into()), parallelism, ..Project::of(ROOT) };
     project.other_provider = Some((ProviderSource::implied("host"), Arc::new(host.clone())));
     let calls = || (*host.configuring.arrived.lock(), *host.opening.arrived.lock());
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 use terrane_config::{Config, Inputs};
 use terrane_diagnostic::{Diagnostic, Errors, Sink};
-use terrane_engine::{Context, Policy};
+use terrane_engine::{Context, Overall, Parallelism, Policy};
 use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_model::state::{Attributes, Object};
@@ -24,7 +24,7 @@ pub struct Project {
     pub root: String,
     /// The module that the root calls as `module.m`, if it does.
     pub module: Option<String>,
-    pub parallelism: usize,
+    pub parallelism: Parallelism,
     /// How many records the journal takes before its disk is full.
     pub journal_room: Option<usize>,
 }
@@ -70,7 +70,7 @@ impl Provisioners for Nothing {
 
 impl Project {
     pub fn of(root: &str) -> Project {
-        Project { root: root.to_owned(), parallelism: 1, ..Project::default() }
+        Project { root: root.to_owned(), parallelism: Parallelism::of(Overall::Fixed(1)), ..Project::default() }
     }
 
     pub fn plan(&self, options: &PlanOptions) -> (Option<Plan>, Vec<Diagnostic>) {
@@ -123,7 +123,7 @@ impl Project {
             provisioners: &Nothing::default(),
             workspace: "default",
             environment: &Environment::isolated("/".as_ref()),
-            parallelism: self.parallelism,
+            parallelism: &self.parallelism,
             observer: &Nothing::default(),
             cancellation: &Cancellation::default(),
             profile: None,

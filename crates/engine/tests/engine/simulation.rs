@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use terrane_diagnostic::Diagnostic;
+use terrane_engine::{Overall, Parallelism};
 use terrane_model::{Action, Operation, Plan, PlanMode, PlanOptions, ReplaceOrder, ResourceChange, State};
 
 use crate::cloud::{Mishap, id_of};
@@ -25,9 +26,13 @@ fn seed_count() -> u64 {
 
 #[test]
 fn no_history_loses_an_object_or_breaks_the_order() {
+    for_each_seed(simulate);
+}
+
+pub fn for_each_seed(test: fn(u64)) {
     let mut failed = Vec::new();
     for seed in 0..seed_count() {
-        if std::panic::catch_unwind(|| simulate(seed)).is_err() {
+        if std::panic::catch_unwind(|| test(seed)).is_err() {
             failed.push(seed);
         }
         if failed.len() == MOST_FAILURES_SHOWN {
@@ -65,7 +70,12 @@ struct History {
 
 fn simulate(seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
-    let project = Project { parallelism: [1, 1, 4][seed as usize % 3], ..Project::default() };
+    let overall = match seed % 6 {
+        2 => Overall::Fixed(4),
+        5 => Overall::Auto,
+        _ => Overall::Fixed(1),
+    };
+    let project = Project { parallelism: Parallelism::of(overall), ..Project::default() };
     let mut history = History { design: Design::random(&mut random), random, project, disk: Disk::new() };
     history.design.names_instances = matches!(seed % 8, 3 | 5);
     for _ in 0..ROUNDS {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::json;
 use terrane_config::{Config, Input, InputOrigin, Inputs};
 use terrane_diagnostic::{Diagnostic, Sink};
-use terrane_engine::{Context, Policy};
+use terrane_engine::{Context, Overall, Parallelism, Policy};
 use terrane_environment::Environment;
 use terrane_explain::Suggestions;
 use terrane_model::{
@@ -134,7 +134,7 @@ impl Project {
             provisioners: &Shell::new(),
             workspace: "default",
             environment: &Environment::isolated("/".as_ref()),
-            parallelism: 1,
+            parallelism: &Parallelism::of(Overall::Fixed(1)),
             observer: &Unheard,
             cancellation: &Cancellation::default(),
             profile: None,

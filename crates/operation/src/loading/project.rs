@@ -1,10 +1,11 @@
 //! A whole configuration with its providers: what the engine works on.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use terrane_config::{Config, Inputs, Suite};
 use terrane_diagnostic::{Errors, OrReport, Reported, Sink};
-use terrane_engine::{Context, Policy, Profile};
+use terrane_engine::{Context, Parallelism, Policy, Profile};
 use terrane_model::schema::Schemas;
 use terrane_model::{DependencyGraph, Observer, State};
 use terrane_provider::{Cancellation, Providers};
@@ -28,7 +29,7 @@ pub struct Project {
 /// How the engine is to go about its work.
 #[derive(Clone, Copy)]
 pub struct Controls<'a> {
-    pub parallelism: usize,
+    pub parallelism: &'a Parallelism,
     pub observer: &'a dyn Observer,
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,
@@ -105,6 +106,14 @@ impl Project {
             });
         };
         Ok(terrane_store::keep_test_state(&self.folder.environment, state, &encryption.state)?)
+    }
+
+    /// Starts, in the background, the providers that some block uses.
+    pub(crate) fn warm_up(&self) {
+        let resources = self.config.nodes().flat_map(|node| node.module.resources.values());
+        for source in resources.map(|resource| &resource.provider.source).collect::<BTreeSet<_>>() {
+            self.providers().warm_up(source);
+        }
     }
 
     pub fn providers(&self) -> &Providers {

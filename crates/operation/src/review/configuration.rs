@@ -35,7 +35,7 @@ pub fn validate(
         None => Vec::new(),
     };
     let (project, suite) = Project::load_with_tests(invocation, root, &paths)?;
-    project.providers().warm_up();
+    project.warm_up();
     terrane_engine::validate(&project.context(controls), sink);
     if let Some(backend) = &project.config.root().backend
         && let Err(error) = check_backend_name(&backend.kind.value)

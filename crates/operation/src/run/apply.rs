@@ -53,6 +53,7 @@ pub fn apply_saved(setup: &Setup, path: &Path, asked: &PlanOptions) -> Result<St
     let Restored { plan, project, storage, premises } = saved.restore_to_apply(&setup.invocation, folder)?;
     let run = Run::start(project, storage, &setup.access, LOCK_PURPOSE, sink)?;
     premises.check(&run.project, &run.state).or_report(sink)?;
+    setup.advise_of_idle_limits(&run);
     if let Some(flag) = ignored_flag(asked, &plan.options) {
         sink.report(has_no_effect(flag));
     }

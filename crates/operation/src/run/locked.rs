@@ -35,7 +35,7 @@ impl Run {
         purpose: &str,
         sink: &Sink,
     ) -> Result<Run, Reported> {
-        project.providers().warm_up();
+        project.warm_up();
         let store = storage.open_locked(access, purpose).or_report(sink)?;
         let stored = store.read(sink)?.unwrap_or_default();
         let state = stored.with_qualified_providers(project.config.provider_requirements().keys());
@@ -109,7 +109,7 @@ impl Run {
         let changing = plan.changes.iter().filter(|change| !matches!(change.action, Action::NoOp | Action::Forget));
         let sources: BTreeSet<_> = changing.map(|change| &change.provider.source).collect();
         for source in sources {
-            self.project.providers().warm_up_one(source);
+            self.project.providers().warm_up(source);
         }
     }
 

@@ -20,5 +20,5 @@ pub use locked::Run;
 pub use operator::{Milestone, Operator};
 pub use plan::{PlanRequest, plan};
 pub use refresh::refresh;
-pub use setup::{DEFAULT_PARALLELISM, Setup};
+pub use setup::Setup;
 pub use why::{why, why_saved};

@@ -9,8 +9,6 @@ use super::locked::Run;
 use super::operator::Operator;
 use crate::loading::{Access, Controls, Invocation, Root};
 
-pub const DEFAULT_PARALLELISM: usize = 10;
-
 pub struct Setup<'a> {
     pub invocation: Invocation<'a>,
     pub access: Access<'a>,
@@ -33,7 +31,14 @@ impl<'a> Setup<'a> {
     }
 
     pub(super) fn start_with(&self, root: Root, purpose: &str) -> Result<Run, Reported> {
-        Run::load(&self.invocation, root, &self.access, purpose)
+        let run = Run::load(&self.invocation, root, &self.access, purpose)?;
+        self.advise_of_idle_limits(&run);
+        Ok(run)
+    }
+
+    pub(super) fn advise_of_idle_limits(&self, run: &Run) {
+        let providers = run.project.providers().sources();
+        self.sink().report_all(self.controls.parallelism.advice_on_idle_limits(providers));
     }
 
     /// The root module and its variables. Those that lack a value are asked for.

@@ -19,6 +19,7 @@ use super::handshake::{HANDSHAKE_LIMIT, Handshake};
 use super::last_words::LastWords;
 use super::listener::{OutputListener, read_line};
 use super::log::Log;
+use super::memory::{Allowance, Claim};
 use super::{PluginConnection, Supervision, variables};
 use crate::protocol::grpc::{Channel, frame};
 
@@ -31,21 +32,28 @@ const LAST_WORDS_LIMIT: Duration = Duration::from_millis(250);
 pub struct Program {
     pub environment: Environment,
     /// The path has been located.
-    pub executable: PathBuf,
+    executable: PathBuf,
     /// The provider's type or the provisioner's name, such as `aws` or `chef`.
-    pub short_name: String,
+    short_name: String,
     /// The protocol versions to offer, such as `5,6`.
-    pub protocols: &'static str,
+    protocols: &'static str,
+    allowance: Allowance,
 }
 
 impl Program {
+    pub fn new(environment: &Environment, executable: PathBuf, short_name: &str, protocols: &'static str) -> Program {
+        let short_name = short_name.to_owned();
+        Program { environment: environment.clone(), executable, short_name, protocols, allowance: Allowance::default() }
+    }
+
     /// Each of `folder_variables` tells the plugin where to put its socket.
-    fn spawn(&self, folder_variables: &[&str], logs_wanted: bool) -> io::Result<PluginChild> {
+    fn spawn(&self, claim: Option<&Claim>, folder_variables: &[&str], logs_wanted: bool) -> io::Result<PluginChild> {
         let executable = terrane_os::child::path_from_root(&self.environment, &self.executable)?;
         let mut command = Command::from(terrane_os::child::command(&self.environment, executable));
         command
             .envs([variables::COOKIE, ("PLUGIN_PROTOCOL_VERSIONS", self.protocols)])
-            .envs(variables::tuning(&self.environment, &self.short_name, logs_wanted))
+            .envs(variables::silencing(&self.environment, &self.short_name, logs_wanted))
+            .envs(claim.map(|claim| claim.settings(&self.environment)).unwrap_or_default())
             // These are another engine's, when one of its plugins runs us.
             .env_remove("PLUGIN_CLIENT_CERT")
             .env_remove("PLUGIN_MULTIPLEX_GRPC")
@@ -63,7 +71,8 @@ impl Program {
 }
 
 pub async fn launch(program: Program) -> Result<PluginConnection, StartFailure> {
-    let (mut process, handshake) = start_privately(&program).await?;
+    let claim = program.allowance.claim();
+    let (mut process, handshake) = start_privately(&program, claim.as_ref()).await?;
     let channel = match process.connect(&handshake).await {
         Ok(channel) => channel,
         Err(error) => return Err(StartFailure::NoConnection(error, process.last_words().await)),
@@ -72,18 +81,18 @@ pub async fn launch(program: Program) -> Result<PluginConnection, StartFailure> 
     let (release, released) = oneshot::channel();
     let (announce, ending) = watch::channel(None);
     tokio::spawn(process.supervise(channel.clone(), released, announce));
-    let supervision = Supervision { _release: release, ending };
+    let supervision = Supervision { _release: release, _claim: claim, ending };
     Ok(PluginConnection { channel, protocol: handshake.protocol, supervision: Some(supervision) })
 }
 
 /// Gives a process that listens where no other user can reach it.
-async fn start_privately(program: &Program) -> Result<(PluginProcess, Handshake), StartFailure> {
-    let (mut process, mut handshake) = PluginProcess::start(program, &["PLUGIN_UNIX_SOCKET_DIR"]).await?;
+async fn start_privately(program: &Program, claim: Option<&Claim>) -> Result<(PluginProcess, Handshake), StartFailure> {
+    let (mut process, mut handshake) = PluginProcess::start(program, claim, &["PLUGIN_UNIX_SOCKET_DIR"]).await?;
     // Old plugins put their socket in the temporary folder. Moving that is a last resort, as they would notice.
     if process.is_exposed(&handshake) {
         std::fs::remove_file(&handshake.socket).ok();
         drop(process);
-        (process, handshake) = PluginProcess::start(program, &["PLUGIN_UNIX_SOCKET_DIR", "TMPDIR"]).await?;
+        (process, handshake) = PluginProcess::start(program, claim, &["PLUGIN_UNIX_SOCKET_DIR", "TMPDIR"]).await?;
     }
     if process.is_exposed(&handshake) {
         return Err(StartFailure::Exposed { socket: handshake.socket });
@@ -100,10 +109,14 @@ struct PluginProcess {
 
 impl PluginProcess {
     /// Runs the program, and waits until it says where it listens.
-    async fn start(program: &Program, folder_variables: &[&str]) -> Result<(PluginProcess, Handshake), StartFailure> {
+    async fn start(
+        program: &Program,
+        claim: Option<&Claim>,
+        folder_variables: &[&str],
+    ) -> Result<(PluginProcess, Handshake), StartFailure> {
         let log = Log::from_environment(&program.environment, "TF_LOG_PROVIDER");
         let mut child = program
-            .spawn(folder_variables, log.is_some())
+            .spawn(claim, folder_variables, log.is_some())
             .map_err(|error| StartFailure::NotRun { executable: program.executable.clone(), error })?;
         let (stdout, stderr) = child.take_pipes().expect("both are piped");
         let listener = OutputListener::new(&program.executable.file_name().unwrap_or_default().to_string_lossy(), log);

@@ -7,6 +7,7 @@ mod last_words;
 mod launch;
 mod listener;
 pub mod log;
+mod memory;
 pub mod reattach;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ use tokio::sync::{oneshot, watch};
 
 use self::failure::{PluginEnding, StartFailure};
 pub use self::launch::Program;
+use self::memory::Claim;
 use self::reattach::Reattachment;
 use crate::io_thread;
 use crate::protocol::grpc::{CallFailure, Channel, frame};
@@ -40,6 +42,7 @@ struct PluginConnection {
 struct Supervision {
     /// Dropping this shuts the plugin down, in the background.
     _release: oneshot::Sender<()>,
+    _claim: Option<Claim>,
     ending: watch::Receiver<Option<PluginEnding>>,
 }
 

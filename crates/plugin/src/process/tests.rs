@@ -16,7 +16,7 @@ fn launch_script(environment: &Environment, script: &str) -> String {
     write!(writer.stdin.take().unwrap(), "#!/bin/sh\n{script}\n").unwrap();
     assert!(writer.wait().unwrap().success());
     let executable = environment.locate("plugin");
-    let program = Program { environment: environment.clone(), executable, short_name: "x".into(), protocols: "5" };
+    let program = Program::new(environment, executable, "x", "5");
     Plugin::launch("provider x".into(), &program).err().unwrap().detail.clone()
 }
 

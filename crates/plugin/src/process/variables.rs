@@ -7,16 +7,15 @@ use terrane_environment::Environment;
 pub const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
 
-/// Settings that spare a provider most of its work: writing logs that nobody reads, and collecting garbage early.
-/// Those that the user has set are left out.
-pub fn tuning(environment: &Environment, provider_type: &str, logs_wanted: bool) -> Vec<(String, &'static str)> {
-    let mut settings = vec![("GOGC".to_owned(), "400")];
-    if !logs_wanted {
-        settings.push(("TF_LOG_SDK".to_owned(), "off"));
-        settings.push((format!("TF_LOG_PROVIDER_{}", provider_type.to_uppercase().replace('-', "_")), "off"));
+/// Settings that spare a provider most of its work: writing logs that nobody reads. Those that the user has set are
+/// left out.
+pub fn silencing(environment: &Environment, provider_type: &str, logs_wanted: bool) -> Vec<(String, &'static str)> {
+    if logs_wanted {
+        return Vec::new();
     }
-    settings.retain(|(name, _)| environment.variable(name).is_none());
-    settings
+    let names =
+        ["TF_LOG_SDK".to_owned(), format!("TF_LOG_PROVIDER_{}", provider_type.to_uppercase().replace('-', "_"))];
+    names.into_iter().filter(|name| environment.variable(name).is_none()).map(|name| (name, "off")).collect()
 }
 
 // In these lists, a final `*` stands for any ending.
@@ -64,14 +63,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn tuning_yields_to_the_user_and_to_a_wish_for_logs() {
+    fn silencing_yields_to_the_user_and_to_a_wish_for_logs() {
         let names = |logs, set: &str| -> Vec<String> {
             let environment = Environment::isolated("/".as_ref()).with_variable(set, "");
-            tuning(&environment, "google-beta", logs).into_iter().map(|(name, _)| name).collect()
+            silencing(&environment, "google-beta", logs).into_iter().map(|(name, _)| name).collect()
         };
-        assert_eq!(names(false, ""), ["GOGC", "TF_LOG_SDK", "TF_LOG_PROVIDER_GOOGLE_BETA"]);
-        assert_eq!(names(false, "GOGC"), ["TF_LOG_SDK", "TF_LOG_PROVIDER_GOOGLE_BETA"]);
-        assert_eq!(names(true, ""), ["GOGC"]);
+        assert_eq!(names(false, ""), ["TF_LOG_SDK", "TF_LOG_PROVIDER_GOOGLE_BETA"]);
+        assert_eq!(names(false, "TF_LOG_SDK"), ["TF_LOG_PROVIDER_GOOGLE_BETA"]);
+        assert!(names(true, "").is_empty());
     }
 
     #[test]

@@ -45,12 +45,7 @@ impl PluginFactory {
     /// A provider whose schemas are fetched on every run, as one under development needs. `executable` has been
     /// located.
     pub fn new(environment: &Environment, source: &ProviderSource, executable: PathBuf) -> PluginFactory {
-        let program = Program {
-            environment: environment.clone(),
-            executable,
-            short_name: source.name.to_string(),
-            protocols: "5,6",
-        };
+        let program = Program::new(environment, executable, &source.name, "5,6");
         PluginFactory::reached_by(source, Reach::Launch(program))
     }
 

@@ -14,7 +14,7 @@ use crate::progress::{Call, Words, duration, whole_seconds};
 pub fn event(event: &Event) -> Option<String> {
     Some(match *event {
         Event::RefreshStarted { address, id, .. } => hook("refresh_start", address, "Refreshing state...", id, |_| {}),
-        Event::RefreshFinished { address, id } => hook("refresh_complete", address, "Refresh complete", id, |_| {}),
+        Event::RefreshFinished { address, id, .. } => hook("refresh_complete", address, "Refresh complete", id, |_| {}),
         Event::Started { address, operation, id, .. } => started(address, Call::Resource(operation), id),
         // Terraform tells of a failed read only by its diagnostic.
         Event::Finished { operation: Operation::Read, failed: true, .. } => return None,
@@ -58,6 +58,12 @@ pub fn event(event: &Event) -> Option<String> {
         | Event::ImportPrepared { .. }
         | Event::Imported { .. }
         | Event::Forgotten { .. }
+        | Event::PlanStarted { .. }
+        | Event::BlockPlanned
+        | Event::PlanEnded
+        | Event::ReadAheadStarted { .. }
+        | Event::ReadAheadFinished { .. }
+        | Event::Throttled { .. }
         | Event::EphemeralDeferred { .. } => return None,
     })
 }

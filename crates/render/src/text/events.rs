@@ -69,6 +69,12 @@ pub fn event(event: &Event, style: Style) -> Option<String> {
         Event::Finished { .. }
         | Event::EphemeralFinished { .. }
         | Event::RefreshFinished { .. }
+        | Event::PlanStarted { .. }
+        | Event::BlockPlanned
+        | Event::PlanEnded
+        | Event::ReadAheadStarted { .. }
+        | Event::ReadAheadFinished { .. }
+        | Event::Throttled { .. }
         | Event::Forgotten { .. }
         | Event::ProvisionerFinished { .. } => return None,
     })

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use terrane_model::{DeposedKey, Event, InstanceAddress, Operation};
 
-/// An apply that is over sooner gets no live view.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A plan or an apply that is over sooner gets no live view.
+pub const PATIENCE: Duration = Duration::from_secs(1);
 const SHOWN: usize = 5;
 
 pub struct Live {
@@ -66,7 +66,7 @@ impl Live {
     }
 }
 
-fn clock(elapsed: Duration) -> String {
+pub fn clock(elapsed: Duration) -> String {
     format!("{:02}:{:02}", elapsed.as_secs() / 60, elapsed.as_secs() % 60)
 }
 

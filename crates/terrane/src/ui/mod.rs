@@ -8,9 +8,11 @@
 
 mod installing;
 mod live;
+mod planning;
 mod progress;
 mod prompt;
 mod streams;
+mod throttling;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};

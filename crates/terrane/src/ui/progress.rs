@@ -9,6 +9,8 @@ use terrane_render::{Pending, Style, Tally, stream, text};
 
 use super::Ui;
 use super::live::Live;
+use super::planning::Planning;
+use super::throttling::Throttling;
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -25,6 +27,8 @@ struct Seen {
     tally: Tally,
     pending: Pending,
     live: Option<Live>,
+    planning: Option<Planning>,
+    throttling: Throttling,
 }
 
 impl Progress {
@@ -52,7 +56,7 @@ impl Progress {
         let mut seen = self.seen.lock();
         seen.is_applying = true;
         seen.pending = Pending::default();
-        if self.ui.is_watched() && !self.is_stream {
+        if self.has_footer() {
             let calls = plan.changes.iter().map(|change| calls_for(change.action)).sum();
             seen.live = Some(Live::new(calls, Instant::now()));
         }
@@ -68,11 +72,39 @@ impl Progress {
         self.seen.lock().tally
     }
 
+    fn has_footer(&self) -> bool {
+        self.ui.is_watched() && !self.is_stream
+    }
+
+    fn follow_plan(&self, seen: &mut Seen, event: &Event<'_>, now: Instant) {
+        match (event, &mut seen.planning) {
+            (Event::PlanStarted { blocks, refreshes }, _) => {
+                seen.planning = Some(Planning::new(*blocks, *refreshes, now))
+            }
+            (Event::PlanEnded, _) => {
+                seen.planning = None;
+                self.ui.0.streams.show_footer(None);
+            }
+            (_, Some(planning)) => planning.observe(event, now),
+            (_, None) => {}
+        }
+    }
+
     fn tick(&self) {
         let now = Instant::now();
-        let mut seen = self.seen.lock();
+        let seen = &mut *self.seen.lock();
+        let show_footer = |view: Option<String>| {
+            self.ui.0.streams.show_footer(view.map(|view| view + &seen.throttling.view(now)));
+        };
         if let Some(live) = &seen.live {
-            return self.ui.0.streams.show_footer(live.view(now));
+            return show_footer(live.view(now));
+        }
+        if let Some(planning) = &mut seen.planning {
+            if self.has_footer() {
+                show_footer(planning.view(now));
+            } else if let Some(reminder) = planning.reminder(now) {
+                self.ui.status(&reminder);
+            }
         }
         for overdue in seen.pending.overdue(now) {
             let line =
@@ -103,6 +135,8 @@ impl Observer for Progress {
         if seen.is_applying {
             seen.tally.count(event);
         }
+        self.follow_plan(&mut seen, event, now);
+        seen.throttling.observe(event, now);
         match &mut seen.live {
             Some(live) => live.observe(event, now),
             None => seen.pending.observe(event, now),

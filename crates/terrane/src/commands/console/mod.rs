@@ -9,8 +9,9 @@ use std::path::PathBuf;
 use clap::Args;
 use terrane_config::Module;
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Source};
+use terrane_engine::Parallelism;
 use terrane_eval::Scope;
-use terrane_operation::{Access, DEFAULT_PARALLELISM, Inspection, Setup};
+use terrane_operation::{Access, Inspection, Setup};
 use terrane_store::StateFiles;
 
 use self::answer::{SOURCE_NAME, answer};
@@ -46,7 +47,7 @@ pub struct Console {
 impl Console {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let view = RunView::new(app, DEFAULT_PARALLELISM);
+        let view = RunView::new(app, Parallelism::default());
         let files = StateFiles { state: self.state, ..StateFiles::default() };
         let setup = Setup {
             invocation: app.invocation(&self.variables),

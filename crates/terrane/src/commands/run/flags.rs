@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_model::{AddressError, InstanceAddress, Mode, PlanMode, PlanOptions, Refresh, Target};
-use terrane_operation::DEFAULT_PARALLELISM;
 
+use super::parallelism::ParallelismFlag;
 use crate::flags::{InputFlag, LockFlags, StateFileFlags, VariableFlags};
 
 /// How to load and run, whatever is planned.
@@ -16,9 +16,8 @@ pub struct RunFlags {
     pub variables: VariableFlags,
     #[command(flatten)]
     pub input: InputFlag,
-    /// Work on this many objects at once (default 10)
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_PARALLELISM, value_parser = parallelism)]
-    pub parallelism: usize,
+    #[command(flatten)]
+    pub parallelism: ParallelismFlag,
     /// Write a trace for Perfetto to this file, and say where the time went
     #[arg(long, value_name = "FILE")]
     pub profile: Option<PathBuf>,
@@ -26,11 +25,6 @@ pub struct RunFlags {
     pub lock: LockFlags,
     #[command(flatten)]
     pub files: StateFileFlags,
-}
-
-fn parallelism(text: &str) -> Result<usize, &'static str> {
-    let number = text.parse().map_err(|_| "it takes a whole number above 0")?;
-    Ok(if number == 0 { DEFAULT_PARALLELISM } else { number })
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod apply;
 mod flags;
 mod import;
+mod parallelism;
 mod plan;
 mod profiling;
 mod refresh;

@@ -1,4 +1,4 @@
-//! `-profile`: a trace of the run, and advice on where its time went.
+//! `-profile`: a trace of the run, and a table of where its time went.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -31,11 +31,16 @@ impl<'a> Profiling<'a> {
 
 impl Drop for Profiling<'_> {
     fn drop(&mut self) {
-        let advice = match self.write() {
-            Ok(()) => self.profile.advice().hint(format!("Open {} in Perfetto to see each call.", self.path.display())),
-            Err(error) => unwritable(Severity::Advice, &self.path, &error),
-        };
-        self.ui.show(&[advice]);
+        if let Err(error) = self.write() {
+            return self.ui.show(&[unwritable(Severity::Advice, &self.path, &error)]);
+        }
+        let summary = self.profile.summary();
+        let hint = format!("Open {} in Perfetto to see each call and each limit.", self.path.display());
+        if self.ui.is_stream() {
+            self.ui.show(&[Diagnostic::advice("Where the time went").detail(summary).hint(hint)]);
+        } else {
+            self.ui.note(format_args!("\n{summary}\n{hint}"));
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use terrane_config::Variable;
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, counted};
+use terrane_engine::Parallelism;
 use terrane_explain::Suggestions;
 use terrane_model::{Plan, PlanMode, State};
 use terrane_operation::{Access, Controls, Milestone, Operator, Project, Setup};
@@ -18,7 +19,7 @@ use crate::ui::Progress;
 pub struct RunView<'a> {
     app: &'a App,
     progress: Progress,
-    parallelism: usize,
+    parallelism: Parallelism,
     profiling: Option<Profiling<'a>>,
     asks_for_variables: bool,
     pub auto_approve: bool,
@@ -28,7 +29,7 @@ pub struct RunView<'a> {
 
 impl<'a> RunView<'a> {
     /// The format of the output must have been chosen.
-    pub fn new(app: &'a App, parallelism: usize) -> RunView<'a> {
+    pub fn new(app: &'a App, parallelism: Parallelism) -> RunView<'a> {
         RunView {
             app,
             progress: Progress::new(&app.ui),
@@ -42,7 +43,7 @@ impl<'a> RunView<'a> {
 
     /// The view of a command that has these flags.
     pub fn of(app: &'a App, flags: &RunFlags) -> Result<RunView<'a>, Reported> {
-        let mut view = RunView::new(app, flags.parallelism);
+        let mut view = RunView::new(app, flags.parallelism.value());
         view.asks_for_variables = flags.input.allowed(&app.environment) && !app.ui.is_stream();
         if let Some(path) = &flags.profile {
             view.profiling = Some(Profiling::start(&app.ui, path).or_report(&app.sink)?);
@@ -61,7 +62,7 @@ impl<'a> RunView<'a> {
 
     pub fn controls(&self) -> Controls<'_> {
         Controls {
-            parallelism: self.parallelism,
+            parallelism: &self.parallelism,
             observer: &self.progress,
             cancellation: self.app.cancellation(),
             profile: self.profiling.as_ref().map(|profiling| &profiling.profile),

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_operation::{DEFAULT_PARALLELISM, load_tests};
+use terrane_engine::{Overall, Parallelism};
+use terrane_operation::load_tests;
 use terrane_testing::{Runner, Status};
 
 use self::view::TestView;
@@ -37,7 +38,7 @@ pub struct Test {
     #[arg(long, value_name = "FILE")]
     junit_xml: Option<PathBuf>,
     /// How many operations a run may have in flight
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_PARALLELISM as u32, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = Parallelism::USUAL_SLOTS as u32, value_parser = clap::value_parser!(u32).range(1..))]
     parallelism: u32,
     #[arg(long, hide = true)]
     cloud_run: Option<String>,
@@ -59,7 +60,7 @@ impl Test {
         let tests = load_tests(&app.invocation(&self.variables), &self.tests.test_directory, &self.filter)?;
         app.checkpoint()?;
         let view = TestView { ui: &app.ui, project: &tests.project, verbose: self.verbose };
-        let parallelism = self.parallelism as usize;
+        let parallelism = &Parallelism::of(Overall::Fixed(self.parallelism as usize));
         let runner = Runner { tests: &tests, parallelism, cancellation: app.cancellation(), listener: &view };
         view.announce(&tests.suite);
         let report = runner.run_suite();
