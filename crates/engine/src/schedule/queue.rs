@@ -39,8 +39,9 @@ impl<I: Id> Lane<I> {
     }
 
     /// No lane is left idle, since much may wait for its one job. Beyond that, the lanes are to end together.
-    fn urgency(&self) -> usize {
-        (self.waiting * 100).checked_div(self.running).unwrap_or(usize::MAX)
+    fn urgency(&self) -> (usize, Option<u32>) {
+        let backlog = (self.waiting * 100).checked_div(self.running).unwrap_or(usize::MAX);
+        (backlog, self.line.peek().map(|(rank, _)| *rank))
     }
 }
 

@@ -5,7 +5,9 @@ use super::pace::{Limit, Pace, Turn, USUAL};
 use crate::id::{IdVec, id_type};
 use crate::schedule::{Outcome, Ticket};
 
-const HIGHEST_CEILING: f64 = 128.0;
+const HIGHEST_CEILING: f64 = 160.0;
+/// How much of the ceiling a kind may take before its first answer. Calls that are slow to come back ask little.
+const FIRST_SHARE: f64 = 0.2;
 /// When this many kinds are late at once they probably share a bucket, which only the ceiling can ease.
 const MANY_KINDS: usize = 5;
 
@@ -35,11 +37,20 @@ impl Pacer {
 
     pub fn start(&mut self, kind: KindId, now: f64) -> Turn {
         self.review(kind, now);
-        let is_under_ceiling = !self.paces[kind].is_spaced() || self.is_strained();
-        if is_under_ceiling && self.crowd() >= self.ceiling() {
+        if self.is_at_ceiling(&self.paces[kind]) {
             return Turn::Later(self.paces[kind].next_deadline());
         }
+        self.paces[kind].suggest_window(self.ceiling * FIRST_SHARE);
         self.paces[kind].start(now)
+    }
+
+    fn is_at_ceiling(&self, pace: &Pace) -> bool {
+        if self.is_strained() {
+            return self.crowd() >= self.ceiling();
+        }
+        // An idle kind draws on a full bucket, and the whole plan may wait for its one call.
+        let room = if pace.in_flight() == 0 { USUAL as usize } else { 0 };
+        !pace.is_spaced() && self.crowd() >= self.ceiling() + room
     }
 
     pub fn finish(&mut self, kind: KindId, call: Ticket, outcome: Outcome, now: f64) {
@@ -49,7 +60,7 @@ impl Pacer {
             Verdict::Quick if !self.has_failed => {
                 self.quick += 1;
                 // Other kinds draw on other buckets, so there is room for many more until some calls come late.
-                let step = if self.late * 10 < self.quick { 3.0 } else { 0.25 };
+                let step = if self.late * 10 < self.quick { 5.0 } else { 0.25 };
                 if is_in_use {
                     self.ceiling = (self.ceiling + step).min(HIGHEST_CEILING);
                 }

@@ -105,6 +105,13 @@ impl Pace {
         verdict
     }
 
+    /// It counts only until the first answer, which knows better.
+    pub fn suggest_window(&mut self, window: f64) {
+        if self.calls.best().is_none() {
+            self.window = self.window.max(window);
+        }
+    }
+
     fn widen(&mut self, step: f64) {
         self.window = (self.window + step).min(WIDEST);
     }

@@ -30,13 +30,13 @@ fn without_a_limit_calls_go_many_times_as_fast() {
         (Cloud { kinds: 17, calls: 24, ..UNLIMITED }, 7.0),
     ] {
         assert!(speedup(cloud) > least, "{cloud:?}: {}", speedup(cloud));
-        assert!(cloud.paced(0).most_in_flight <= 128, "{cloud:?}");
+        assert!(cloud.paced(0).most_in_flight <= 170, "{cloud:?}");
     }
 }
 
 #[test]
 fn calls_that_wait_for_no_cloud_stay_at_ten() {
-    assert_eq!(Cloud { latency: 0.001, kinds: 3, ..UNLIMITED }.paced(0).most_in_flight, 10);
+    assert_eq!(Cloud { latency: 0.001, ..UNLIMITED }.paced(0).most_in_flight, 10);
 }
 
 #[test]
