@@ -209,7 +209,9 @@ impl<'a, 'w, I: Id, N, E> Queue<'a, 'w, I, N, E> {
     /// Drops the jobs that have not started.
     pub fn clear(&mut self) {
         self.for_slots.clear();
-        self.lanes.clear();
+        for lane in self.lanes.values_mut() {
+            *lane = Lane { running: lane.running, ..Lane::empty() };
+        }
         self.turns.clear();
         self.refusal = None;
     }

@@ -11,13 +11,17 @@ use crate::schedule::{Outcome, Ticket};
 /// Where every limit starts. It is Terraform's limit, so any cloud is used to it.
 pub const USUAL: f64 = 10.0;
 const WIDEST: f64 = 64.0;
+/// For calls whose lengths would hide that they are throttled.
+const WIDEST_WHEN_UNEVEN: f64 = 20.0;
 /// An empty bucket troubles calls in a run, and chance troubles them one by one. So this many are looked at together.
 const RECENT: usize = 8;
 /// How many of those make a run: at full speed, and at a rate that is near the bucket's.
 const RUN: usize = 5;
 const RUN_WHEN_SPACED: usize = 3;
-/// A cut was in vain if the next run comes within this many calls.
-const SOON: usize = 20;
+/// A cut was in vain if more than this share of the calls after it were in trouble.
+const TOLERATED: f64 = 0.15;
+/// So many troubled calls that never make a run come by nature, since a slower rate leaves tokens for all.
+const SCATTERED: usize = 5;
 const MOST_VAIN_CUTS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,6 +46,7 @@ pub struct Pace {
     regime: Regime,
     recent: VecDeque<Judged>,
     judged_since_cut: usize,
+    troubled_since_cut: usize,
     vain_cuts: usize,
     plays_safe: bool,
 }
@@ -62,6 +67,7 @@ impl Default for Pace {
             regime: Regime::Open,
             recent: VecDeque::new(),
             judged_since_cut: 0,
+            troubled_since_cut: 0,
             vain_cuts: 0,
             plays_safe: false,
         }
@@ -90,7 +96,7 @@ impl Pace {
             Regime::Spaced(spacing) if outcome == Outcome::Answered => {
                 spacing.note_answer(start, now);
                 let is_calm = !self.calls.has_one_from_before(spacing.cut_at());
-                if is_calm && start < spacing.cut_at() && verdict == Verdict::Late {
+                if is_calm && start < spacing.cut_at() {
                     spacing.forgive_debt();
                 } else if is_calm && verdict != Verdict::Late && !self.plays_safe {
                     spacing.grow();
@@ -98,7 +104,7 @@ impl Pace {
             }
             // By half in each round, and by more if the calls are long, since those ask less of a bucket.
             Regime::Open if verdict == Verdict::Quick && is_in_use => self.widen((2.0 * (now - start)).clamp(0.5, 2.0)),
-            Regime::Uneven if verdict == Verdict::Quick && is_in_use => self.widen(0.2),
+            Regime::Uneven if verdict == Verdict::Quick && is_in_use => self.widen(0.5),
             _ => {}
         }
         self.look_for_a_run(now);
@@ -113,7 +119,8 @@ impl Pace {
     }
 
     fn widen(&mut self, step: f64) {
-        self.window = (self.window + step).min(WIDEST);
+        let widest = if matches!(self.regime, Regime::Uneven) { WIDEST_WHEN_UNEVEN } else { WIDEST };
+        self.window = (self.window + step).min(widest);
     }
 
     /// Says how many running calls have become late.
@@ -130,6 +137,7 @@ impl Pace {
                 continue;
             }
             self.judged_since_cut += 1;
+            self.troubled_since_cut += usize::from(call.verdict.is_trouble());
             if self.recent.len() == RECENT {
                 self.recent.pop_front();
             }
@@ -140,7 +148,9 @@ impl Pace {
             {
                 self.slow_down(first.start, now);
                 self.recent.clear();
-                self.judged_since_cut = 0;
+                (self.judged_since_cut, self.troubled_since_cut) = (0, 0);
+            } else if self.is_spaced() && self.troubled_since_cut >= SCATTERED && self.was_cut_in_vain() {
+                self.give_up_spacing();
             }
         }
     }
@@ -155,15 +165,23 @@ impl Pace {
                 self.regime = Regime::Spaced(Spacing::new(first_guess, shortage, now));
             }
             Regime::Spaced(spacing) => {
-                self.vain_cuts = if self.judged_since_cut < SOON { self.vain_cuts + 1 } else { 0 };
                 spacing.cut(first_guess / 2.0, Shortage { since, owed: self.calls.late_in_flight() }, now);
+                self.vain_cuts = if self.was_cut_in_vain() { self.vain_cuts + 1 } else { 0 };
                 if self.vain_cuts == MOST_VAIN_CUTS {
-                    self.calls.accept_lengths();
-                    (self.regime, self.window) = (Regime::Uneven, USUAL);
+                    self.give_up_spacing();
                 }
             }
             Regime::Uneven => self.window = USUAL,
         }
+    }
+
+    fn was_cut_in_vain(&self) -> bool {
+        self.troubled_since_cut as f64 > self.judged_since_cut as f64 * TOLERATED
+    }
+
+    fn give_up_spacing(&mut self) {
+        self.calls.accept_lengths();
+        (self.regime, self.window) = (Regime::Uneven, USUAL);
     }
 
     pub fn play_safe(&mut self) {
