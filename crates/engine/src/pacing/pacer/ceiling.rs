@@ -37,6 +37,9 @@ impl Pacer {
 
     pub fn start(&mut self, kind: KindId, now: f64) -> Turn {
         self.review(kind, now);
+        if self.is_strained() && !self.has_failed {
+            self.paces[kind].start_over();
+        }
         if self.is_at_ceiling(&self.paces[kind]) {
             return Turn::Later(self.paces[kind].next_deadline());
         }

@@ -9,6 +9,7 @@ mod pace;
 mod spacing;
 #[cfg(test)]
 mod tests;
+mod troubles;
 
 pub use ceiling::{KindId, Pacer};
 pub use pace::Turn;

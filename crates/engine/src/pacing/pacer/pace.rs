@@ -2,10 +2,9 @@
 //!
 //! A window alone cannot hold calls to a rate, since quick ones turn it over many times a second.
 
-use std::collections::VecDeque;
-
 use super::calls::{Calls, Judged, Verdict};
 use super::spacing::{Shortage, Spacing};
+use super::troubles::Troubles;
 use crate::schedule::{Outcome, Ticket};
 
 /// Where every limit starts. It is Terraform's limit, so any cloud is used to it.
@@ -13,15 +12,9 @@ pub const USUAL: f64 = 10.0;
 const WIDEST: f64 = 64.0;
 /// For calls whose lengths would hide that they are throttled.
 const WIDEST_WHEN_UNEVEN: f64 = 20.0;
-/// An empty bucket troubles calls in a run, and chance troubles them one by one. So this many are looked at together.
-const RECENT: usize = 8;
-/// How many of those make a run: at full speed, and at a rate that is near the bucket's.
+/// How many troubled calls make a run: at full speed, and at a rate that is near the bucket's.
 const RUN: usize = 5;
 const RUN_WHEN_SPACED: usize = 3;
-/// A cut was in vain if more than this share of the calls after it were in trouble.
-const TOLERATED: f64 = 0.15;
-/// So many troubled calls that never make a run come by nature, since a slower rate leaves tokens for all.
-const SCATTERED: usize = 5;
 const MOST_VAIN_CUTS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,9 +37,7 @@ pub struct Pace {
     calls: Calls,
     window: f64,
     regime: Regime,
-    recent: VecDeque<Judged>,
-    judged_since_cut: usize,
-    troubled_since_cut: usize,
+    troubles: Troubles,
     vain_cuts: usize,
     plays_safe: bool,
 }
@@ -65,9 +56,7 @@ impl Default for Pace {
             calls: Calls::default(),
             window: USUAL,
             regime: Regime::Open,
-            recent: VecDeque::new(),
-            judged_since_cut: 0,
-            troubled_since_cut: 0,
+            troubles: Troubles::default(),
             vain_cuts: 0,
             plays_safe: false,
         }
@@ -136,20 +125,12 @@ impl Pace {
             if matches!(&self.regime, Regime::Spaced(spacing) if call.start < spacing.cut_at()) {
                 continue;
             }
-            self.judged_since_cut += 1;
-            self.troubled_since_cut += usize::from(call.verdict.is_trouble());
-            if self.recent.len() == RECENT {
-                self.recent.pop_front();
-            }
-            self.recent.push_back(call);
-            let mut troubled = self.recent.iter().filter(|call| call.verdict.is_trouble());
-            if let Some(first) = troubled.next()
-                && 1 + troubled.count() >= if self.is_spaced() { RUN_WHEN_SPACED } else { RUN }
-            {
-                self.slow_down(first.start, now);
-                self.recent.clear();
-                (self.judged_since_cut, self.troubled_since_cut) = (0, 0);
-            } else if self.is_spaced() && self.troubled_since_cut >= SCATTERED && self.was_cut_in_vain() {
+            self.troubles.add(call);
+            let length = if self.is_spaced() { RUN_WHEN_SPACED } else { RUN };
+            if let Some(since) = self.troubles.start_of_run(length) {
+                self.slow_down(since, now);
+                self.troubles = Troubles::default();
+            } else if self.is_spaced() && self.troubles.are_scattered() {
                 self.give_up_spacing();
             }
         }
@@ -166,7 +147,7 @@ impl Pace {
             }
             Regime::Spaced(spacing) => {
                 spacing.cut(first_guess / 2.0, Shortage { since, owed: self.calls.late_in_flight() }, now);
-                self.vain_cuts = if self.was_cut_in_vain() { self.vain_cuts + 1 } else { 0 };
+                self.vain_cuts = if self.troubles.are_frequent() { self.vain_cuts + 1 } else { 0 };
                 if self.vain_cuts == MOST_VAIN_CUTS {
                     self.give_up_spacing();
                 }
@@ -175,13 +156,16 @@ impl Pace {
         }
     }
 
-    fn was_cut_in_vain(&self) -> bool {
-        self.troubled_since_cut as f64 > self.judged_since_cut as f64 * TOLERATED
-    }
-
     fn give_up_spacing(&mut self) {
         self.calls.accept_lengths();
         (self.regime, self.window) = (Regime::Uneven, USUAL);
+    }
+
+    /// The trouble was not of this kind's making.
+    pub fn start_over(&mut self) {
+        if self.is_spaced() {
+            (self.regime, self.window) = (Regime::Open, USUAL);
+        }
     }
 
     pub fn play_safe(&mut self) {

@@ -49,6 +49,7 @@ fn a_tight_bucket_is_drawn_on_at_nearly_its_rate() {
         bucket(0.25, 5.0, 5.0),
         Cloud { calls: 1000, ..bucket(0.25, 250.0, 25.0) },
         Cloud { kinds: 4, ..bucket(0.25, 50.0, 10.0) },
+        Cloud { kinds: 8, calls: 100, ..bucket(0.25, 20.0, 5.0) },
         Cloud { kinds: 4, calls: 50, has_one_bucket: true, ..bucket(0.25, 50.0, 10.0) },
         // Another client takes half of the refill, or a fifth.
         Cloud { rival: 5.0, ..bucket(0.25, 50.0, 10.0) },
