@@ -26,7 +26,7 @@ class Command:
 
 
 def forget_peak_memory() -> None:
-    """A child's peak starts at this process's, which has written large configurations and read large states."""
+    """A child's peak starts at this process's, which has written large configurations."""
     Path("/proc/self/clear_refs").write_text("5")
 
 

@@ -1,8 +1,8 @@
 """One tool at work on one workload, in a folder of its own."""
 
 import contextlib
-import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -101,7 +101,9 @@ class Trial:
         self.check_instances(self.workload.instances(self.workload.size))
 
     def check_instances(self, wanted: int) -> None:
-        found = sum(len(resource["instances"]) for resource in json.loads(self.state())["resources"])
+        """A large state parsed here would leave this process large, and a child's peak memory starts at its size."""
+        count = "[.resources[].instances[]] | length"
+        found = int(subprocess.check_output(["jq", count, self.folder / STATE]))
         if found != wanted:
             sys.exit(f"{self.tool.name} left {found} instances, not {wanted}")
 
