@@ -17,7 +17,7 @@ use terrane_model::{Mode, ProviderSource};
 use terrane_provider::ProviderFactory;
 
 use crate::provider::{BuiltIn, InProcess};
-pub use crate::terraform::StateReader;
+pub use crate::terraform::{RemoteStateRequest, StateReader};
 
 /// A built-in provider that stands in for a release of a published one.
 struct StandInRelease {

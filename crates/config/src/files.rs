@@ -47,7 +47,7 @@ pub(crate) fn files_with_twins(
     Ok(paths)
 }
 
-pub(crate) fn configuration_files(environment: &Environment, folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn configuration_files(environment: &Environment, folder: &Path) -> io::Result<Vec<PathBuf>> {
     files_with_twins(environment, folder, EXTENSIONS)
 }
 

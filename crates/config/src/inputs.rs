@@ -35,6 +35,8 @@ pub enum InputOrigin {
     AutomaticFile,
     /// `-var-file`
     NamedFile,
+    /// One that `terrane.toml` gives to many roots.
+    SharedFile,
     /// `-var`
     Flag,
     Prompt,
@@ -48,6 +50,8 @@ pub enum InputArgument {
     /// `NAME=TEXT`
     Assignment(String),
     File(PathBuf),
+    /// A file that is meant for many roots, and so may set what this one does not declare.
+    SharedFile(PathBuf),
 }
 
 impl Inputs {
@@ -133,9 +137,11 @@ impl GivenValues {
     fn add_arguments(&mut self, environment: &Environment, root: &Module, arguments: &[InputArgument], sink: &Sink) {
         for argument in arguments {
             match argument {
-                InputArgument::File(path) => {
+                InputArgument::File(path) | InputArgument::SharedFile(path) => {
+                    let is_shared = matches!(argument, InputArgument::SharedFile(_));
+                    let origin = if is_shared { InputOrigin::SharedFile } else { InputOrigin::NamedFile };
                     for source in read_sources(environment, std::slice::from_ref(path), sink) {
-                        self.add_file(root, &source, InputOrigin::NamedFile, sink);
+                        self.add_file(root, &source, origin, sink);
                     }
                 }
                 InputArgument::Assignment(assignment) => match assignment.split_once('=') {
@@ -160,6 +166,7 @@ impl GivenValues {
         let guesses = Guesses::default();
         for (name, (given, origin)) in self.last.iter().filter(|(name, _)| !root.variables.contains_key(*name)) {
             let (diagnostic, place) = match (given, origin) {
+                (_, InputOrigin::SharedFile) => continue,
                 (Given::Written(expression), _) => {
                     in_files += 1;
                     if in_files > NAMED_ONE_BY_ONE {

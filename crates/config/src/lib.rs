@@ -14,12 +14,13 @@ mod suite;
 mod tree;
 mod version;
 
+pub use files::configuration_files;
 pub use inputs::{GivenValues, Input, InputArgument, InputOrigin, Inputs};
 pub use module::*;
 pub use statics::{StaticScope, StaticValues};
 pub use suite::{Helper, MockProvider, MockValues, Override, Suite, TestCommand, TestFile, TestRun};
 pub use tree::{
     Config, FoundModule, LocalModules, ModuleFinder, ModuleNode, ModuleRequest, ProviderKey, Requirements,
-    ResolvedProvider, Snapshot, cleaned,
+    ResolvedProvider, Snapshot, cleaned, local_folder,
 };
 pub use version::{Constraints, Version, VersionError};

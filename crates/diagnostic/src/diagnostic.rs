@@ -33,6 +33,8 @@ pub struct Parts {
     /// The way out.
     pub hint: Option<String>,
     pub span: Option<Span>,
+    /// The root that it comes from, in a run of many.
+    pub root: Option<String>,
     /// The address of the object being worked on, such as `aws_instance.web[0]`.
     pub address: Option<String>,
     /// The argument that it is about, by names and by positions of blocks, if that is in no file yet.
@@ -40,6 +42,8 @@ pub struct Parts {
     pub involved: Vec<Involved>,
     /// It is the finding of a `check` block. Each is shown, and an apply's take the place of its plan's.
     pub from_check: bool,
+    /// Nothing is wrong, but the plan cannot be made until these other roots have been applied.
+    pub awaited_roots: Vec<String>,
 }
 
 impl Diagnostic {
@@ -50,10 +54,12 @@ impl Diagnostic {
             detail: String::new(),
             hint: None,
             span: None,
+            root: None,
             address: None,
             argument: Vec::new(),
             involved: Vec::new(),
             from_check: false,
+            awaited_roots: Vec::new(),
         }))
     }
 

@@ -17,4 +17,4 @@ pub use errors::Errors;
 pub use sink::{OrReport, Reported, Sink};
 pub use source::{MAX_FILE_BYTES, Position, Source, Span, Spanned, read_file};
 pub use suggest::{Guesses, closest, did_you_mean};
-pub use wording::{bullets, counted};
+pub use wording::{bullets, counted, shell_word};

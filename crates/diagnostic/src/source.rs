@@ -56,6 +56,13 @@ impl Source {
         Ok(Source::decode(path.to_string_lossy(), &read_file(path)?))
     }
 
+    /// The same text with the same secrets, as it is named from another folder.
+    pub fn renamed(&self, name: String) -> Arc<Source> {
+        let renamed = Source::from_parts(name, self.text.clone(), self.damaged);
+        *renamed.secrets.lock().unwrap_or_else(PoisonError::into_inner) = self.secrets();
+        renamed
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -22,9 +22,21 @@ pub fn bullets(items: impl IntoIterator<Item = impl Display>, most: usize) -> St
     list
 }
 
+/// Quotes a word for the shell. Single quotes leave the double quotes of an address readable.
+pub fn shell_word(text: impl Display) -> String {
+    format!("'{}'", text.to_string().replace('\'', r"'\''"))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{bullets, counted};
+    use super::{bullets, counted, shell_word};
+
+    #[test]
+    fn a_shell_word_survives_both_kinds_of_quote() {
+        for (text, expected) in [("a[0]", "'a[0]'"), (r#"a["b"]"#, r#"'a["b"]'"#), ("it's", r"'it'\''s'")] {
+            assert_eq!(shell_word(text), expected);
+        }
+    }
 
     #[test]
     fn only_one_is_singular() {

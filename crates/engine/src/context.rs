@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use terrane_config::Config;
-use terrane_diagnostic::Errors;
+use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_environment::Environment;
-use terrane_model::{Event, Observer};
+use terrane_model::{Event, InstanceAddress, Observer, UpstreamRead};
 use terrane_provider::{Cancellation, Provider, Providers, Provisioners};
+use terrane_value::Value;
 
-use crate::pacing::Parallelism;
+use crate::pacing::{Accounts, Parallelism};
 use crate::policy::Policy;
 use crate::profile::Profile;
 
@@ -24,6 +25,22 @@ pub struct Context<'a> {
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,
     pub policy: Policy<'a>,
+    /// For a root that is planned against the plans of others.
+    pub upstreams: Option<&'a dyn Upstreams>,
+    /// For a root that shares its pacing with others.
+    pub accounts: Option<&'a Accounts>,
+}
+
+/// Knows which root a `terraform_remote_state` reads, and what that root's plan does to its outputs.
+pub trait Upstreams: Sync {
+    /// `config` is known, and has no marks. It gives `None` for a state that no known root writes.
+    fn link(&self, address: &InstanceAddress, config: &Value) -> Result<Option<Link>, Diagnostic>;
+}
+
+pub struct Link {
+    pub read: UpstreamRead,
+    /// The data source's value once that root is applied, if it is not the one to be read now.
+    pub foreseen: Option<Value>,
 }
 
 impl Context<'_> {

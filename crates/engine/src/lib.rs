@@ -29,6 +29,7 @@ mod steps;
 // The parts of a walk, and the walk that holds them.
 mod conditions;
 mod evaluation;
+mod foresight;
 mod providers;
 mod walk;
 
@@ -45,10 +46,11 @@ mod validate;
 
 pub use apply::{apply, planned_inputs};
 pub use conditions::ErrorMessage;
-pub use context::Context;
-pub use evaluation::{Each, for_each_keys};
+pub use context::{Context, Link, Upstreams};
+pub use evaluation::{Each, Repeated, for_each_keys, repeat};
 pub use inspect::{Configured, Demand, Rehearsal, Stage, Substitutes, dependency_graph, inspect};
-pub use pacing::{Overall, Parallelism};
+pub use object::misfit;
+pub use pacing::{Accounts, Overall, Parallelism};
 pub use plan::{import, plan, plan_round, refresh};
 pub use policy::{Overrides, Policy, ProviderOverride};
 pub use profile::Profile;

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::evaluation::{
     BlockScope, Evaluator, Files, Frame, FunctionTable, Gaps, Instances, Repeated, Values, lone_instance, repeat,
 };
+use crate::foresight::Foresight;
 use crate::graph::{Block, Graph, NodeId};
 use crate::halt::{Halt, Postponement, Postponements};
 use crate::pacing::{Lanes, Purpose};
@@ -44,6 +45,7 @@ pub struct Walk<'a> {
     pub leases: Leases,
     pub actions: Actions,
     pub postponements: Postponements,
+    pub foresight: Foresight,
 }
 
 impl<'a> Walk<'a> {
@@ -70,10 +72,11 @@ impl<'a> Walk<'a> {
             },
             conditions: Conditions::new(graph, rules, sink),
             sessions,
-            lanes: Lanes::new(context.parallelism, context.observer, context.profile.is_some()),
+            lanes: Lanes::new(context.parallelism, context.accounts, context.observer, context.profile.is_some()),
             leases: Leases::default(),
             actions: Actions::default(),
             postponements: Postponements::default(),
+            foresight: Foresight::default(),
         }
     }
 

@@ -76,6 +76,11 @@ impl Environment {
         &self.root
     }
 
+    /// The nearest folder, from the root upwards, that is the top of a git repository.
+    pub fn repository_top(&self) -> Option<&Path> {
+        self.root.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
     /// Where the command began, before any `-chdir`: `path.cwd`.
     pub fn starting_folder(&self) -> &Path {
         &self.starting_folder

@@ -5,6 +5,7 @@
 mod moves;
 mod omissions;
 mod provisioners;
+mod upstream_secrets;
 mod why;
 mod wording;
 
@@ -12,8 +13,9 @@ use terrane_diagnostic::Diagnostic;
 use terrane_engine::Context;
 use terrane_model::Plan;
 
-pub use moves::{Suggestions, suggest_moves};
-pub use why::{Cause, CauseKind, Certainty, Question, name_unknown_sources, why};
+pub use moves::{Handover, Suggestions, Transfer, TransferSearch, hand_over, suggest_moves};
+pub use upstream_secrets::with_upstream_secrets_marked;
+pub use why::{Cause, CauseKind, Certainty, Lead, Question, name_unknown_sources, upstream_causes, why};
 
 /// One piece of advice for each block and subject, however many instances it concerns.
 pub fn advice(context: &Context, plan: &Plan) -> Vec<Diagnostic> {

@@ -24,11 +24,6 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     lines.join("\n")
 }
 
-/// Quotes a word for the shell. Single quotes leave the double quotes of an address readable.
-pub fn shell_word(text: impl Display) -> String {
-    format!("'{}'", text.to_string().replace('\'', r"'\''"))
-}
-
 pub fn is_secret(marks: Marks) -> bool {
     marks.intersects(Marks::SENSITIVE | Marks::EPHEMERAL)
 }
@@ -67,13 +62,6 @@ mod tests {
         assert_eq!(listed(["a", "b"]), "  a\n  b");
         for (count, last_line) in [(20, "  20"), (21, "  and 1 more"), (25, "  and 5 more")] {
             assert_eq!(listed(1..=count).lines().last(), Some(last_line));
-        }
-    }
-
-    #[test]
-    fn a_shell_word_survives_both_kinds_of_quote() {
-        for (text, expected) in [("a[0]", "'a[0]'"), (r#"a["b"]"#, r#"'a["b"]'"#), ("it's", r"'it'\''s'")] {
-            assert_eq!(shell_word(text), expected);
         }
     }
 

@@ -5,6 +5,7 @@
 mod address;
 mod check;
 mod event;
+mod fate;
 pub mod history;
 mod journal;
 mod plan;
@@ -19,10 +20,12 @@ pub use address::{
 };
 pub use check::{CheckResult, CheckStatus, Checkable, CheckedObject};
 pub use event::{EphemeralOperation, Event, ObjectId, Observer, Operation, Unobserved};
+pub use fate::Fate;
 pub use journal::{Journal, Record, Results};
 pub use plan::{
     Action, ActionInvocation, FileRead, FilesRead, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason,
-    Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, change_at, changes_of,
+    Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, UpstreamRead, change_at,
+    changes_of,
 };
 pub use state::State;
 

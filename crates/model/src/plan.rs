@@ -57,6 +57,9 @@ pub struct Plan {
     /// The data sources that the state had another value for, which is their `before`. In address order.
     #[serde(default)]
     pub rereads: Vec<ResourceChange>,
+    /// The instances of `terraform_remote_state` that are known to read another root. In address order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upstream_reads: Vec<UpstreamRead>,
     /// The blocks and module calls whose instances are not known yet. They are left out, with all that waits for them.
     /// Unless the plan is errored, it is one round of several, and is never saved.
     #[serde(skip)]
@@ -87,6 +90,33 @@ impl Plan {
             && self.options.excludes.is_empty()
             && self.postponed.is_empty()
     }
+
+    pub fn upstream_read(&self, address: &InstanceAddress) -> Option<&UpstreamRead> {
+        let position = self.upstream_reads.binary_search_by(|read| read.address.cmp(address)).ok()?;
+        Some(&self.upstream_reads[position])
+    }
+
+    /// Whether it does more than to read, once they have changed, outputs that make no difference to it.
+    pub fn has_changes_of_its_own(&self) -> bool {
+        let is_own = |change: &ResourceChange| change.does_something() && !change.is_foreseen_read();
+        self.changes.iter().any(is_own)
+            || self.outputs.iter().any(|output| output.action != Action::NoOp)
+            || !self.invocations.is_empty()
+            || (self.options.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
+    }
+}
+
+/// A link from a plan to the root whose state one of its data sources reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UpstreamRead {
+    pub address: InstanceAddress,
+    pub root: String,
+    /// That root's sensitive outputs. The data source's value has no marks for them, as in Terraform.
+    pub secrets: Vec<Name>,
+    /// The outputs that that root's plan changes.
+    pub changing: Vec<Name>,
+    /// If that plan came from a file: the serial of the state that it was made from, which its apply will raise.
+    pub serial_before: Option<u64>,
 }
 
 /// What the functions that read the disk gave. Each key is a digest of a function's name and arguments.
@@ -161,6 +191,8 @@ pub enum Reason {
     ReadBecauseConfigUnknown,
     ReadBecauseDependencyPending,
     ReadBecauseCheckNested,
+    /// Terraform has no such reason, so JSON gives it as a pending dependency.
+    ReadBecauseUpstreamChanges,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -182,6 +214,15 @@ pub struct ResourceChange {
 }
 
 impl ResourceChange {
+    pub fn does_something(&self) -> bool {
+        self.action != Action::NoOp || self.moved_from.is_some() || self.importing.is_some()
+    }
+
+    /// Whether it reads another root's outputs, and has the values that that root's plan gives them.
+    pub fn is_foreseen_read(&self) -> bool {
+        self.reason == Some(Reason::ReadBecauseUpstreamChanges)
+    }
+
     /// What references see once the change is planned.
     pub fn outcome(&self) -> Option<&Value> {
         (!matches!(self.action, Action::Delete | Action::Forget)).then_some(&self.after)

@@ -19,16 +19,20 @@ pub use install::{
     BackendRequest, InitOperator, InitRequest, InitStep, Initialised, LockRequest, MirrorRequest, get_modules, init,
     lock_providers, mirror_providers,
 };
-pub use loading::{Access, Controls, Folder, Invocation, KeepError, Locking, Project, Sources};
+pub use loading::{
+    Access, Controls, Folder, Forecast, Forecasts, Invocation, KeepError, Locking, PlannedOutputs, Project, Sources,
+};
 pub use review::{
     Requirements, Shown, Tests, dependency_graph, installed_modules, load_tests, past_runs, provider_requirements,
     provider_schemas, read_shown, state_schemas, validate,
 };
 pub use run::{
-    Applied, Generation, Inspection, Milestone, Operator, PlanRequest, Rounds, Setup, apply, apply_saved, import, plan,
-    refresh, why, why_saved,
+    APPLY_LOCK_PURPOSE, Applied, Generation, Inspection, Milestone, Operator, PLAN_LOCK_PURPOSE, PlanRequest, Rounds,
+    Run, Setup, advice_on_ignored_flag, apply, apply_saved, import, journal_settings, plan, refresh, why, why_saved,
+    write_new_file,
 };
+pub use saved::{SavedPlan, read as read_plan_file, write as write_plan_file};
 pub use state::{
-    EditFiles, Mark, Marked, MoveRequest, Replaced, Selected, Workspaces, existing_state, force_unlock, mark,
-    move_objects, push_state, read_state, remove_objects, replace_provider,
+    EditFiles, Mark, Marked, MoveRequest, Replaced, RootMove, RootMoveOutcome, Selected, Workspaces, existing_state,
+    force_unlock, mark, move_objects, move_to_root, push_state, read_state, remove_objects, replace_provider,
 };

@@ -9,7 +9,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
 use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
 use terrane_install::InstallOptions;
-use terrane_model::{Plan, PlanOptions, Unobserved};
+use terrane_model::{Plan, PlanOptions};
 use terrane_operation::{
     Access, BackendRequest, Controls, InitOperator, InitRequest, InitStep, Invocation, Locking, Milestone, Operator,
     Project, Rounds, Setup, apply, init,
@@ -145,15 +145,11 @@ impl Roots {
 
         let cancellation = &Cancellation::default();
         let locking = Locking { terms: LockTerms::default(), cancellation, announce_wait: Box::new(|| {}) };
+        let parallelism = &Parallelism::of(Overall::Fixed(4));
         let setup = Setup {
             invocation,
             access: Access { locking: Some(locking), ..Access::default() },
-            controls: Controls {
-                parallelism: &Parallelism::of(Overall::Fixed(4)),
-                observer: &Unobserved,
-                cancellation,
-                profile: None,
-            },
+            controls: Controls::new(parallelism, cancellation),
             operator: &Agreeable,
         };
         apply(&setup, &PlanOptions::default(), Rounds::One)?;

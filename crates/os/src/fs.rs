@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The mode of a file that only its owner may read and write.
 pub const PRIVATE: u32 = 0o600;
@@ -21,6 +21,11 @@ pub fn create_new_private(path: &Path) -> io::Result<File> {
 /// Creates a folder and its missing parents. The umask cuts `mode`.
 pub fn create_folders_with_mode(path: &Path, mode: u32) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(mode).create(path)
+}
+
+/// An absolute path without links, `.` or `..`, whether or not it exists yet.
+pub fn real_path(absolute: &Path) -> PathBuf {
+    soft_canonicalize::soft_canonicalize(absolute).unwrap_or_else(|_| absolute.to_owned())
 }
 
 pub fn mode_of(file: &Metadata) -> u32 {

@@ -25,7 +25,7 @@ struct PooledProvider {
     factory: Arc<dyn ProviderFactory>,
     schema: OnceLock<Result<Arc<dyn ProviderSchema>, Errors>>,
     spare: Mutex<Option<Started>>,
-    for_functions: OnceLock<Started>,
+    for_functions: Mutex<Option<Started>>,
 }
 
 impl PooledProvider {
@@ -40,7 +40,7 @@ impl Providers {
             factory,
             schema: OnceLock::new(),
             spare: Mutex::new(None),
-            for_functions: OnceLock::new(),
+            for_functions: Mutex::new(None),
         };
         self.entries.insert(source, Arc::new(entry));
     }
@@ -76,7 +76,7 @@ impl Providers {
     /// A process that is never configured, so that a function's result cannot depend on when it is called.
     pub fn for_functions(&self, source: &ProviderSource) -> Started {
         let entry = self.entry(source)?;
-        entry.for_functions.get_or_init(|| entry.factory.start()).clone()
+        entry.for_functions.lock().get_or_insert_with(|| entry.factory.start()).clone()
     }
 
     /// A process of the caller's own, to configure.
@@ -86,6 +86,14 @@ impl Providers {
         match spare {
             Some(started) => started,
             None => entry.factory.start(),
+        }
+    }
+
+    /// Ends the processes that no walk holds. Others start when they are needed.
+    pub fn end_idle(&self) {
+        for entry in self.entries.values() {
+            *entry.spare.lock() = None;
+            *entry.for_functions.lock() = None;
         }
     }
 

@@ -17,6 +17,7 @@ pub mod html;
 pub mod json;
 mod objects;
 mod progress;
+pub mod roots;
 mod snippet;
 pub mod stream;
 mod style;

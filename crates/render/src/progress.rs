@@ -1,6 +1,7 @@
 //! What the events of a run add up to: counts of changes, and the calls still under way.
 
 use std::collections::HashMap;
+use std::iter::Sum;
 use std::time::{Duration, Instant};
 
 use terrane_model::{
@@ -57,6 +58,18 @@ impl Tally {
         let imports = if *imported > 0 { format!("{imported} imported, ") } else { String::new() };
         let actions = if *invoked > 0 { format!(" Actions: {invoked} invoked.") } else { String::new() };
         format!("Apply complete! Resources: {imports}{added} added, {changed} changed, {destroyed} destroyed.{actions}")
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Tally>>(tallies: I) -> Tally {
+        tallies.fold(Tally::default(), |sum, next| Tally {
+            added: sum.added + next.added,
+            changed: sum.changed + next.changed,
+            destroyed: sum.destroyed + next.destroyed,
+            imported: sum.imported + next.imported,
+            invoked: sum.invoked + next.invoked,
+        })
     }
 }
 

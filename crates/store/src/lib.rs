@@ -15,11 +15,12 @@ mod folder;
 mod journal;
 mod lock;
 mod quiet;
+pub mod transfer;
 mod workspace;
 
 pub use backend::{
-    Backend, BackendConfig, DEFAULT_WORKSPACE, DeclaredBackend, StateFiles, check_backend_name, check_workspace_name,
-    read_remote_state,
+    Backend, BackendConfig, DEFAULT_WORKSPACE, DeclaredBackend, StateFiles, StatePlace, check_backend_name,
+    check_workspace_name, read_remote_state,
 };
 pub use encryption::{Cipher, Encryption};
 pub use folder::{BackendChange, DataFolder, InitOptions, Initialised, Questions};

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
 use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
-use terrane_model::Unobserved;
 use terrane_operation::{Controls, Invocation, Locking};
 use terrane_os::terminal::on_interrupt;
 use terrane_plugin::SchemaCatalog;
@@ -50,9 +49,8 @@ impl App {
 
     /// For work that has no progress to show.
     pub fn quiet_controls(&self) -> Controls<'_> {
-        let cancellation = self.cancellation();
         static USUAL: Parallelism = Parallelism::of(Overall::Default);
-        Controls { parallelism: &USUAL, observer: &Unobserved, cancellation, profile: None }
+        Controls::new(&USUAL, self.cancellation())
     }
 
     /// Ends the command: `return Err(app.fail(error))`.

@@ -4,7 +4,7 @@ use terrane_config::{Config, Inputs, TestCommand, TestRun};
 use terrane_diagnostic::{Diagnostic, Reported, Sink, Source};
 use terrane_engine::{Context, Parallelism, Policy};
 use terrane_eval::{Names, Reference, Scope, Variables};
-use terrane_model::{Journal, Plan, PlanMode, PlanOptions, Record, State, Unobserved};
+use terrane_model::{Journal, Plan, PlanMode, PlanOptions, Record, State};
 use terrane_operation::{Controls, Project};
 use terrane_provider::Cancellation;
 use terrane_syntax::parse_traversal;
@@ -67,7 +67,7 @@ impl<'a> Prepared<'a> {
     }
 
     fn context<'c>(&'c self, cancellation: &'c Cancellation) -> Context<'c> {
-        let controls = Controls { parallelism: self.parallelism, observer: &Unobserved, cancellation, profile: None };
+        let controls = Controls::new(self.parallelism, cancellation);
         Context { config: &self.config, policy: Policy::for_test(&self.substitutes), ..self.project.context(controls) }
     }
 

@@ -6,7 +6,7 @@ mod remote_state;
 
 use std::sync::Arc;
 
-pub use remote_state::StateReader;
+pub use remote_state::{RemoteStateRequest, StateReader};
 
 use crate::provider::BuiltIn;
 

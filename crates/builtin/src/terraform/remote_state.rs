@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-use terrane_model::State;
 use terrane_model::schema::{Attribute, Schema};
+use terrane_model::{Name, State};
 use terrane_provider::Problem;
 use terrane_value::{Type, Value};
 
@@ -68,19 +68,47 @@ impl Described for RemoteState {
 
 impl DataSource for RemoteState {
     fn read(&self, _environment: &Environment, config: &Value) -> Result<Value, Problem> {
-        let backend = member(config, "backend").as_str().unwrap_or_default();
-        let workspace = member(config, "workspace").as_str().unwrap_or("default");
-        let written = member(config, "config");
-        let settings = if written.is_null() { &Value::empty_object() } else { written };
+        let request = RemoteStateRequest::of(config);
+        let RemoteStateRequest { backend, settings, workspace, .. } = &request;
         let Some(state) = self.0.read(backend, settings, workspace)? else {
             let missing = Diagnostic::error("Unable to find remote state")
                 .detail(format!("The {backend} backend holds no state for the workspace {workspace:?}."))
                 .hint("Apply the other configuration first, or check config and workspace.");
             return Err(about("workspace", missing));
         };
-        let defaults = member(config, "defaults").entries().into_iter().flatten();
-        let mut outputs: BTreeMap<_, _> = defaults.map(|(name, value)| (name.clone(), value.clone())).collect();
-        outputs.extend(state.outputs.into_iter().map(|(name, output)| (name, output.value)));
-        Ok(updated(config, &[("outputs", Value::object(outputs))]))
+        Ok(request.answer(state.outputs.into_iter().map(|(name, output)| (name, output.value))))
+    }
+}
+
+/// What one instance asks for.
+pub struct RemoteStateRequest<'a> {
+    pub backend: &'a str,
+    pub settings: Value,
+    pub workspace: &'a str,
+    config: &'a Value,
+}
+
+impl<'a> RemoteStateRequest<'a> {
+    /// `config` has no marks, and its arguments are known.
+    pub fn of(config: &'a Value) -> RemoteStateRequest<'a> {
+        let written = member(config, "config");
+        RemoteStateRequest {
+            backend: member(config, "backend").as_str().unwrap_or_default(),
+            settings: if written.is_null() { Value::empty_object() } else { written.clone() },
+            workspace: member(config, "workspace").as_str().unwrap_or("default"),
+            config,
+        }
+    }
+
+    /// The data source's value for a state with these outputs, which may be planned ones.
+    pub fn answer(&self, outputs: impl IntoIterator<Item = (Name, Value)>) -> Value {
+        let defaults = member(self.config, "defaults").entries().into_iter().flatten();
+        let mut merged: BTreeMap<_, _> = defaults.map(|(name, value)| (name.clone(), value.clone())).collect();
+        for (name, value) in outputs {
+            // An output that turns out null is not stored, and its default may have another type.
+            let may_be_default = value.is_unknown() && merged.contains_key(&name);
+            merged.insert(name, if may_be_default { Value::unknown(Type::Dynamic) } else { value });
+        }
+        updated(self.config, &[("outputs", Value::object(merged))])
     }
 }

@@ -34,8 +34,13 @@ pub struct FoundModule {
 impl ModuleRequest<'_> {
     /// The folder that the source names, if it is a local path.
     pub fn local_folder(&self) -> Option<PathBuf> {
-        is_local(&self.source.value).then(|| cleaned(&self.caller_folder.join(self.source.value.replace('\\', "/"))))
+        local_folder(self.caller_folder, &self.source.value)
     }
+}
+
+/// The folder that a module's source names from its caller's, if it is a local path.
+pub fn local_folder(caller_folder: &Path, source: &str) -> Option<PathBuf> {
+    is_local(source).then(|| cleaned(&caller_folder.join(source.replace('\\', "/"))))
 }
 
 pub(super) fn is_local(source: &str) -> bool {

@@ -10,7 +10,7 @@ mod snapshot;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use finder::{FoundModule, LocalModules, ModuleFinder, ModuleRequest, cleaned};
+pub use finder::{FoundModule, LocalModules, ModuleFinder, ModuleRequest, cleaned, local_folder};
 pub use providers::{ProviderKey, ResolvedProvider};
 pub use requirements::Requirements;
 pub use snapshot::Snapshot;

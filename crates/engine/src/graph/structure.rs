@@ -151,11 +151,15 @@ impl<'a> Graph<'a> {
 
     /// The nodes of these blocks and calls, with all that waits for them.
     pub fn held_back_by(&self, postponed: &[Target]) -> IdSet<NodeId> {
-        let node_of = |target: &Target| match target {
+        self.nodes.with_all_after(postponed.iter().filter_map(|target| self.node_expanding(target)))
+    }
+
+    /// The node that makes the instances of a resource or a call.
+    pub fn node_expanding(&self, target: &Target) -> Option<NodeId> {
+        match target {
             Target::Module(call) => Some(self.modules[self.module_id(&call.path())?].start),
             Target::Resource(resource) => Some(self.declared_block(&resource.block())?.node),
             Target::Instance(instance) => Some(self.declared_block(&instance.block())?.node),
-        };
-        self.nodes.with_all_after(postponed.iter().filter_map(node_of))
+        }
     }
 }

@@ -11,6 +11,8 @@ pub struct Configured<'a> {
     pub change: &'a ResourceChange,
     /// It has no marks.
     pub config: Value,
+    /// Where the configuration holds sensitive values.
+    pub sensitive_paths: Vec<Path>,
     pub(super) resource: &'a Resource,
     pub(super) schema: &'a schema::Block,
 }
@@ -51,6 +53,11 @@ impl Configured<'_> {
         self.fits(&self.config, other)
     }
 
+    /// The same for an object of another root, whose provider block may have any name.
+    pub fn would_keep_from_elsewhere(&self, other: &ResourceChange) -> bool {
+        other.provider.source == self.change.provider.source && self.describes(&self.config, other)
+    }
+
     /// The same, if its unknown arguments turned out right.
     pub fn might_keep(&self, other: &ResourceChange) -> bool {
         let hopeful = self.config.transform(&mut |path, value| {
@@ -66,11 +73,15 @@ impl Configured<'_> {
     }
 
     fn fits(&self, config: &Value, other: &ResourceChange) -> bool {
+        other.provider == self.change.provider && self.describes(config, other)
+    }
+
+    fn describes(&self, config: &Value, other: &ResourceChange) -> bool {
         let object = other.before.without_marks_deep(Marks::ALL);
         let planned = self.change.after.without_marks_deep(Marks::ALL);
         let config = ignore_changes(&self.resource.lifecycle().ignore_changes, Some(self.schema), &object, config);
         let fit = Fit { is_planned_afresh: self.is_planned_afresh() };
-        other.provider == self.change.provider && fit.holds(self.schema, &config, &planned, &object)
+        fit.holds(self.schema, &config, &planned, &object)
     }
 
     /// The arguments whose strings, numbers and bools an object must have to the letter, to be kept.

@@ -154,7 +154,9 @@ impl<'a> Rehearsal<'a> {
                     && wanted(change)
                     && let Ok(config) = self.walk.scope(frame).with_each(&each).decode(&resource.body, schema)
                 {
-                    found.push(Configured { change, config: config.without_marks_deep(Marks::ALL), resource, schema });
+                    let sensitive_paths = config.paths_marked(Marks::SENSITIVE);
+                    let config = config.without_marks_deep(Marks::ALL);
+                    found.push(Configured { change, config, sensitive_paths, resource, schema });
                 }
             }
         }

@@ -32,10 +32,19 @@ pub fn start_provider<'w>(
 ) -> Result<Remaining<'w>, Reported> {
     let configurations = Configurations::evaluate(walk, node, provider)?;
     // A provider may take an unknown setting for an unset one, reach the wrong place, and find its objects gone.
-    if walk.gaps().reaches(node) && configurations.instances.iter().any(|(_, settings)| settings.has_unknown()) {
-        walk.gaps().leave_idle(node);
-        walk.gaps().excuse(provider.config.map(|config| &config.span));
-        return Ok(Remaining::Nothing);
+    if configurations.instances.iter().any(|(_, settings)| settings.has_unknown()) {
+        let span = provider.config.map(|config| &config.span);
+        if let Some(wait) = walk.foresight.wait_at(node, "The settings of this provider", span) {
+            return Err(walk.sink.fail(wait));
+        }
+        if walk.gaps().reaches(node) {
+            walk.gaps().leave_idle(node);
+            walk.gaps().excuse(span);
+            return Ok(Remaining::Nothing);
+        }
+    }
+    if let [(_, settings)] = &configurations.instances[..] {
+        walk.lanes.join_account(&provider.address, settings, walk.context.environment);
     }
     Ok(Remaining::Parts(Arc::new(configurations)))
 }

@@ -4,21 +4,22 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use terrane_environment::Environment;
 use terrane_model::{Event, Name, Observer, Operation, ProviderAddress, ProviderSource};
+use terrane_value::Value;
 
-use super::pacer::{KindId, Pacer, Turn};
+use super::accounts::{Accounts, SharedPacer};
+use super::pacer::{KindId, Turn};
 use super::parallelism::{Overall, Parallelism};
-use crate::id::{IdVec, id_type};
+use crate::id::IdVec;
 use crate::schedule::{Admission, Entry, LaneId, Outcome, Ticket};
 
 /// Each call in flight has a thread.
 const MOST_PACED_IN_FLIGHT: usize = 256;
 /// A lane is looked at this often even during a long pause, so that an interrupt is seen.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
-
-id_type! {
-    struct PacerId
-}
+/// No walk hears of another root's call that has ended, so it asks a shared pacer this often.
+const WAIT_FOR_OTHER_ROOTS: Duration = Duration::from_millis(10);
 
 /// What a job asks of its provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +51,7 @@ pub struct LimitSample {
 
 pub struct Lanes<'a> {
     parallelism: &'a Parallelism,
+    accounts: Option<&'a Accounts>,
     observer: &'a dyn Observer,
     origin: Instant,
     table: Mutex<Table>,
@@ -59,8 +61,7 @@ pub struct Lanes<'a> {
 struct Table {
     ids: FxHashMap<LaneKey, LaneId>,
     lanes: IdVec<LaneId, Lane>,
-    pacer_ids: FxHashMap<ProviderAddress, PacerId>,
-    pacers: IdVec<PacerId, Pacer>,
+    pacers: FxHashMap<ProviderAddress, SharedPacer>,
     paced_in_flight: usize,
     /// Present if a profile wants them.
     samples: Option<Vec<LimitSample>>,
@@ -83,13 +84,26 @@ struct Subject {
 
 enum Lane {
     Fixed { free: usize },
-    Paced { subject: Subject, pacer: PacerId, kind: KindId },
+    Paced { subject: Subject, pacer: SharedPacer, kind: KindId },
 }
 
 impl<'a> Lanes<'a> {
-    pub fn new(parallelism: &'a Parallelism, observer: &'a dyn Observer, keeps_samples: bool) -> Lanes<'a> {
+    pub fn new(
+        parallelism: &'a Parallelism,
+        accounts: Option<&'a Accounts>,
+        observer: &'a dyn Observer,
+        keeps_samples: bool,
+    ) -> Lanes<'a> {
         let table = Table { samples: keeps_samples.then(Vec::new), ..Table::default() };
-        Lanes { parallelism, observer, origin: Instant::now(), table: Mutex::new(table) }
+        let origin = accounts.map_or_else(Instant::now, |accounts| accounts.origin);
+        Lanes { parallelism, accounts, observer, origin, table: Mutex::new(table) }
+    }
+
+    /// Has a provider block share its pacer with the other roots that reach the same account, if there are others.
+    pub fn join_account(&self, provider: &ProviderAddress, settings: &Value, environment: &Environment) {
+        if let Some(accounts) = self.accounts {
+            self.table.lock().pacers.insert(provider.clone(), accounts.pacer(&provider.source, settings, environment));
+        }
     }
 
     /// Providers start apart from the slots, so that one can finish its work, and end, while others are starting.
@@ -118,9 +132,9 @@ impl<'a> Lanes<'a> {
         let table = &mut *self.table.lock();
         let lane = table.paced(Subject { provider: provider.clone(), type_name: type_name.clone(), verb });
         if purpose == Purpose::SecondRefresh
-            && let Lane::Paced { pacer, kind, .. } = table.lanes[lane]
+            && let Lane::Paced { pacer, kind, .. } = &table.lanes[lane]
         {
-            table.pacers[pacer].play_safe(kind);
+            pacer.lock().pacer.play_safe(*kind);
         }
         Some(lane)
     }
@@ -148,19 +162,25 @@ impl Admission for Lanes<'_> {
                 return Entry::Now(Ticket::default());
             }
             Lane::Paced { .. } if table.paced_in_flight == MOST_PACED_IN_FLIGHT => return Entry::Later(None),
-            Lane::Paced { subject, pacer, kind } => (&*subject, &mut table.pacers[*pacer], *kind),
+            Lane::Paced { subject, pacer, kind } => (&*subject, &*pacer, *kind),
         };
-        match pacer.start(kind, self.now()) {
+        let (turn, limit) = {
+            let pacer = &mut pacer.lock().pacer;
+            (pacer.start(kind, self.now()), pacer.limit(kind))
+        };
+        match turn {
             Turn::Now(ticket) => {
                 table.paced_in_flight += 1;
                 table.sample(lane, true);
                 Entry::Now(ticket)
             }
             Turn::Later(time) => {
-                if let Some(rate) = pacer.limit(kind).rate {
+                if let Some(rate) = limit.rate {
                     self.observer.observe(&Event::Throttled { type_name: &subject.type_name, rate });
                 }
-                Entry::Later(time.map(|seconds| self.time_to_ask(seconds)))
+                let own = time.map(|seconds| self.time_to_ask(seconds));
+                let for_others = self.accounts.map(|_| Instant::now() + WAIT_FOR_OTHER_ROOTS);
+                Entry::Later(own.into_iter().chain(for_others).min())
             }
         }
     }
@@ -170,7 +190,7 @@ impl Admission for Lanes<'_> {
         match &mut table.lanes[lane] {
             Lane::Fixed { free } => *free += 1,
             Lane::Paced { pacer, kind, .. } => {
-                table.pacers[*pacer].finish(*kind, ticket, outcome, self.now());
+                pacer.lock().pacer.finish(*kind, ticket, outcome, self.now());
                 table.paced_in_flight -= 1;
                 table.sample(lane, false);
             }
@@ -185,9 +205,8 @@ impl Table {
 
     fn paced(&mut self, subject: Subject) -> LaneId {
         *self.ids.entry(LaneKey::Paced(subject.clone())).or_insert_with(|| {
-            let of_provider = self.pacer_ids.entry(subject.provider.clone());
-            let pacer = *of_provider.or_insert_with(|| self.pacers.push(Pacer::default()));
-            let kind = self.pacers[pacer].add_kind();
+            let pacer = self.pacers.entry(subject.provider.clone()).or_default().clone();
+            let kind = pacer.lock().kind(&subject.type_name, subject.verb);
             self.lanes.push(Lane::Paced { subject, pacer, kind })
         })
     }
@@ -197,7 +216,7 @@ impl Table {
             return;
         };
         let Subject { provider, type_name, verb } = subject.clone();
-        let pacer = &self.pacers[*pacer];
+        let pacer = &pacer.lock().pacer;
         let limit = pacer.limit(*kind);
         samples.push(LimitSample {
             time: Instant::now(),

@@ -27,6 +27,7 @@ pub fn assemble(planner: Planner) -> Plan {
         changes.sort_by(|a, b| (&a.address, a.deposed).cmp(&(&b.address, b.deposed)));
     }
     plan.invocations = in_written_order(planner.invocations.into_inner());
+    plan.upstream_reads = walk.foresight.take_reads();
     plan_outputs(walk, &planner.selection, &mut plan);
     plan.checks = walk.conditions.tally.take_results();
     plan.relevant_attributes = relevant_attributes(walk, &plan);

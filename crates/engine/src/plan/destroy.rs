@@ -29,7 +29,8 @@ pub fn plan_destroy(setting: Setting, request: Request, state: &State, moves: &M
     let mut plan = Plan { options: request.options.clone(), prior_state: state.clone(), ..Plan::default() };
     let refreshes = request.options.refresh != Refresh::Skip && !state.resources.is_empty();
     if refreshes {
-        plan.prior_state = walk_and_plan(setting, request, state, moves).prior_state;
+        let refreshed = walk_and_plan(setting, request, state, moves);
+        (plan.prior_state, plan.upstream_reads) = (refreshed.prior_state, refreshed.upstream_reads);
         if setting.sink.has_errors() {
             return plan;
         }

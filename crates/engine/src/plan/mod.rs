@@ -12,6 +12,7 @@ mod expand;
 mod imports;
 mod jobs;
 mod managed;
+mod open_moves;
 mod options;
 mod outputs;
 mod planner;
@@ -27,10 +28,11 @@ use std::sync::Arc;
 
 use terrane_config::Inputs;
 use terrane_diagnostic::{OrReport, Reported, Sink};
-use terrane_model::{Action, InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, ResourceChange, State};
+use terrane_model::{InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, ResourceChange, State};
 use terrane_value::Value;
 
 use self::destroy::plan_destroy;
+use self::open_moves::protect_open_moves;
 use self::options::check_options;
 use self::request::{Adoption, Request};
 use self::run::walk_and_plan;
@@ -159,6 +161,7 @@ fn note_variables(context: &Context, inputs: &Inputs, plan: &mut Plan) {
 fn conclude(graph: &Graph, plan: &mut Plan, sink: &Sink) {
     warn_of_forgetting(&plan.changes, sink);
     advise_of_marks(plan, sink);
+    protect_open_moves(plan, sink);
     if !sink.has_errors()
         && let Err(error) = check_order(graph, plan)
     {
@@ -170,11 +173,5 @@ fn conclude(graph: &Graph, plan: &mut Plan, sink: &Sink) {
 }
 
 fn has_effect(plan: &Plan) -> bool {
-    let does_something = |change: &ResourceChange| {
-        change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
-    };
-    plan.changes.iter().any(does_something)
-        || plan.outputs.iter().any(|output| output.action != Action::NoOp)
-        || !plan.invocations.is_empty()
-        || (plan.options.mode == PlanMode::RefreshOnly && !plan.drift.is_empty())
+    plan.has_changes_of_its_own() || plan.changes.iter().any(ResourceChange::is_foreseen_read)
 }

@@ -45,11 +45,18 @@ impl<'a> Rounds<'a> {
     /// Notes in the plan what could not be expanded, and reports it unless a later round can see to it.
     pub fn postpone(&self, walk: &Walk, moves: &Moves, plan: &mut Plan) {
         let mut errors = Vec::new();
+        let mut waits = Vec::new();
         for Postponement { target, error } in walk.postponements.take() {
+            if let Some(node) = walk.graph.node_expanding(&target) {
+                waits.extend(walk.foresight.wait_at(node, "The instances of this block", error.span.as_ref()));
+            }
             plan.postponed.push(target);
             errors.push(error);
         }
         plan.postponed.sort();
+        if !waits.is_empty() {
+            return walk.sink.report_all(waits);
+        }
         if self.earlier.is_none() {
             walk.sink.report_all(errors.into_iter().map(with_offer_of_rounds));
             return;

@@ -104,6 +104,9 @@ fn announce(planner: &Planner) {
 fn start<'p>(planner: &'p Planner, node: NodeId) -> Result<Remaining<'p>, Halt> {
     let walk = planner.walk;
     walk.inherit_gaps(node);
+    if walk.context.upstreams.is_some() {
+        walk.foresight.inherit(walk.graph, node);
+    }
     if let Some(block) = walk.graph.stored_block_at(node) {
         return start_block(planner, block);
     }

@@ -128,6 +128,8 @@ impl Project {
             cancellation: &Cancellation::default(),
             profile: None,
             policy: Policy::default(),
+            upstreams: None,
+            accounts: None,
         })
     }
 }

@@ -4,13 +4,17 @@
 //! The configuration is rehearsed block by block. An instance that is matched takes its old object's value, so what
 //! refers to it is judged as it would be after the move, when its id is no longer unknown.
 
+mod handover;
 mod renames;
 mod shifts;
+mod transfers;
 
 use terrane_model::{Plan, ResourceChange};
 
+pub use handover::{Handover, hand_over};
 pub use renames::{Suggestions, suggest_moves};
 pub use shifts::shift_advice;
+pub use transfers::{Transfer, TransferSearch};
 
 /// Whether a change has an object that could simply be given another address.
 fn is_movable(plan: &Plan, change: &ResourceChange) -> bool {

@@ -1,12 +1,12 @@
 //! Puts each finding about provisioners into words.
 
 use terrane_config::When;
-use terrane_diagnostic::{Diagnostic, counted};
+use terrane_diagnostic::{Diagnostic, counted, shell_word};
 use terrane_model::{InstanceAddress, ResourceBlock};
 
 use super::declared::Declared;
 use super::findings::SkipReason;
-use crate::wording::{listed, shell_word};
+use crate::wording::listed;
 
 /// One line of [`all_runs`].
 pub fn run(block: &ResourceBlock, instances: &[&InstanceAddress], declared: Declared, when: When) -> String {

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 use terrane_diagnostic::Span;
+use terrane_model::Name;
+use terrane_value::Path;
 
 use crate::wording::MOST_LISTED;
 
@@ -18,6 +20,16 @@ pub struct Cause {
     /// Only a root has a certainty.
     pub certainty: Option<Certainty>,
     pub causes: Vec<Cause>,
+    /// Where the trace goes on, for a cause of the kind `Upstream`.
+    pub lead: Option<Lead>,
+}
+
+/// An output of another root, or a part of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lead {
+    pub root: String,
+    pub output: Name,
+    pub path: Path,
 }
 
 /// What a cause is about. The names are part of `why -json`.
@@ -43,6 +55,8 @@ pub enum CauseKind {
     Configuration,
     /// A data source has read something new.
     Read,
+    /// An output of another root.
+    Upstream,
     Provider,
     /// An object that the plan leaves as it is.
     Unchanged,
@@ -83,6 +97,7 @@ impl Cause {
             span: None,
             certainty: None,
             causes: Vec::new(),
+            lead: None,
         }
     }
 
@@ -118,7 +133,7 @@ impl Cause {
     }
 
     /// Takes every certainty away, since what explains only an unknown value is no root of the change.
-    pub(super) fn into_aside(self) -> Cause {
+    pub fn into_aside(self) -> Cause {
         Cause { certainty: None, causes: self.causes.into_iter().map(Cause::into_aside).collect(), ..self }
     }
 

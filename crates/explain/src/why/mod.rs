@@ -15,6 +15,7 @@ mod question;
 mod site;
 mod tracer;
 mod unknown_sources;
+mod upstream_causes;
 mod value_pair;
 
 use terrane_config::Inputs;
@@ -22,10 +23,12 @@ use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Context, Stage};
 use terrane_model::Plan;
 
-pub use cause::{Cause, CauseKind, Certainty};
+use crate::upstream_secrets::with_upstream_secrets_marked;
+pub use cause::{Cause, CauseKind, Certainty, Lead};
 pub use question::Question;
 use tracer::Tracer;
 pub use unknown_sources::name_unknown_sources;
+pub use upstream_causes::upstream_causes;
 
 /// One tree for each thing that the question names. `inputs` says where root variables were set, if that is known.
 pub fn why(
@@ -34,7 +37,7 @@ pub fn why(
     inputs: Option<&Inputs>,
     question: &Question,
 ) -> Result<Vec<Cause>, Diagnostic> {
-    let plan = plan.clone().with_outputs_as_secret_as_inputs();
+    let plan = with_upstream_secrets_marked(context, plan.clone()).with_outputs_as_secret_as_inputs();
     let Some(stage) = Stage::new(context, &plan) else {
         return Err(Diagnostic::error("The plan cannot be explained")
             .detail("Its configuration does not fit the installed providers.")

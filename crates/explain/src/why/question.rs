@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use terrane_diagnostic::{Diagnostic, Source, did_you_mean};
 use terrane_eval::Subject;
-use terrane_model::{Action, InstanceAddress, InstanceKey, Plan, ResourceChange, ResourceName, Target, change_at};
+use terrane_model::{InstanceAddress, InstanceKey, Plan, ResourceName, Target, change_at};
 use terrane_syntax::{Traversal, parse_expression};
 use terrane_value::PathStep;
 
@@ -53,7 +53,7 @@ impl Tracer<'_> {
         let plan = self.plan;
         let site = Site::new(target.module().clone());
         let mut causes = Vec::new();
-        let changes = plan.changes.iter().filter(|change| target.contains(&change.address) && is_notable(change));
+        let changes = plan.changes.iter().filter(|change| target.contains(&change.address) && change.does_something());
         for change in changes.take(MOST_SOUGHT) {
             causes.extend(self.change_in_full(&site, change));
         }
@@ -106,10 +106,6 @@ impl Tracer<'_> {
         let _exists = object.planned.get_path(path)?;
         Some(vec![self.attribute(site, address, &object.at(path), path)?])
     }
-}
-
-fn is_notable(change: &ResourceChange) -> bool {
-    change.action != Action::NoOp || change.moved_from.is_some() || change.importing.is_some()
 }
 
 /// As an address, `local.name` reads as a resource of the type `local`.

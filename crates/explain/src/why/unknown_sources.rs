@@ -34,7 +34,7 @@ pub fn name_unknown_sources(context: &Context, plan: &Plan, diagnostics: &mut [D
 fn nearest_sources(causes: &[Cause]) -> Vec<String> {
     let mut sources = Vec::new();
     for cause in causes {
-        if matches!(cause.kind, CauseKind::Computed | CauseKind::Function | CauseKind::Change)
+        if matches!(cause.kind, CauseKind::Computed | CauseKind::Function | CauseKind::Change | CauseKind::Upstream)
             && let Some(span) = &cause.span
         {
             sources.push(format!("{} ({span})", cause.subject));

@@ -73,6 +73,12 @@ pub struct ResourceAddress {
     pub resource: ResourceName,
 }
 
+impl ResourceName {
+    pub fn is_remote_state(&self) -> bool {
+        self.mode == Mode::Data && &*self.type_name == "terraform_remote_state"
+    }
+}
+
 impl ResourceAddress {
     pub fn instance(&self, key: InstanceKey) -> InstanceAddress {
         InstanceAddress { module: self.module.clone(), resource: self.resource.clone(), key }

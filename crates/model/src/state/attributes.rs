@@ -10,6 +10,14 @@ use super::Attributes;
 type Flat = BTreeMap<String, String>;
 
 impl Attributes {
+    /// The object's `id`, if it has one that is a string.
+    pub fn id(&self) -> Option<String> {
+        match self {
+            Attributes::Json(text) => Some(json::decode_implied(text).ok()?.get("id")?.as_str()?.to_owned()),
+            Attributes::Flat(flat) => flat.get("id").cloned(),
+        }
+    }
+
     pub fn decode(&self, ty: &Type) -> Result<Value, ValueError> {
         match self {
             Attributes::Json(text) => json::decode(text, ty),

@@ -17,7 +17,7 @@ impl State {
 
     /// Whether they agree on what recovery needs: the only part of the `terrane` key that is a reason to write.
     pub fn recovers_the_same_as(&self, other: &State) -> bool {
-        self.in_doubt == other.in_doubt && self.open_apply == other.open_apply
+        self.in_doubt == other.in_doubt && self.open_apply == other.open_apply && self.open_moves == other.open_moves
     }
 }
 

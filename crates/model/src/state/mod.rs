@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use format::{Decoded, FormatError, indented};
-pub use recovery::{Call, OpenApply, Pieces};
+pub use recovery::{Call, MoveSide, OpenApply, OpenMove, Pieces};
 use terrane_value::{Path, Value};
 
 use crate::{
@@ -30,6 +30,7 @@ pub struct State {
     /// The calls of earlier applies whose outcomes were never learnt.
     pub in_doubt: BTreeSet<Call>,
     pub open_apply: Option<OpenApply>,
+    pub open_moves: Vec<OpenMove>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -10,6 +10,7 @@ use terrane_store::{BackendChange, InitOptions, LockTerms, Questions, StateFiles
 
 use crate::loading::{Folder, Invocation, ModuleSupply, Root, Sources, Storage, declared_backend, test_files};
 
+#[derive(Clone)]
 pub struct InitRequest<'a> {
     /// A module to copy into the folder first.
     pub from_module: Option<&'a str>,
@@ -22,6 +23,7 @@ pub struct InitRequest<'a> {
     pub report: Reporter<'a>,
 }
 
+#[derive(Clone)]
 pub struct BackendRequest<'a> {
     /// Each `-backend-config`.
     pub settings: &'a [String],

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use terrane_config::{Inputs, StaticValues};
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-use terrane_install::Package;
+use terrane_install::{CliConfig, InstalledModules, Package};
 use terrane_model::ProviderSource;
 use terrane_plugin::{PluginFactory, SchemaCatalog};
 use terrane_store::DataFolder;
@@ -41,6 +41,13 @@ impl Folder {
     /// The workspace that `TF_WORKSPACE` selects, whatever the data folder says.
     pub fn workspace_override(environment: &Environment) -> Option<String> {
         DataFolder::new(environment, data_path(environment)).workspace_override()
+    }
+
+    /// What `init` has left, without the user's settings.
+    pub fn left_by_init(environment: &Environment) -> (DataFolder, Option<InstalledModules>) {
+        let data_path = data_path(environment);
+        let install = terrane_install::Project::new(environment, CliConfig::default(), &data_path);
+        (DataFolder::new(environment, data_path), install.installed_modules().ok())
     }
 
     /// What a backend, an encryption key or a module source may depend on.

@@ -8,6 +8,7 @@ mod providers;
 mod root;
 mod sources;
 mod storage;
+mod upstreams;
 
 pub use folder::Folder;
 pub use invocation::Invocation;
@@ -16,3 +17,5 @@ pub use providers::Installed;
 pub use root::{Root, gather_inputs};
 pub use sources::{ModuleSupply, Sources, test_files};
 pub use storage::{Access, Locking, Storage, declared_backend, encryption};
+pub use upstreams::{Forecast, Forecasts, PlannedOutputs};
+pub(crate) use upstreams::{Linker, check_foreseen_reads};

@@ -1,13 +1,13 @@
 //! A whole configuration with its providers: what the engine works on.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use terrane_config::{Config, Inputs, Suite};
 use terrane_diagnostic::{Errors, OrReport, Reported, Sink};
-use terrane_engine::{Context, Parallelism, Policy, Profile};
+use terrane_engine::{Accounts, Context, Parallelism, Policy, Profile};
 use terrane_model::schema::Schemas;
-use terrane_model::{DependencyGraph, Observer, State};
+use terrane_model::{DependencyGraph, Observer, Plan, State, Unobserved};
 use terrane_provider::{Cancellation, Providers};
 use terrane_store::{Encryption, RescueError};
 
@@ -17,6 +17,7 @@ use super::providers::Installed;
 use super::root::Root;
 use super::sources::{ModuleSupply, Sources};
 use super::storage;
+use super::upstreams::Forecasts;
 
 pub struct Project {
     pub folder: Folder,
@@ -33,6 +34,17 @@ pub struct Controls<'a> {
     pub observer: &'a dyn Observer,
     pub cancellation: &'a Cancellation,
     pub profile: Option<&'a Profile>,
+    /// What other roots will output, for a plan that is to be made against that.
+    pub forecasts: Option<&'a dyn Forecasts>,
+    /// The pacing that this run shares with others.
+    pub accounts: Option<&'a Accounts>,
+}
+
+impl<'a> Controls<'a> {
+    /// For a run on its own, which shows no progress.
+    pub fn new(parallelism: &'a Parallelism, cancellation: &'a Cancellation) -> Controls<'a> {
+        Controls { parallelism, observer: &Unobserved, cancellation, profile: None, forecasts: None, accounts: None }
+    }
 }
 
 /// Why the state of a test was not saved.
@@ -109,11 +121,35 @@ impl Project {
     }
 
     /// Starts, in the background, the providers that some block uses.
-    pub(crate) fn warm_up(&self) {
+    pub fn warm_up(&self) {
         let resources = self.config.nodes().flat_map(|node| node.module.resources.values());
         for source in resources.map(|resource| &resource.provider.source).collect::<BTreeSet<_>>() {
             self.providers().warm_up(source);
         }
+    }
+
+    /// The executable of each plugin, with the number of blocks that configure it. Each block gets a process.
+    pub fn plugins(&self) -> Vec<(&Path, usize)> {
+        let mut plugins = Vec::new();
+        for source in self.providers().sources() {
+            let Some(executable) = self.installed.executable(source) else { continue };
+            let mut blocks = 0;
+            for module in self.config.nodes().map(|node| &node.module) {
+                blocks +=
+                    module.providers.keys().filter(|name| module.provider_source(&name.local_name) == *source).count();
+            }
+            plugins.push((executable, blocks.max(1)));
+        }
+        plugins
+    }
+
+    /// The plan to show in place of one that reads other roots' sensitive outputs. What it takes from those is marked.
+    pub fn concealed(&self, plan: &Plan, controls: Controls<'_>) -> Option<Plan> {
+        if plan.upstream_reads.iter().all(|read| read.secrets.is_empty()) {
+            return None;
+        }
+        let marked = terrane_explain::with_upstream_secrets_marked(&self.context(controls), plan.clone());
+        Some(marked.with_outputs_as_secret_as_inputs())
     }
 
     pub fn providers(&self) -> &Providers {
@@ -141,6 +177,14 @@ impl Project {
             cancellation: controls.cancellation,
             profile: controls.profile,
             policy: Policy::default(),
+            upstreams: None,
+            accounts: controls.accounts,
         }
+    }
+}
+
+impl AsRef<Project> for Project {
+    fn as_ref(&self) -> &Project {
+        self
     }
 }

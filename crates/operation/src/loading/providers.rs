@@ -1,6 +1,7 @@
 //! What serves each provider: a plugin that `init` installed, one that is already running, or a built-in one.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use terrane_builtin::StateReader;
@@ -22,7 +23,7 @@ pub struct Installed {
     pub providers: Providers,
     pub provisioners: Arc<dyn Provisioners>,
     folder: Folder,
-    other_states: Arc<OtherStates>,
+    pub(super) other_states: Arc<OtherStates>,
     chosen: BTreeMap<ProviderSource, (StandIn, Choice)>,
 }
 
@@ -77,6 +78,15 @@ impl Installed {
         self.chosen.iter().map(|(source, (_, choice))| (source.to_string(), fingerprint(choice))).collect()
     }
 
+    /// The executable of a provider that runs as a process which this run launches.
+    pub(crate) fn executable(&self, source: &ProviderSource) -> Option<&Path> {
+        match &self.chosen.get(source)?.1 {
+            Choice::Installed(package) => Some(&package.executable),
+            Choice::DevOverride(executable) => Some(executable),
+            Choice::BuiltIn | Choice::Reattached => None,
+        }
+    }
+
     fn factory(&self, source: &ProviderSource, choice: &Choice) -> Result<Arc<dyn ProviderFactory>, Diagnostic> {
         let environment = &self.folder.environment;
         let plugin = match choice {
@@ -95,7 +105,7 @@ impl Installed {
 }
 
 /// What `terraform_remote_state` reads.
-struct OtherStates {
+pub(super) struct OtherStates {
     folder: DataFolder,
     cipher: Cipher,
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::{Plan, PlanMode, PlanOptions, State};
 
-use super::journaling;
+use super::journaling::journal_settings;
 use super::locked::Run;
 use super::operator::Milestone;
 use super::setup::Setup;
 use crate::loading::Folder;
-use crate::saved::{Restored, SavedPlan};
+use crate::saved::SavedPlan;
 
-const LOCK_PURPOSE: &str = "OperationTypeApply";
+pub const APPLY_LOCK_PURPOSE: &str = "OperationTypeApply";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounds {
@@ -29,7 +29,7 @@ pub enum Applied {
 }
 
 pub fn apply(setup: &Setup, options: &PlanOptions, rounds: Rounds) -> Result<Applied, Reported> {
-    let mut run = setup.start(LOCK_PURPOSE, options.mode)?;
+    let mut run = setup.start(APPLY_LOCK_PURPOSE, options.mode)?;
     let mut applied_rounds = Vec::new();
     loop {
         let plan = plan_to_apply(setup, &run, options, rounds, &applied_rounds)?;
@@ -50,13 +50,11 @@ pub fn apply_saved(setup: &Setup, path: &Path, asked: &PlanOptions) -> Result<St
     let sink = setup.sink();
     let folder = Folder::open(&setup.invocation);
     let saved = SavedPlan::read(&setup.invocation, &folder, path)?;
-    let Restored { plan, project, storage, premises } = saved.restore_to_apply(&setup.invocation, folder)?;
-    let run = Run::start(project, storage, &setup.access, LOCK_PURPOSE, sink)?;
-    premises.check(&run.project, &run.state).or_report(sink)?;
+    let restored = saved.restore_to_apply(&setup.invocation, folder)?;
+    restored.project.warm_up();
+    let (run, plan) = restored.lock(&setup.access, sink)?;
     setup.advise_of_idle_limits(&run);
-    if let Some(flag) = ignored_flag(asked, &plan.options) {
-        sink.report(has_no_effect(flag));
-    }
+    sink.report_all(advice_on_ignored_flag(asked, &plan.options));
     setup.operator.reach(Milestone::SavedPlanAccepted(&plan));
     apply_and_release(setup, &run, &plan)
 }
@@ -112,15 +110,15 @@ fn apply_early_round(setup: &Setup, run: &Run, plan: &Plan) -> Result<State, Rep
 
 /// What the apply itself has to say goes to `sink`.
 fn carry_out(setup: &Setup, run: &Run, plan: &Plan, sink: &Sink) -> Result<State, Reported> {
-    let settings = journaling::settings(setup.invocation.environment, setup.sink());
+    let settings = journal_settings(setup.invocation.environment, setup.sink());
     setup.operator.reach(Milestone::ApplyStarting(plan));
     let state = run.apply(plan, settings, setup.controls, sink);
     setup.operator.reach(Milestone::ApplyEnded);
     state
 }
 
-/// The first flag that asks for something other than what was saved.
-fn ignored_flag(asked: &PlanOptions, planned: &PlanOptions) -> Option<&'static str> {
+/// For the first flag that asks for something other than what was saved.
+pub fn advice_on_ignored_flag(asked: &PlanOptions, planned: &PlanOptions) -> Option<Diagnostic> {
     let flags = [
         ("-target", !asked.targets.is_empty() && asked.targets != planned.targets),
         ("-exclude", !asked.excludes.is_empty() && asked.excludes != planned.excludes),
@@ -130,7 +128,7 @@ fn ignored_flag(asked: &PlanOptions, planned: &PlanOptions) -> Option<&'static s
         ("-refresh-only", asked.mode == PlanMode::RefreshOnly && planned.mode != asked.mode),
     ];
     let (flag, _) = flags.into_iter().find(|(_, is_ignored)| *is_ignored)?;
-    Some(flag)
+    Some(has_no_effect(flag))
 }
 
 /// Terraform ignores such a flag in silence, and applies more than the user may expect.

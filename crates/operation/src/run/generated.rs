@@ -61,7 +61,7 @@ fn place_in(written: &Module, project: &Project, plan: &Plan, diagnostic: &Diagn
 }
 
 /// Writes `text`, if there is any, and never over a file. `flag` is the one that named the path.
-pub(super) fn write_new_file(environment: &Environment, path: &Path, text: &str, flag: &str) -> Result<(), Diagnostic> {
+pub fn write_new_file(environment: &Environment, path: &Path, text: &str, flag: &str) -> Result<(), Diagnostic> {
     if text.is_empty() {
         return Ok(());
     }

@@ -11,7 +11,7 @@ const JOURNAL: &str = "TERRANE_BACKEND_JOURNAL";
 const INTERVAL: &str = "TF_STATE_PERSIST_INTERVAL";
 
 /// A value that is not understood only warns: Terraform carries on too, and the defaults are the safest.
-pub fn settings(environment: &Environment, sink: &Sink) -> JournalSettings {
+pub fn journal_settings(environment: &Environment, sink: &Sink) -> JournalSettings {
     let mut settings = JournalSettings::default();
     match environment.setting(JOURNAL).as_deref() {
         None | Some("on" | "true" | "1") => {}

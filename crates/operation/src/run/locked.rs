@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
+use terrane_engine::{Context, Upstreams};
 use terrane_model::{Action, Plan, PlanOptions, State};
 use terrane_store::{JournalSettings, Store};
 
 use crate::history::Heading;
-use crate::loading::{Access, Controls, Folder, Invocation, Project, Root, Storage};
+use crate::loading::{Access, Controls, Folder, Invocation, Linker, Project, Root, Storage, check_foreseen_reads};
+use crate::saved;
 
 /// It holds the lock until `release`, or until it is dropped.
 pub struct Run {
@@ -20,22 +22,31 @@ pub struct Run {
 
 impl Run {
     /// `purpose` is shown to whoever finds the lock held.
-    pub fn load(invocation: &Invocation, root: Root, access: &Access<'_>, purpose: &str) -> Result<Run, Reported> {
-        let sink = invocation.sink;
-        let storage = Storage::of(&root, Folder::open(invocation), sink)?;
-        let project = Project::load(root, storage.folder.clone(), &storage.encryption, sink)?;
-        Run::start(project, storage, access, purpose, sink)
+    pub(crate) fn load(
+        invocation: &Invocation,
+        root: Root,
+        access: &Access<'_>,
+        purpose: &str,
+    ) -> Result<Run, Reported> {
+        let (project, storage) = load_folder(invocation, root)?;
+        // Providers start while the state is locked and fetched.
+        project.warm_up();
+        Run::start(project, storage, access, purpose, invocation.sink)
     }
 
-    /// Providers start while the state is locked and fetched.
-    pub fn start(
+    /// For one root of many. It starts no provider, since those may have to wait for room.
+    pub fn open(invocation: &Invocation, access: &Access<'_>, purpose: &str) -> Result<Run, Reported> {
+        let (project, storage) = load_folder(invocation, Root::load(invocation)?)?;
+        Run::start(project, storage, access, purpose, invocation.sink)
+    }
+
+    pub(crate) fn start(
         mut project: Project,
         storage: Storage,
         access: &Access<'_>,
         purpose: &str,
         sink: &Sink,
     ) -> Result<Run, Reported> {
-        project.warm_up();
         let store = storage.open_locked(access, purpose).or_report(sink)?;
         let stored = store.read(sink)?.unwrap_or_default();
         let state = stored.with_qualified_providers(project.config.provider_requirements().keys());
@@ -47,8 +58,20 @@ impl Run {
     /// A plan that comes with errors is `errored`: it can be shown and saved, but not applied.
     pub fn plan(&self, options: &PlanOptions, controls: Controls<'_>, sink: &Sink) -> Result<Plan, Reported> {
         log::info!("planning, in {:?} mode", options.mode);
-        let context = self.project.context(controls);
-        let plan = terrane_engine::plan(&context, &self.state, options, &self.project.inputs, sink);
+        self.with_upstreams(controls, sink, |context| {
+            terrane_engine::plan(context, &self.state, options, &self.project.inputs, sink)
+        })
+    }
+
+    fn with_upstreams(
+        &self,
+        controls: Controls<'_>,
+        sink: &Sink,
+        make: impl FnOnce(&Context) -> Result<Plan, Reported>,
+    ) -> Result<Plan, Reported> {
+        let linker = controls.forecasts.map(|forecasts| Linker { project: &self.project, forecasts });
+        let upstreams = linker.as_ref().map(|linker| linker as &dyn Upstreams);
+        let plan = make(&Context { upstreams, ..self.project.context(controls) });
         stop_if_cancelled(controls, sink)?;
         plan
     }
@@ -71,10 +94,9 @@ impl Run {
         sink: &Sink,
     ) -> Result<Plan, Reported> {
         log::info!("planning round {}", earlier.len() + 1);
-        let context = self.project.context(controls);
-        let plan = terrane_engine::plan_round(&context, &self.state, options, &self.project.inputs, earlier, sink);
-        stop_if_cancelled(controls, sink)?;
-        plan
+        self.with_upstreams(controls, sink, |context| {
+            terrane_engine::plan_round(context, &self.state, options, &self.project.inputs, earlier, sink)
+        })
     }
 
     /// Plans in the way that `make` does. An error about an unknown `count` also says where that value comes from.
@@ -122,6 +144,7 @@ impl Run {
         sink: &Sink,
     ) -> Result<State, Reported> {
         stop_if_cancelled(controls, sink)?;
+        check_foreseen_reads(&self.project, plan).or_report(sink)?;
         log::info!("applying");
         let journal = self.store.begin(settings, sink)?;
         let heading = Heading {
@@ -139,6 +162,11 @@ impl Run {
         })
     }
 
+    /// The plan as a file holds it, encrypted if this root's plans are.
+    pub fn encode(&self, plan: &Plan) -> Result<Vec<u8>, Diagnostic> {
+        saved::encode(plan, &self.project, &self.storage, &self.state)
+    }
+
     pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
         self.storage.write(&self.store, state, sink)
     }
@@ -147,6 +175,18 @@ impl Run {
     pub fn release(&self, sink: &Sink) -> Result<(), Reported> {
         self.store.unlock().or_report(sink)
     }
+}
+
+impl AsRef<Project> for Run {
+    fn as_ref(&self) -> &Project {
+        &self.project
+    }
+}
+
+fn load_folder(invocation: &Invocation, root: Root) -> Result<(Project, Storage), Reported> {
+    let storage = Storage::of(&root, Folder::open(invocation), invocation.sink)?;
+    let project = Project::load(root, storage.folder.clone(), &storage.encryption, invocation.sink)?;
+    Ok((project, storage))
 }
 
 fn stop_if_cancelled(controls: Controls<'_>, sink: &Sink) -> Result<(), Reported> {

@@ -12,13 +12,14 @@ mod refresh;
 mod setup;
 mod why;
 
-pub use apply::{Applied, Rounds, apply, apply_saved};
-pub use generated::Generation;
+pub use apply::{APPLY_LOCK_PURPOSE, Applied, Rounds, advice_on_ignored_flag, apply, apply_saved};
+pub use generated::{Generation, write_new_file};
 pub use import::import;
 pub use inspection::Inspection;
+pub use journaling::journal_settings;
 pub use locked::Run;
 pub use operator::{Milestone, Operator};
-pub use plan::{PlanRequest, plan};
+pub use plan::{PLAN_LOCK_PURPOSE, PlanRequest, plan};
 pub use refresh::refresh;
 pub use setup::Setup;
 pub use why::{why, why_saved};

@@ -11,7 +11,7 @@ use super::operator::Milestone;
 use super::setup::Setup;
 use crate::saved;
 
-pub(super) const LOCK_PURPOSE: &str = "OperationTypePlan";
+pub const PLAN_LOCK_PURPOSE: &str = "OperationTypePlan";
 
 #[derive(Default)]
 pub struct PlanRequest<'a> {
@@ -24,7 +24,7 @@ pub struct PlanRequest<'a> {
 
 /// A plan that failed part of the way is saved and shown too, since it helps to find the mistake. It is not returned.
 pub fn plan(setup: &Setup, request: &PlanRequest) -> Result<Plan, Reported> {
-    let run = setup.start(LOCK_PURPOSE, request.options.mode)?;
+    let run = setup.start(PLAN_LOCK_PURPOSE, request.options.mode)?;
     let plan = plan_and_show(setup, &run, request);
     run.release(setup.sink())?;
     setup.sink().stop_if_errors()?;
@@ -42,7 +42,8 @@ fn plan_and_show(setup: &Setup, run: &Run, request: &PlanRequest) -> Result<Plan
     generated.or_report(sink)?;
     let plan = plan?;
     if let Some(path) = request.save_to {
-        saved::save(&plan, &run.project, &run.storage, &run.state, path).or_report(sink)?;
+        let bytes = run.encode(&plan).or_report(sink)?;
+        saved::write(setup.invocation.environment, path, &bytes).or_report(sink)?;
     }
     run.advise_on(&plan, setup.controls, sink);
     setup.operator.show_plan(&run.project, &plan).or_report(sink)?;

@@ -6,7 +6,7 @@ use terrane_diagnostic::{OrReport, Reported};
 use terrane_explain::{Cause, Question};
 use terrane_model::PlanOptions;
 
-use super::plan::LOCK_PURPOSE;
+use super::plan::PLAN_LOCK_PURPOSE;
 use super::setup::Setup;
 use crate::loading::Folder;
 use crate::saved::SavedPlan;
@@ -15,7 +15,7 @@ use crate::saved::SavedPlan;
 /// had errors even if there is an answer.
 pub fn why(setup: &Setup, options: &PlanOptions, question: &Question) -> Result<Vec<Cause>, Reported> {
     let sink = setup.sink();
-    let run = setup.start(LOCK_PURPOSE, options.mode)?;
+    let run = setup.start(PLAN_LOCK_PURPOSE, options.mode)?;
     let plan = run.plan_explained(options, setup.controls, sink);
     // A lock that stays behind has been reported, and takes nothing from the answer.
     let _ = run.release(sink);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -17,7 +17,9 @@ use crate::loading::{Project, Storage};
 
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// Version 2 adds the files that the plan read, and `skip_destroy`.
-const VERSION: u64 = 2;
+const USUAL_VERSION: u64 = 2;
+/// A plan that is linked to other roots has checks of its own, which an earlier release would skip.
+const VERSION: u64 = 3;
 /// How every version begins, so that a file that is cut short is still known for a plan.
 const OPENING: &[u8] = br#"{"terrane_plan":"#;
 
@@ -25,6 +27,9 @@ const OPENING: &[u8] = br#"{"terrane_plan":"#;
 pub struct Document<'a> {
     terrane_plan: u64,
     pub terrane_version: String,
+    /// The root's folder from the top of its repository, or absolute outside one. A local state's path starts there.
+    #[serde(default)]
+    pub folder: Option<PathBuf>,
     pub workspace: String,
     pub backend: BackendConfig,
     pub basis: Basis,
@@ -55,12 +60,20 @@ fn resources_digest(state: &State) -> String {
     hex::encode(Sha256::digest(objects.to_json().unwrap_or_default()))
 }
 
+/// JSON has no way to write a name that is not Unicode.
+fn folder_of(environment: &Environment) -> Option<PathBuf> {
+    let root = environment.root();
+    let in_repository = environment.repository_top().and_then(|top| root.strip_prefix(top).ok());
+    Some(terrane_config::cleaned(in_repository.unwrap_or(root)).to_str()?.into())
+}
+
 impl Document<'_> {
     /// `state` is the one that the plan was made from.
     pub fn of<'a>(plan: &'a Plan, project: &Project, storage: &Storage, state: &State) -> Document<'a> {
         Document {
-            terrane_plan: VERSION,
+            terrane_plan: if plan.upstream_reads.is_empty() { USUAL_VERSION } else { VERSION },
             terrane_version: RELEASE.into(),
+            folder: folder_of(&project.folder.environment),
             workspace: storage.workspace.clone(),
             backend: storage.backend.clone(),
             basis: Basis::of(state),
@@ -72,7 +85,7 @@ impl Document<'_> {
 
     /// An earlier format lacks something that the apply would check.
     pub fn is_outdated(&self) -> bool {
-        self.terrane_plan < VERSION
+        self.terrane_plan < USUAL_VERSION
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {

@@ -8,11 +8,14 @@ use std::path::Path;
 
 use terrane_config::{Config, Inputs};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Source};
+use terrane_environment::Environment;
 use terrane_model::{Plan, State};
-use terrane_store::{Encryption, decode_state};
+use terrane_store::{DEFAULT_WORKSPACE, Encryption, StatePlace, decode_state};
 
+pub use self::format::read;
 use self::format::{Basis, Document};
-use crate::loading::{Folder, Invocation, Project, Root, Storage, encryption};
+use crate::loading::{Access, Folder, Forecast, Invocation, PlannedOutputs, Project, Root, Storage, encryption};
+use crate::run::{APPLY_LOCK_PURPOSE, Run};
 
 pub struct SavedPlan(Document<'static>);
 
@@ -24,23 +27,22 @@ pub enum PlanOrState {
 
 /// A saved plan with all that its apply needs, but for the state.
 pub struct Restored {
-    pub plan: Plan,
-    pub project: Project,
-    pub storage: Storage,
-    pub premises: Premises,
-}
-
-/// What a plan relies on, and must be the same when it is applied.
-pub struct Premises {
+    plan: Plan,
+    pub(crate) project: Project,
+    storage: Storage,
+    /// These two must be the same as when the plan was made.
     basis: Basis,
     providers: BTreeMap<String, String>,
 }
 
 /// `state` is the one that the plan was made from.
-pub fn save(plan: &Plan, project: &Project, storage: &Storage, state: &State, path: &Path) -> Result<(), Diagnostic> {
-    let path = project.folder.environment.locate(path);
-    let bytes = storage.encryption.plan.encrypt(Document::of(plan, project, storage, state).encode()?)?;
-    format::write_private(&path, &bytes).map_err(|error| {
+pub fn encode(plan: &Plan, project: &Project, storage: &Storage, state: &State) -> Result<Vec<u8>, Diagnostic> {
+    storage.encryption.plan.encrypt(Document::of(plan, project, storage, state).encode()?)
+}
+
+pub fn write(environment: &Environment, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let path = environment.locate(path);
+    format::write_private(&path, bytes).map_err(|error| {
         Diagnostic::error(format!("Cannot save the plan as {}", path.display()))
             .detail(format!("{error}."))
             .hint("Give -out a file in a directory that exists, and that you may write to.")
@@ -77,9 +79,18 @@ impl PlanOrState {
 
 impl SavedPlan {
     pub fn read(invocation: &Invocation, folder: &Folder, path: &Path) -> Result<SavedPlan, Reported> {
-        let sink = invocation.sink;
         let path = &invocation.environment.locate(path);
-        let stored = format::read(path).or_report(sink)?;
+        SavedPlan::decode(invocation, folder, format::read(path).or_report(invocation.sink)?, path)
+    }
+
+    /// `path` names the file that held these bytes.
+    pub fn decode(
+        invocation: &Invocation,
+        folder: &Folder,
+        stored: Vec<u8>,
+        path: &Path,
+    ) -> Result<SavedPlan, Reported> {
+        let sink = invocation.sink;
         let plain = current_encryption(invocation, folder)?.plan.decrypt(stored).or_report(sink)?;
         let Some(document) = Document::decode(&plain, path) else {
             return Err(sink.fail(
@@ -88,6 +99,28 @@ impl SavedPlan {
             ));
         };
         Ok(SavedPlan(document.or_report(sink)?))
+    }
+
+    /// Where the plan's state is, and what it will output, for a root in `environment` that is planned against it.
+    pub fn forecast(&self, environment: &Environment, path: &Path) -> Result<(StatePlace, Forecast), Diagnostic> {
+        let Document { plan, backend, workspace, folder, .. } = &self.0;
+        let refusal = |cause: &str| {
+            Diagnostic::error(format!("Cannot plan against {}", path.display()))
+                .detail(cause)
+                .hint("Make that plan again.")
+        };
+        let folder = folder.as_deref().ok_or_else(|| refusal("An earlier release saved it, without its folder."))?;
+        if plan.errored {
+            return Err(refusal("It is incomplete, so its outputs are not known."));
+        }
+        let folder = environment.repository_top().unwrap_or(environment.root()).join(folder);
+        let place = backend.place(workspace, &environment.in_folder(&folder))?;
+        let mut root = pathdiff::diff_paths(&folder, environment.root()).unwrap_or(folder).display().to_string();
+        if workspace != DEFAULT_WORKSPACE {
+            root = format!("{root}@{workspace}");
+        }
+        let secrets = plan.outputs.iter().filter(|output| output.sensitive).map(|output| output.name.clone()).collect();
+        Ok((place, Forecast { root, secrets, planned: Some(PlannedOutputs::of_saved(plan)) }))
     }
 
     /// The configuration as it was when the plan was made, with the providers to show the plan.
@@ -111,7 +144,7 @@ impl SavedPlan {
         let encryption = encryption(config.root(), folder.static_values(&inputs, &workspace), sink)?;
         let project = Project::new(config, inputs, folder.clone(), &encryption, sink)?;
         let storage = Storage { folder, backend, encryption, workspace };
-        Ok(Restored { plan, project, storage, premises: Premises { basis, providers } })
+        Ok(Restored { plan, project, storage, basis, providers })
     }
 
     fn check_applicable(&self, folder: &Folder) -> Result<(), Diagnostic> {
@@ -143,11 +176,13 @@ impl SavedPlan {
     }
 }
 
-impl Premises {
-    /// `state` must have been read under the lock that will cover the apply.
-    pub fn check(&self, project: &Project, state: &State) -> Result<(), Diagnostic> {
-        check_basis(&self.basis, &Basis::of(state))?;
-        check_providers(&self.providers, &project.installed.fingerprints())
+impl Restored {
+    /// Takes the lock that will cover the apply, and fails if anything that the plan relies on has changed.
+    pub fn lock(self, access: &Access<'_>, sink: &Sink) -> Result<(Run, Plan), Reported> {
+        let run = Run::start(self.project, self.storage, access, APPLY_LOCK_PURPOSE, sink)?;
+        check_basis(&self.basis, &Basis::of(&run.state)).or_report(sink)?;
+        check_providers(&self.providers, &run.project.installed.fingerprints()).or_report(sink)?;
+        Ok((run, self.plan))
     }
 }
 

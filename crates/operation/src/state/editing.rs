@@ -62,11 +62,24 @@ impl Editing {
         }
     }
 
+    pub fn workspace(&self) -> &str {
+        &self.storage.workspace
+    }
+
+    /// Stores a state, and keeps the lock.
+    pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
+        self.storage.write(&self.store, state, sink)
+    }
+
     /// Stores the state, and lets go of the lock.
     pub fn save(self, sink: &Sink) -> Result<(), Reported> {
         if let Some(state) = &self.state {
-            self.storage.write(&self.store, state, sink)?;
+            self.write(state, sink)?;
         }
+        self.release(sink)
+    }
+
+    pub fn release(self, sink: &Sink) -> Result<(), Reported> {
         self.store.unlock().or_report(sink)
     }
 }

@@ -37,7 +37,7 @@ pub struct Program {
     short_name: String,
     /// The protocol versions to offer, such as `5,6`.
     protocols: &'static str,
-    allowance: Allowance,
+    pub allowance: Allowance,
 }
 
 impl Program {

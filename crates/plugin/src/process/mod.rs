@@ -23,6 +23,7 @@ use tokio::sync::{oneshot, watch};
 
 use self::failure::{PluginEnding, StartFailure};
 pub use self::launch::Program;
+pub use self::memory::Allowance;
 use self::memory::Claim;
 use self::reattach::Reattachment;
 use crate::io_thread;

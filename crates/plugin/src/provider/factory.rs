@@ -55,6 +55,9 @@ impl PluginFactory {
         let key = PackageKey::new(package_hash, self.origin.environment());
         self.origin.cache = Some(CacheEntry::new(cache_folder, &key));
         self.catalog_entry = catalog.entry(key);
+        if let Reach::Launch(program) = &mut self.origin.reach {
+            program.allowance = catalog.allowance(package_hash);
+        }
         self
     }
 

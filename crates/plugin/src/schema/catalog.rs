@@ -13,7 +13,7 @@ use terrane_model::schema::{FunctionSchema, Schema};
 
 use super::decode;
 use super::encoded::{EncodedSchemas, Section};
-use crate::process::variables;
+use crate::process::{Allowance, variables};
 
 /// What decides a provider's schemas: its package, and the variables that may shape them.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -32,11 +32,17 @@ impl PackageKey {
 #[derive(Clone, Default)]
 pub struct SchemaCatalog {
     entries: Arc<Mutex<BTreeMap<PackageKey, CatalogEntry>>>,
+    /// By the hash of the package, so that many runs together trade no more memory than one would.
+    allowances: Arc<Mutex<BTreeMap<String, Allowance>>>,
 }
 
 impl SchemaCatalog {
     pub(crate) fn entry(&self, key: PackageKey) -> CatalogEntry {
         self.entries.lock().entry(key).or_default().clone()
+    }
+
+    pub(crate) fn allowance(&self, package_hash: &str) -> Allowance {
+        self.allowances.lock().entry(package_hash.to_owned()).or_default().clone()
     }
 }
 

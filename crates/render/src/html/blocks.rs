@@ -12,11 +12,11 @@ const MOST_EDGES_WITHOUT_A_JOIN: usize = 100;
 
 #[derive(Default, Serialize)]
 pub struct Block {
-    module: String,
+    pub module: String,
     /// A join has none, and is never drawn. It stands between many blocks and the many that each of them depends on.
     name: String,
     /// Positions in the same list.
-    dependencies: Vec<usize>,
+    pub dependencies: Vec<usize>,
 }
 
 type Needed = Arc<[ResourceBlock]>;

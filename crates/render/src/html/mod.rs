@@ -5,6 +5,8 @@
 
 mod blocks;
 
+use std::collections::HashMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use blocks::{Block, Blocks};
@@ -14,7 +16,8 @@ use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::Schemas;
 use terrane_model::{DependencyGraph, Plan, PlanMode, Refresh};
 
-use crate::text::{self, Entry};
+use crate::roots::{self, RootPlan};
+use crate::text::{self, Entry, Section};
 use crate::{Style, Tally};
 
 const STYLE: &str = include_str!("page.css");
@@ -30,18 +33,18 @@ const MODULES: [&str; 6] = [
 const ESCAPE: char = '\x1b';
 
 /// `script/plan.js` declares the same types.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Data<'a> {
     headline: String,
     timestamp: &'a str,
-    notices: Vec<&'static str>,
+    notices: Vec<String>,
     changes: Vec<Change>,
     blocks: Vec<Block>,
 }
 
 #[derive(Serialize)]
 struct Change {
-    section: String,
+    section: Section,
     module: String,
     name: String,
     notes: String,
@@ -52,24 +55,75 @@ struct Change {
 
 /// `dependencies` has each block of the configuration.
 pub fn plan(plan: &Plan, schemas: &Schemas, dependencies: &DependencyGraph) -> Result<String, Diagnostic> {
-    let entries = coloured_entries(plan, schemas)?;
-    let changed = entries.iter().filter_map(|entry| Some(entry.resource?.block()));
-    let blocks = Blocks::affected_by(changed, dependencies, &plan.prior_state);
-    let change = |entry: Entry| Change {
-        module: entry.resource.map(|address| address.module.to_string()).unwrap_or_default(),
-        block: entry.resource.and_then(|address| blocks.position(&address.block())),
-        diff: entry.diff.trim_matches('\n').into(),
-        section: entry.section,
-        name: entry.name,
-        notes: entry.notes,
-    };
-    Ok(page(&Data {
-        headline: headline(plan, &entries),
-        timestamp: &plan.timestamp,
-        notices: notices(plan),
-        changes: entries.into_iter().map(change).collect(),
-        blocks: blocks.listed(),
-    }))
+    let mut data = Data { timestamp: &plan.timestamp, notices: notices(plan), ..Data::default() };
+    data.add(None, plan, schemas, dependencies)?;
+    data.headline = headline(plan, &data.changes);
+    Ok(page(&data))
+}
+
+/// `dependencies` has the graph of each root that changes, by its name.
+pub fn roots(roots: &[RootPlan], dependencies: &HashMap<&str, DependencyGraph>) -> Result<String, Diagnostic> {
+    let mut data = Data { headline: roots::headline(roots), ..Data::default() };
+    for root in roots {
+        let Some(planned) = root.fate.done() else {
+            data.notices.push(format!("{} has no plan: {}.", root.name, roots::without_a_plan(&root.fate)));
+            continue;
+        };
+        data.timestamp = data.timestamp.max(&planned.plan.timestamp);
+        for notice in notices(planned.plan) {
+            if !data.notices.contains(&notice) {
+                data.notices.push(notice);
+            }
+        }
+    }
+    for (name, root) in roots::with_changes(roots) {
+        data.add(Some(name), root.plan, &root.schemas, &dependencies[name])?;
+        if !root.causes.is_empty() {
+            let causes: Vec<_> = root.causes.iter().map(|(root, output)| format!("{root}.{output}")).collect();
+            data.notices.push(format!("{name} changes because of {}.", causes.join(", ")));
+        }
+    }
+    data.changes.sort_by_key(|change| change.section);
+    Ok(page(&data))
+}
+
+impl Data<'_> {
+    fn add(
+        &mut self,
+        root: Option<&str>,
+        plan: &Plan,
+        schemas: &Schemas,
+        graph: &DependencyGraph,
+    ) -> Result<(), Diagnostic> {
+        let entries = coloured_entries(plan, schemas)?;
+        let changed = entries.iter().filter_map(|entry| Some(entry.resource?.block()));
+        let blocks = Blocks::affected_by(changed, graph, &plan.prior_state);
+        let first_block = self.blocks.len();
+        for entry in entries {
+            self.changes.push(Change {
+                module: in_root(root, entry.resource.map(|address| address.module.to_string()).unwrap_or_default()),
+                block: entry.resource.and_then(|address| blocks.position(&address.block())).map(|at| first_block + at),
+                diff: entry.diff.trim_matches('\n').into(),
+                section: entry.section,
+                name: in_root(root, entry.name),
+                notes: entry.notes,
+            });
+        }
+        for mut block in blocks.listed() {
+            block.module = in_root(root, block.module);
+            block.dependencies.iter_mut().for_each(|position| *position += first_block);
+            self.blocks.push(block);
+        }
+        Ok(())
+    }
+}
+
+fn in_root(root: Option<&str>, address: String) -> String {
+    match root {
+        Some(root) if address.is_empty() => root.to_owned(),
+        Some(root) => format!("{root}:{address}"),
+        None => address,
+    }
 }
 
 /// A diff whose values hold escape codes of their own goes without colour, so that they can pass for none of ours.
@@ -83,8 +137,8 @@ fn coloured_entries<'a>(plan: &'a Plan, schemas: &Schemas) -> Result<Vec<Entry<'
     Ok(entries)
 }
 
-fn headline(plan: &Plan, entries: &[Entry]) -> String {
-    if !entries.is_empty() {
+fn headline(plan: &Plan, changes: &[Change]) -> String {
+    if !changes.is_empty() {
         return format!("Plan: {}", Tally::of_plan(plan).planned());
     }
     let mut verdict = String::new();
@@ -92,7 +146,7 @@ fn headline(plan: &Plan, entries: &[Entry]) -> String {
     verdict.trim().into()
 }
 
-fn notices(plan: &Plan) -> Vec<&'static str> {
+fn notices(plan: &Plan) -> Vec<String> {
     let options = &plan.options;
     let is_targeted = !options.targets.is_empty() || !options.excludes.is_empty();
     let notices = [
@@ -102,7 +156,7 @@ fn notices(plan: &Plan) -> Vec<&'static str> {
         (options.mode == PlanMode::RefreshOnly, "This is a refresh-only plan. It changes the state, and no object."),
         (options.refresh == Refresh::Skip || plan.unrefreshed > 0, "Not every object was checked for drift."),
     ];
-    notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect()
+    notices.into_iter().filter_map(|(applies, notice)| applies.then(|| notice.into())).collect()
 }
 
 fn page(data: &Data) -> String {

@@ -26,6 +26,7 @@ pub(crate) fn describe(diagnostic: &Diagnostic, outlines: &mut Outlines) -> impl
         let detail = paragraphs.map(String::as_str).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n");
         it.add("severity", if diagnostic.is_error() { "error" } else { "warning" });
         it.add("summary", &diagnostic.summary).add("detail", &detail).add_some("address", diagnostic.address.as_ref());
+        it.add_some("terrane_root", diagnostic.root.as_ref());
         let Some(span) = &diagnostic.span else { return };
         it.add("range", object(|it| write_range(it, span)));
         if let Some(snippet) = Snippet::of(span) {

@@ -122,6 +122,8 @@ fn actions(action: Action) -> impl Json {
 
 /// As in `replace_because_tainted`.
 pub(crate) fn reason_name(reason: Reason) -> String {
+    let reason =
+        if reason == Reason::ReadBecauseUpstreamChanges { Reason::ReadBecauseDependencyPending } else { reason };
     serde_json::to_string(&reason).unwrap_or_default().replace('"', "")
 }
 

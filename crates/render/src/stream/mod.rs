@@ -31,7 +31,7 @@ fn line(level: &str, kind: &str, message: impl Display, fill: impl FnOnce(&mut M
     event.to_line()
 }
 
-fn info(kind: &str, message: impl Display, fill: impl FnOnce(&mut Members)) -> String {
+pub(crate) fn info(kind: &str, message: impl Display, fill: impl FnOnce(&mut Members)) -> String {
     line("info", kind, message, fill)
 }
 
@@ -40,6 +40,12 @@ pub fn version() -> String {
     info("version", format!("Terraform {TERRAFORM_VERSION}"), |it| {
         _ = it.add("terraform", TERRAFORM_VERSION).add("ui", "1.3")
     })
+}
+
+/// Has each of these events say which of many roots it is about.
+pub fn of_root(root: &str, events: &str) -> String {
+    let opening = format!(r#"{{"terrane_root":{},"#, string(root).to_text());
+    events.split_inclusive('\n').map(|event| event.replacen('{', &opening, 1)).collect()
 }
 
 pub fn log(message: &str) -> String {

@@ -55,7 +55,9 @@ impl Reporter {
         }
 
         let place = |span: &Span| (span.source().name().to_owned(), span.bytes());
-        let advice = group(of(Severity::Advice), |advice| Some((&advice.summary, advice.span.as_ref().map(place))));
+        let advice = group(of(Severity::Advice), |advice| {
+            Some((&advice.summary, &advice.root, advice.span.as_ref().map(place)))
+        });
         report.stderr = self.advice(&advice, &mut outlines);
         report.stderr.extend(of(Severity::Error).map(|first| self.full(&Group { first, more: 0 }, &mut outlines)));
         report
@@ -124,6 +126,10 @@ impl Reporter {
 
     fn place(&self, diagnostic: &Diagnostic, outlines: &mut Outlines) -> String {
         let mut out = String::new();
+        if let Some(root) = &diagnostic.root {
+            let has_more = diagnostic.address.is_some() || diagnostic.span.is_some();
+            put!(out, "  in root {root}{}\n", if has_more { "," } else { "" });
+        }
         if let Some(address) = &diagnostic.address {
             put!(out, "  with {address}{}\n", if diagnostic.span.is_some() { "," } else { "" });
         }

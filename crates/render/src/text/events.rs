@@ -89,6 +89,11 @@ pub fn overdue(overdue: &Overdue, style: Style) -> String {
     format!("{}\n", style.paint(Paint::Bold, line))
 }
 
+/// Has each of these lines say which of many roots it is about.
+pub fn of_root(root: &str, lines: &str, style: Style) -> String {
+    lines.lines().map(|line| format!("{} {line}\n", style.paint(Paint::Cyan, format_args!("[{root}]")))).collect()
+}
+
 pub fn applied(tally: &Tally, mode: PlanMode, style: Style) -> String {
     format!("\n{}\n", style.paint(Paint::Good, tally.applied(mode)))
 }

@@ -14,12 +14,12 @@ mod why;
 use std::borrow::Cow;
 
 pub use diagnostics::{Report, Reporter};
-pub use events::{applied, event, overdue};
+pub use events::{applied, event, of_root, overdue};
 pub use generated::generated_config;
 pub(crate) use generated::resource_block;
 pub use graph::graph;
 pub use history::history;
-pub(crate) use plan::{Entry, entries, is_shown, write_nothing_to_do};
+pub(crate) use plan::{Entry, Section, entries, is_shown, markdown_lines, markdown_page, write_nothing_to_do};
 pub use plan::{markdown, plan, summary};
 pub use providers::providers;
 pub use state::{instance, state};

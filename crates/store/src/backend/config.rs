@@ -41,6 +41,15 @@ impl DeclaredBackend {
         Ok(DeclaredBackend { config, header: header.clone(), body: body.clone() })
     }
 
+    /// With each `-backend-config` laid over it.
+    pub fn with_settings(&self, environment: &Environment, settings: &[String]) -> Result<BackendConfig, Errors> {
+        let mut config = self.config.clone();
+        for setting in settings.iter().filter(|setting| !setting.is_empty()) {
+            config.overlay(environment, setting)?;
+        }
+        Ok(config)
+    }
+
     /// The argument's value, or the block's header if it came from elsewhere.
     fn place_of(&self, argument: &str) -> Span {
         let schema = BodySchema { optional: &[argument], ..BodySchema::EMPTY };
@@ -116,7 +125,7 @@ impl BackendConfig {
     }
 
     /// Takes one `-backend-config`: `NAME=VALUE`, or a file of arguments.
-    pub(crate) fn overlay(&mut self, environment: &Environment, setting: &str) -> Result<(), Errors> {
+    fn overlay(&mut self, environment: &Environment, setting: &str) -> Result<(), Errors> {
         match setting.split_once('=') {
             Some((name, text)) => self.overlay_argument(name.trim(), text),
             None => {

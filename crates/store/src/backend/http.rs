@@ -10,7 +10,9 @@ use terrane_net::{Client, Method, Request, Retries, Settings, StatusCode, Trust,
 
 use super::service::{Answer, HttpService, md5_base64, with_query};
 use super::settings::{BackendContext, Flag, Number, Text, settings};
-use super::{BackendError, BackendErrorKind, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, Version};
+use super::{
+    BackendError, BackendErrorKind, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, StatePlace, Version,
+};
 use crate::lock::{LockAttempt, LockInfo};
 
 settings! {
@@ -57,6 +59,12 @@ struct Endpoint {
 
 impl Connect for HttpSettings {
     const NAME: &'static str = "http";
+    const PLACING: &'static [&'static str] = &["address"];
+
+    fn place(&self, _context: &BackendContext, _workspace: &str) -> Result<StatePlace, Diagnostic> {
+        let url = self.address.parse_url(&self.address.required()?)?;
+        Ok(StatePlace::new(without_secrets(&url)).told_apart_by(url.query().unwrap_or_default()))
+    }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
         let url = self.address.parse_url(&self.address.required()?)?;

@@ -7,6 +7,7 @@ mod gcs;
 mod http;
 mod local;
 mod pg;
+mod place;
 mod s3;
 mod service;
 mod settings;
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use config::{BackendConfig, DeclaredBackend};
+pub use place::StatePlace;
 use sha2::{Digest, Sha256};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_environment::Environment;

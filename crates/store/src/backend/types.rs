@@ -4,7 +4,7 @@ use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_environment::Environment;
 
 use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
-use super::{BackendStorage, azurerm, gcs, http, local, pg, s3};
+use super::{BackendStorage, StatePlace, azurerm, gcs, http, local, pg, s3};
 
 static TYPES: [BackendType; 6] = [
     BackendType::of::<local::LocalSettings>(),
@@ -19,6 +19,10 @@ static TYPES: [BackendType; 6] = [
 pub trait Connect: SettingsBlock {
     /// The label of the `backend` block.
     const NAME: &'static str;
+    /// The arguments that `place` reads.
+    const PLACING: &'static [&'static str];
+
+    fn place(&self, context: &BackendContext, workspace: &str) -> Result<StatePlace, Diagnostic>;
 
     /// Checks the settings. It need not reach the server.
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
@@ -27,9 +31,12 @@ pub trait Connect: SettingsBlock {
 /// What the label of a `backend` block chooses.
 pub struct BackendType {
     pub schema: BackendSchema,
+    pub placing: &'static [&'static str],
     connect: Connector,
+    place: Placer,
 }
 
+type Placer = fn(&Arguments, &BackendContext, &str) -> Result<StatePlace, Diagnostic>;
 type Connector = fn(&Arguments, &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
 
 /// Terraform has these too.
@@ -44,6 +51,8 @@ impl BackendType {
     const fn of<S: Connect>() -> BackendType {
         BackendType {
             schema: BackendSchema { backend: S::NAME, parameters: S::PARAMETERS },
+            placing: S::PLACING,
+            place: |arguments, context, workspace| S::read(arguments, context).place(context, workspace),
             connect: |arguments, context| S::read(arguments, context).connect(context),
         }
     }
@@ -68,8 +77,21 @@ impl BackendType {
         arguments: &Arguments,
         environment: &Environment,
     ) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        (self.connect)(arguments, &self.context_for(arguments, environment)?)
+    }
+
+    pub fn place(
+        &self,
+        arguments: &Arguments,
+        workspace: &str,
+        environment: &Environment,
+    ) -> Result<StatePlace, Diagnostic> {
+        (self.place)(arguments, &self.context_for(arguments, environment)?, workspace)
+    }
+
+    fn context_for(&self, arguments: &Arguments, environment: &Environment) -> Result<BackendContext, Diagnostic> {
         // Arguments from the data folder or from a saved plan have not been checked yet.
         self.schema.to_value(arguments)?;
-        (self.connect)(arguments, &BackendContext { backend: self.name(), environment: environment.clone() })
+        Ok(BackendContext { backend: self.name(), environment: environment.clone() })
     }
 }

@@ -109,12 +109,7 @@ impl DataFolder {
         {
             return Ok(RecordedBackend { config: recorded.config.clone(), hash });
         }
-        let mut config = declared.config.clone();
-        for setting in settings {
-            if !setting.is_empty() {
-                config.overlay(&self.environment, setting)?;
-            }
-        }
+        let mut config = declared.with_settings(&self.environment, settings)?;
         for name in config.missing() {
             let Some(answer) = questions.argument(name) else { break };
             config.set(name, &Value::from(answer.as_str()))?;

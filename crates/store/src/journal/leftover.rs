@@ -94,6 +94,7 @@ impl Leftover {
         }
         if let Some(state) = leftover.recovered.as_ref().or(search.stored) {
             sink.report_all(notices::in_doubt(&state.in_doubt));
+            sink.report_all(state.open_moves.iter().map(crate::transfer::notice));
         }
         Ok(leftover)
     }

@@ -17,6 +17,7 @@ mod metadata;
 mod modules;
 mod output;
 mod providers;
+mod roots;
 mod run;
 mod show;
 mod state;
@@ -56,6 +57,7 @@ pub enum Command {
     Output(output::Output),
     Providers(providers::Providers),
     Refresh(run::Refresh),
+    Roots(roots::Roots),
     Show(show::Show),
     State(state::StateCommands),
     Taint(state::Taint),
@@ -89,6 +91,7 @@ impl Command {
             Command::Output(command) => command.run(app),
             Command::Providers(command) => command.run(app),
             Command::Refresh(command) => command.run(app),
+            Command::Roots(command) => command.run(app),
             Command::Show(command) => command.run(app),
             Command::State(command) => command.run(app),
             Command::Taint(command) => command.run(app),

@@ -7,8 +7,10 @@ use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::schema::Schemas;
 use terrane_model::{Plan, State};
 use terrane_operation::{Project, Shown, read_shown};
-use terrane_render::{html, json, text};
+use terrane_render::{html, json, roots, text};
+use terrane_roots::{Planned, RepositoryPlan, SavedRoots};
 
+use super::roots::root_plans;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::VariableFlags;
@@ -41,19 +43,52 @@ pub struct Show {
 impl Show {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let shown = match read_shown(&app.invocation(&self.variables), self.file.as_deref())? {
-            Shown::Plan { plan, project, schemas } => self.plan(app, *plan, &project, &schemas)?,
-            Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas).or_report(&app.sink)?,
-        };
+        let shown = self.shown(app)?;
         app.checkpoint()?;
         app.ui.print(&shown);
         Ok(Exit::Success)
     }
 
+    fn shown(&self, app: &App) -> Result<String, Reported> {
+        let invocation = app.invocation(&self.variables);
+        if let Some(path) = &self.file
+            && let Some(saved) = SavedRoots::read(&app.environment, path).or_report(&app.sink)?
+        {
+            return self.roots(app, saved.restore_to_show(&invocation, app.quiet_controls())?);
+        }
+        match read_shown(&invocation, self.file.as_deref())? {
+            Shown::Plan { plan, project, schemas } => self.plan(app, *plan, &project, &schemas),
+            Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas).or_report(&app.sink),
+        }
+    }
+
+    fn roots(&self, app: &App, mut plan: RepositoryPlan<Project>) -> Result<String, Reported> {
+        let (sink, style) = (&app.sink, app.ui.style());
+        if self.json {
+            return roots::document(&root_plans(&plan, |planned| &planned.plan).or_report(sink)?).or_report(sink);
+        }
+        if self.markdown || self.html {
+            plan.conceal_for_sharing();
+        }
+        let shown = root_plans(&plan, Planned::to_show).or_report(sink)?;
+        let text = if self.summary {
+            Ok(roots::summaries(&shown, style) + &roots::conclusion(&shown, style))
+        } else if self.markdown {
+            roots::markdown(&shown)
+        } else if self.html {
+            html::roots(&shown, &plan.graphs_of_changing_roots(app.quiet_controls(), sink)?)
+        } else {
+            roots::diffs(&shown, style).map(|diffs| diffs + &roots::conclusion(&shown, style))
+        };
+        text.or_report(sink)
+    }
+
     fn plan(&self, app: &App, plan: Plan, project: &Project, schemas: &Schemas) -> Result<String, Reported> {
-        let shown = if self.json {
-            json::plan(&plan, &project.config, schemas)
-        } else if self.summary {
+        if self.json {
+            return json::plan(&plan, &project.config, schemas).or_report(&app.sink);
+        }
+        let plan = project.concealed(&plan, app.quiet_controls()).unwrap_or(plan);
+        let shown = if self.summary {
             Ok(text::summary(&plan, app.ui.style()))
         } else if self.markdown {
             text::markdown(&plan.with_outputs_as_secret_as_inputs(), schemas)

@@ -1,12 +1,15 @@
 //! `terrane validate`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Severity, Sink};
+use terrane_engine::Parallelism;
 use terrane_operation::{Invocation, validate};
 use terrane_render::{Paint, json};
+use terrane_roots::validate_all;
 
+use super::roots::{AllFlags, RootsView, refuse_with_many_roots};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::{TestDirectoryFlag, VariableFlags};
@@ -31,6 +34,8 @@ pub struct Validate {
     #[arg(long, hide = true)]
     query: bool,
     #[command(flatten)]
+    roots: AllFlags,
+    #[command(flatten)]
     variables: VariableFlags,
     /// The configuration's directory, if not this one
     #[arg(default_value = ".")]
@@ -39,9 +44,11 @@ pub struct Validate {
 
 impl Validate {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let (verdict, found) = Sink::collect(|sink| self.check(app, sink));
         if self.json {
             app.ui.set_format(Format::Data);
+        }
+        let (verdict, found) = Sink::collect(|sink| self.check(app, sink));
+        if self.json {
             app.ui.print(&json::validation(&found));
             return verdict.map(|()| Exit::Success);
         }
@@ -61,6 +68,13 @@ impl Validate {
         }
         let test_folder = if self.no_tests { None } else { Some(self.tests.test_directory.as_path()) };
         let invocation = Invocation { sink, ..app.invocation(&self.variables) };
-        validate(&invocation, &self.dir, test_folder, app.quiet_controls())
+        if !self.roots.is_set() {
+            return validate(&invocation, &self.dir, test_folder, app.quiet_controls());
+        }
+        refuse_with_many_roots(&[("a directory", self.dir != Path::new("."))]).or_report(sink)?;
+        let (repository, selection) = self.roots.selection.survey(&invocation)?;
+        let mut view = RootsView::new(app, sink, Parallelism::default());
+        view.word_of_success = Some("valid");
+        view.with_crew(None, self.roots.roots_at_once, |crew| validate_all(&repository, &selection, test_folder, crew))
     }
 }

@@ -11,6 +11,7 @@ mod live;
 mod planning;
 mod progress;
 mod prompt;
+mod roots;
 mod streams;
 mod throttling;
 
@@ -21,6 +22,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 pub use progress::Progress;
+pub use roots::RootsProgress;
 use streams::Streams;
 use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
 use terrane_environment::Environment;
@@ -134,6 +136,12 @@ impl Ui {
             Format::Data => self.note(text),
             Format::Events => self.print(&stream::log(text)),
         }
+    }
+
+    pub fn announce_round_after(&self, applied: usize) {
+        self.show_held();
+        let gap = if self.is_stream() { "" } else { "\n" };
+        self.status(&format!("{gap}Round {applied} is applied. Planning round {}.", applied + 1));
     }
 
     /// What to type next, unless a program is doing the typing.

@@ -17,6 +17,8 @@ const TICK: Duration = Duration::from_millis(250);
 pub struct Progress {
     ui: Ui,
     is_stream: bool,
+    /// In a run of many, each line names its root, and there is no live view.
+    root: Option<String>,
     seen: Mutex<Seen>,
 }
 
@@ -33,22 +35,16 @@ struct Seen {
 
 impl Progress {
     pub fn new(ui: &Ui) -> Progress {
-        Progress { ui: ui.clone(), is_stream: ui.is_stream(), seen: Mutex::default() }
+        Progress { ui: ui.clone(), is_stream: ui.is_stream(), root: None, seen: Mutex::default() }
+    }
+
+    pub fn of_root(ui: &Ui, root: &str) -> Progress {
+        Progress { root: Some(root.to_owned()), ..Progress::new(ui) }
     }
 
     /// While `work` runs, reports the calls that take long.
     pub fn watch<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (running, ended) = mpsc::channel::<()>();
-        std::thread::scope(|scope| {
-            scope.spawn(move || {
-                while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                    self.tick();
-                }
-            });
-            // The other thread ends when this is dropped, even by a panic.
-            let _running = running;
-            work()
-        })
+        ticking(|| self.tick(), work)
     }
 
     /// On a terminal, a live view takes the place of the reminders until `end_apply`.
@@ -73,7 +69,15 @@ impl Progress {
     }
 
     fn has_footer(&self) -> bool {
-        self.ui.is_watched() && !self.is_stream
+        self.ui.is_watched() && !self.is_stream && self.root.is_none()
+    }
+
+    fn print(&self, lines: &str) {
+        match &self.root {
+            None => self.ui.print(lines),
+            Some(root) if self.is_stream => self.ui.print(&stream::of_root(root, lines)),
+            Some(root) => self.ui.print(&text::of_root(root, lines, self.ui.style())),
+        }
     }
 
     fn follow_plan(&self, seen: &mut Seen, event: &Event<'_>, now: Instant) {
@@ -109,9 +113,24 @@ impl Progress {
         for overdue in seen.pending.overdue(now) {
             let line =
                 if self.is_stream { stream::overdue(&overdue) } else { text::overdue(&overdue, self.ui.style()) };
-            self.ui.print(&line);
+            self.print(&line);
         }
     }
+}
+
+/// Calls `tick` a few times a second, on another thread, for as long as `work` runs.
+pub(super) fn ticking<T>(tick: impl Fn() + Send, work: impl FnOnce() -> T) -> T {
+    let (running, ended) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                tick();
+            }
+        });
+        // The other thread ends when this is dropped, even by a panic.
+        let _running = running;
+        work()
+    })
 }
 
 fn calls_for(action: Action) -> usize {
@@ -142,7 +161,7 @@ impl Observer for Progress {
             None => seen.pending.observe(event, now),
         }
         if let Some(line) = line {
-            self.ui.print(&line);
+            self.print(&line);
         }
     }
 }

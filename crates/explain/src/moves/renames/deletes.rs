@@ -24,19 +24,22 @@ struct Argument<'a> {
 
 impl<'a> Deletes<'a> {
     pub fn new(plan: &'a Plan) -> Deletes<'a> {
+        let mut deletes = Deletes::default();
+        deletes.add_those_of(plan);
+        deletes
+    }
+
+    pub fn add_those_of(&mut self, plan: &'a Plan) {
         let moved = plan.changes.iter().filter(|change| change.moved_from.is_some());
         let moved_resources: HashSet<_> = moved.map(|change| change.address.resource_address()).collect();
-
-        let mut deletes = Deletes::default();
         for change in &plan.changes {
             if change.action == Action::Delete
                 && is_movable(plan, change)
                 && !moved_resources.contains(&change.address.resource_address())
             {
-                deletes.insert(change);
+                self.insert(change);
             }
         }
-        deletes
     }
 
     fn insert(&mut self, delete: &'a ResourceChange) {

@@ -5,16 +5,16 @@ mod deletes;
 mod likeness;
 mod matching;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use terrane_config::Config;
 use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Context, Stage};
-use terrane_model::{Plan, PlanMode, ResourceBlock};
+use terrane_model::{InstanceAddress, Plan, PlanMode, ResourceBlock};
 
 use crate::wording::listed;
 use blocks::moved_blocks;
-use deletes::Deletes;
+pub(super) use deletes::Deletes;
 use matching::{Ambiguity, Matching};
 
 /// What `plan -suggest-moves` writes and reports.
@@ -26,6 +26,8 @@ pub struct Suggestions {
     pub blocks: usize,
     /// How many instances they save from being destroyed and created.
     pub instances: usize,
+    /// The old and the new addresses of those.
+    pub addresses: BTreeSet<InstanceAddress>,
     /// Advice on the creates that fit some delete, but not one to one.
     pub ambiguities: Vec<Diagnostic>,
 }
@@ -43,6 +45,7 @@ pub fn suggest_moves(context: &Context, plan: &Plan) -> Suggestions {
         file: blocks.join("\n"),
         blocks: blocks.len(),
         instances: pairs.len(),
+        addresses: pairs.iter().flat_map(|pair| [pair.old.clone(), pair.new.clone()]).collect(),
         ambiguities: ambiguity_advice(context.config, matching.ambiguities()),
     }
 }

@@ -1,11 +1,11 @@
 //! Writes the commands that undo a shift. `moved` blocks cannot do it while the old index still exists.
 
 use terrane_config::Config;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, shell_word};
 
 use super::alignment::Shift;
 use super::counted_block::CountedBlock;
-use crate::wording::{listed, shell_word};
+use crate::wording::listed;
 
 /// A longer run of moves is written as a loop.
 const MOST_COMMANDS: usize = 8;

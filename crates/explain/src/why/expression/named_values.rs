@@ -77,7 +77,9 @@ impl Tracer<'_> {
         let Some(input) = inputs.values.get(&variable.name) else { return cause.noting(FROM_DEFAULT) };
         let note = match input.origin {
             InputOrigin::Environment => ", set in the environment",
-            InputOrigin::AutomaticFile | InputOrigin::NamedFile | InputOrigin::TestFile => ", set in a variables file",
+            InputOrigin::AutomaticFile | InputOrigin::NamedFile | InputOrigin::SharedFile | InputOrigin::TestFile => {
+                ", set in a variables file"
+            }
             InputOrigin::Flag => ", set by -var",
             InputOrigin::Prompt => ", as typed at the prompt",
             InputOrigin::SavedPlan => "",

@@ -26,6 +26,9 @@ impl Tracer<'_> {
         path: &[PathStep],
     ) -> Option<Cause> {
         let site = &site.feeding(values);
+        if let Some(read) = self.upstream_outputs(site, address, path) {
+            return Some(read);
+        }
         let cause = Cause::new(CauseKind::Computed, place(site, address, path), values.statement(site.conceals))
             .at(self.block_span(address));
         let change = match self.pending_change(address) {

@@ -4,6 +4,7 @@ mod attributes;
 mod dependencies;
 mod drift;
 mod existence;
+mod upstream;
 
 use terrane_config::Resource;
 use terrane_diagnostic::Span;
@@ -32,6 +33,9 @@ impl<'a> Tracer<'a> {
 
     /// Explains an instance that a reference reads as a whole.
     pub fn whole_instance(&mut self, site: &Site, address: &InstanceAddress) -> Option<Cause> {
+        if let Some(read) = self.upstream_outputs(site, address, &[]) {
+            return Some(read);
+        }
         if let Some(change) = self.pending_change(address) {
             return self.change(site, change);
         }
@@ -53,7 +57,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
+    pub(super) fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
         let subject = match change.deposed {
             Some(key) => format!("{} (deposed object {key})", change.address),
             None => change.address.to_string(),
@@ -112,6 +116,9 @@ impl<'a> Tracer<'a> {
                 self.arguments(site, change, &ValuePair::of(change).unknown_places())
             }
             Some(Reason::ReadBecauseDependencyPending) => vec![self.awaited_changes(site, &change.address)],
+            Some(Reason::ReadBecauseUpstreamChanges) => {
+                Vec::from_iter(self.upstream_outputs(site, &change.address, &[]))
+            }
             _ => {
                 let statement = "is inside a check, which looks again after every apply";
                 sole_root(CauseKind::Configuration, &change.address, statement)

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::state::{Call, OpenApply, ProvisionerMemory, State};
+use crate::state::{Call, OpenApply, OpenMove, ProvisionerMemory, State};
 use crate::{DeposedKey, InstanceAddress};
 
-/// Version 2 adds what recovery needs. A key without that is still written as version 1.
-const LATEST_VERSION: u64 = 2;
+/// Version 2 adds what the recovery of an apply needs, and 3 that of a move. A key has the lowest that holds it.
+const LATEST_VERSION: u64 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Extension {
@@ -21,21 +21,29 @@ pub struct Extension {
     pub in_doubt: BTreeSet<Call>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub open_apply: Option<OpenApply>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_moves: Vec<OpenMove>,
 }
 
 impl Extension {
     /// `None` if there is nothing to remember.
     pub fn of(state: &State) -> Option<Extension> {
         let provisioners = remembered_provisioners(state);
-        let serves_recovery = !state.in_doubt.is_empty() || state.open_apply.is_some();
-        if provisioners.is_empty() && !serves_recovery {
+        let version = if !state.open_moves.is_empty() {
+            3
+        } else if !state.in_doubt.is_empty() || state.open_apply.is_some() {
+            2
+        } else if !provisioners.is_empty() {
+            1
+        } else {
             return None;
-        }
+        };
         Some(Extension {
-            version: if serves_recovery { LATEST_VERSION } else { 1 },
+            version,
             provisioners,
             in_doubt: state.in_doubt.clone(),
             open_apply: state.open_apply.clone(),
+            open_moves: state.open_moves.clone(),
         })
     }
 

@@ -118,7 +118,7 @@ impl File {
         if self.terrane.is_some() && extension.is_none() {
             self.unknown_members.insert("terrane".to_owned());
         }
-        let Extension { provisioners, in_doubt, open_apply, .. } = extension.unwrap_or_default();
+        let Extension { provisioners, in_doubt, open_apply, open_moves, .. } = extension.unwrap_or_default();
         let mut reader = ResourceReader { provisioners, ..ResourceReader::default() };
         for resource in self.resources.into_iter().flatten() {
             reader.add_resource(resource)?;
@@ -131,6 +131,7 @@ impl File {
             checks: self.check_results.into_iter().flatten().filter_map(StoredCheck::into_result).collect(),
             in_doubt,
             open_apply,
+            open_moves,
         };
         Ok(Decoded { state, unknown_members: self.unknown_members })
     }

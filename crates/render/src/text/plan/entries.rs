@@ -10,8 +10,7 @@ use crate::Style;
 use crate::text::events::object;
 
 pub struct Entry<'a> {
-    /// One word, such as `Replace`.
-    pub section: String,
+    pub section: Section,
     pub name: String,
     /// Outputs and actions have none.
     pub resource: Option<&'a InstanceAddress>,
@@ -27,17 +26,16 @@ pub fn entries<'a>(plan: &'a Plan, schemas: &Schemas, style: Style) -> Result<Ve
     };
     let mut entries = Vec::new();
     for change in in_reading_order(plan) {
-        let section = format!("{:?}", Section::of(change));
-        entries.push(of_resource(section, change, notes(change), written(&|page| page.change(change))?));
+        entries.push(of_resource(Section::of(change), change, notes(change), written(&|page| page.change(change))?));
     }
     for invocation in &plan.invocations {
         let (name, diff) = (invocation.address.to_string(), written(&|page| page.action(invocation))?);
-        entries.push(Entry { section: "Invoke".into(), name, resource: None, notes: occasion(invocation), diff });
+        entries.push(Entry { section: Section::Invoke, name, resource: None, notes: occasion(invocation), diff });
     }
     for (output, compared) in output_changes(plan) {
         let (name, mut diff) = (format!("output.{}", output.name), String::new());
         write_output(&mut diff, output, &compared, 0, style);
-        entries.push(Entry { section: "Output".into(), name, resource: None, notes: String::new(), diff });
+        entries.push(Entry { section: Section::Output, name, resource: None, notes: String::new(), diff });
     }
     if entries.is_empty() && plan.options.mode != PlanMode::RefreshOnly {
         return Ok(entries);
@@ -46,13 +44,13 @@ pub fn entries<'a>(plan: &'a Plan, schemas: &Schemas, style: Style) -> Result<Ve
         let diff = written(&|page| page.drifted(drift, relevant.clone()))?;
         let notes = if drift.action == Action::Delete { "has been deleted".into() } else { notes(drift) };
         if !diff.is_empty() {
-            entries.push(of_resource("Drift".into(), drift, notes, diff));
+            entries.push(of_resource(Section::Drift, drift, notes, diff));
         }
     }
     Ok(entries)
 }
 
-fn of_resource(section: String, change: &ResourceChange, notes: String, diff: String) -> Entry<'_> {
+fn of_resource(section: Section, change: &ResourceChange, notes: String, diff: String) -> Entry<'_> {
     let name = object(&change.address, change.deposed).to_string();
     Entry { section, name, resource: Some(&change.address), notes, diff }
 }

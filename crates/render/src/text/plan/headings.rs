@@ -111,6 +111,7 @@ pub fn reason(change: &ResourceChange) -> Option<String> {
     Some(match change.reason? {
         Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),
         Reason::ReadBecauseDependencyPending => "depends on a resource or a module with changes pending".into(),
+        Reason::ReadBecauseUpstreamChanges => "reads a root whose outputs will change".into(),
         Reason::ReadBecauseCheckNested => "config will be reloaded to verify a check block".into(),
         Reason::DeleteBecauseNoResourceConfig => format!("because {} is not in configuration", address.resource),
         Reason::DeleteBecauseNoModule => format!("because {} is not in configuration", address.module),

@@ -10,12 +10,13 @@ use std::collections::HashMap;
 
 pub(crate) use entries::{Entry, entries};
 use headings::{Cause, LEGEND, symbol, write_heading};
+pub(crate) use summary::{Section, markdown_lines, markdown_page};
 pub use summary::{markdown, summary};
 use terrane_diagnostic::Diagnostic;
-use terrane_model::schema::Schemas;
+use terrane_model::schema::{Block, Schemas};
 use terrane_model::{
     Action, ActionInvocation, InstanceAddress, Mode, OutputChange, Plan, PlanMode, ResourceChange, ResourceName,
-    TriggerEvent,
+    TriggerEvent, change_at,
 };
 use terrane_value::{Path, Type, Value};
 
@@ -180,6 +181,10 @@ impl Page<'_> {
 
     fn change(&mut self, change: &ResourceChange) -> Result<(), Diagnostic> {
         let schema = schema_of(self.schemas, &change.provider.source, &change.address.resource)?;
+        if change.is_foreseen_read() {
+            self.foreseen_read(change, &schema.block);
+            return Ok(());
+        }
         let after =
             &schema.block.mark_sensitive(if change.action == Action::Forget { &change.before } else { &change.after });
         let pair = Pair::new(&change.before, after).forcing_replacement_at(change.replace_paths.iter().collect());
@@ -188,6 +193,16 @@ impl Page<'_> {
         Printer::print(&mut self.out, &compare_block(pair, &schema.block), view, 0, self.style);
         self.out.push('\n');
         Ok(())
+    }
+
+    /// Only what is new in the outputs is of interest, and the backend's settings may hold a key.
+    fn foreseen_read(&mut self, change: &ResourceChange, schema: &Block) {
+        let earlier = change_at(&self.plan.rereads, &change.address).map_or(&change.before, |reread| &reread.before);
+        let (before, after) = (only_outputs(earlier), only_outputs(&change.after));
+        let pair = Pair::new(&before, &after);
+        self.open_resource(change, Cause::Plan);
+        Printer::print(&mut self.out, &compare_block(pair, schema), View::Changes, 0, self.style);
+        self.out.push('\n');
     }
 
     fn triggered_actions(&mut self, invocations: &mut [&ActionInvocation]) -> Result<(), Diagnostic> {
@@ -221,6 +236,12 @@ impl Page<'_> {
         self.out.push_str("\n    }\n");
         Ok(())
     }
+}
+
+fn only_outputs(read: &Value) -> Value {
+    let Some(attributes) = read.entries() else { return read.clone() };
+    let kept = |name: &str, value: &Value| if name == "outputs" { value.clone() } else { Value::null(Type::Dynamic) };
+    Value::object(attributes.iter().map(|(name, value)| (name.clone(), kept(name, value))))
 }
 
 /// Each drifted object with the paths that led to a change, or with `None` in a refresh-only plan, where all count.

@@ -1,5 +1,6 @@
 //! A plan in one line a change, for a terminal or a pull request. It names attributes, and never shows a value.
 
+use serde::Serialize;
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::Schemas;
 use terrane_model::{Action, Plan, PlanMode, Reason, ResourceChange};
@@ -13,8 +14,8 @@ use crate::{Paint, Style, Tally};
 const NAMED_ATTRIBUTES: usize = 6;
 
 /// What cannot be undone comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub(super) enum Section {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+pub enum Section {
     Destroy,
     Replace,
     Forget,
@@ -23,6 +24,9 @@ pub(super) enum Section {
     Import,
     Move,
     Read,
+    Invoke,
+    Output,
+    Drift,
 }
 
 impl Section {
@@ -51,8 +55,17 @@ pub fn summary(plan: &Plan, style: Style) -> String {
     out
 }
 
-/// The summary, with the whole diff folded below it. Users' text appears only inside code fences.
+/// The summary, with the whole diff folded below it.
 pub fn markdown(plan: &Plan, schemas: &Schemas) -> Result<String, Diagnostic> {
+    let lines = markdown_lines(plan);
+    if lines.is_empty() {
+        return Ok(format!("### {}", summary(plan, Style::PLAIN).trim_start()));
+    }
+    let headline = format!("Plan: {}", Tally::of_plan(plan).planned());
+    Ok(markdown_page(&headline, plan.errored, &lines, &super::plan(plan, schemas, Style::PLAIN)?))
+}
+
+pub(crate) fn markdown_lines(plan: &Plan) -> String {
     // The first column decides a line's colour where diffs are highlighted.
     let marker = |action| match action {
         Action::Create => "+",
@@ -60,16 +73,22 @@ pub fn markdown(plan: &Plan, schemas: &Schemas) -> Result<String, Diagnostic> {
         Action::Update | Action::Forget => "!",
         Action::NoOp | Action::Read => " ",
     };
-    let lines = lines(plan, Style::PLAIN, |action| marker(action).into());
-    if lines.is_empty() {
-        return Ok(format!("### {}", summary(plan, Style::PLAIN).trim_start()));
+    lines(plan, Style::PLAIN, |action| marker(action).into())
+}
+
+/// Users' text may be in `lines` and `details`, which appear only inside code fences.
+pub(crate) fn markdown_page(headline: &str, has_failed: bool, lines: &str, details: &str) -> String {
+    let mut page = format!("### {headline}\n");
+    if has_failed {
+        page += "\n**Planning failed, so this plan is incomplete.**\n";
     }
-    let warning = if plan.errored { "**Planning failed, so this plan is incomplete.**\n\n" } else { "" };
-    let (totals, details) = (Tally::of_plan(plan).planned(), super::plan(plan, schemas, Style::PLAIN)?);
-    let (lines, details) = (fenced("diff", &lines), fenced("text", &details));
-    Ok(format!(
-        "### Plan: {totals}\n\n{warning}{lines}\n<details><summary>Full diff</summary>\n\n{details}\n</details>\n"
-    ))
+    if !lines.trim().is_empty() {
+        put!(page, "\n{}", fenced("diff", lines));
+    }
+    if !details.is_empty() {
+        put!(page, "\n<details><summary>Full diff</summary>\n\n{}\n</details>\n", fenced("text", details));
+    }
+    page
 }
 
 fn fenced(language: &str, text: &str) -> String {

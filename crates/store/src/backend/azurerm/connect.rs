@@ -10,12 +10,19 @@ use super::settings::AzureSettings;
 use crate::backend::error::cannot_log_in;
 use crate::backend::service::{HttpService, below, has_dot_step, with_query};
 use crate::backend::settings::{BackendContext, first_variable};
-use crate::backend::{BackendError, BackendStorage, Connect};
+use crate::backend::{BackendError, BackendStorage, Connect, StatePlace};
 
 const EMULATOR_VARIABLE: &str = "TERRANE_AZURE_BLOB_ENDPOINT";
 
 impl Connect for AzureSettings {
     const NAME: &'static str = "azurerm";
+    const PLACING: &'static [&'static str] = &["storage_account_name", "container_name", "key"];
+
+    fn place(&self, _context: &BackendContext, workspace: &str) -> Result<StatePlace, Diagnostic> {
+        let (account, container) = (self.storage_account_name.required()?, self.container_name.required()?);
+        let blob = super::blob_name(&self.key.required()?, workspace);
+        Ok(StatePlace::new(format!("azurerm://{account}/{container}/{blob}")))
+    }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
         let name = self.storage_account_name.required()?;

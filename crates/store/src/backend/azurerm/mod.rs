@@ -76,8 +76,7 @@ impl BackendStorage for Container {
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
-        let name =
-            if workspace == DEFAULT_WORKSPACE { self.key.clone() } else { format!("{}env:{workspace}", self.key) };
+        let name = blob_name(&self.key, workspace);
         Ok(Arc::new(Blob {
             service: self.service.clone(),
             url: below(&self.url, &name),
@@ -87,6 +86,10 @@ impl BackendStorage for Container {
             lease: Mutex::new(None),
         }))
     }
+}
+
+fn blob_name(key: &str, workspace: &str) -> String {
+    if workspace == DEFAULT_WORKSPACE { key.to_owned() } else { format!("{key}env:{workspace}") }
 }
 
 struct Blob {

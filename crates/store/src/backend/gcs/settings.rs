@@ -10,7 +10,7 @@ use super::Gcs;
 use crate::backend::error::cannot_log_in;
 use crate::backend::service::{Headers, HttpService, decode_aes_256_key, escaped};
 use crate::backend::settings::{BackendContext, List, Text, settings};
-use crate::backend::{BackendStorage, Connect};
+use crate::backend::{BackendStorage, Connect, StatePlace};
 
 const USUAL_ENDPOINT: &str = "https://storage.googleapis.com/storage/v1/";
 
@@ -32,6 +32,11 @@ settings! {
 
 impl Connect for GcsSettings {
     const NAME: &'static str = "gcs";
+    const PLACING: &'static [&'static str] = &["bucket", "prefix"];
+
+    fn place(&self, _context: &BackendContext, workspace: &str) -> Result<StatePlace, Diagnostic> {
+        Ok(StatePlace::new(format!("gs://{}/{}{workspace}.tfstate", self.bucket.required()?, self.folder())))
+    }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
         let bucket = self.bucket.required()?;

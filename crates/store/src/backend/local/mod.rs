@@ -13,7 +13,7 @@ use terrane_environment::Environment;
 use terrane_os::file_lock;
 
 use super::settings::{BackendContext, Text, settings};
-use super::{BackendError, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, Version};
+use super::{BackendError, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, StatePlace, Version};
 use crate::lock::{LockAttempt, LockInfo};
 
 const STATE_FILE: &str = "terraform.tfstate";
@@ -29,12 +29,25 @@ settings! {
 
 impl Connect for LocalSettings {
     const NAME: &'static str = "local";
+    const PLACING: &'static [&'static str] = &["path", "workspace_dir"];
+
+    fn place(&self, context: &BackendContext, workspace: &str) -> Result<StatePlace, Diagnostic> {
+        let file = self.storage(context).file_of(workspace);
+        let whole = Environment::absolute(&file).unwrap_or(file);
+        Ok(StatePlace::new(terrane_os::fs::real_path(&whole).to_string_lossy().into_owned()))
+    }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
-        Ok(Box::new(LocalStorage {
+        Ok(Box::new(self.storage(context)))
+    }
+}
+
+impl LocalSettings {
+    fn storage(&self, context: &BackendContext) -> LocalStorage {
+        LocalStorage {
             default_state: context.environment.locate(self.path.get_or(STATE_FILE)),
             workspaces: context.environment.locate(self.workspace_dir.get_or("terraform.tfstate.d")),
-        }))
+        }
     }
 }
 
@@ -42,6 +55,15 @@ struct LocalStorage {
     default_state: PathBuf,
     /// Holds a folder for each of the other workspaces.
     workspaces: PathBuf,
+}
+
+impl LocalStorage {
+    fn file_of(&self, workspace: &str) -> PathBuf {
+        if workspace == DEFAULT_WORKSPACE {
+            return self.default_state.clone();
+        }
+        self.workspaces.join(workspace).join(STATE_FILE)
+    }
 }
 
 impl BackendStorage for LocalStorage {
@@ -55,10 +77,7 @@ impl BackendStorage for LocalStorage {
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
-        if workspace == DEFAULT_WORKSPACE {
-            return Ok(slot(self.default_state.clone()));
-        }
-        Ok(slot(self.workspaces.join(workspace).join(STATE_FILE)))
+        Ok(slot(self.file_of(workspace)))
     }
 }
 

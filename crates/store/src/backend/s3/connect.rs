@@ -10,10 +10,17 @@ use super::{S3, Table, USUAL_WORKSPACE_PREFIX};
 use crate::backend::error::cannot_log_in;
 use crate::backend::service::{Headers, HttpService, decode_aes_256_key, has_dot_step, md5_base64};
 use crate::backend::settings::{BackendContext, Text};
-use crate::backend::{BackendStorage, Connect};
+use crate::backend::{BackendStorage, Connect, StatePlace};
 
 impl Connect for S3Settings {
     const NAME: &'static str = "s3";
+    const PLACING: &'static [&'static str] = &["bucket", "key", "workspace_key_prefix"];
+
+    fn place(&self, _context: &BackendContext, workspace: &str) -> Result<StatePlace, Diagnostic> {
+        let prefix = self.workspace_key_prefix.as_written().unwrap_or(USUAL_WORKSPACE_PREFIX);
+        let bucket = self.bucket.required()?;
+        Ok(StatePlace::new(format!("s3://{bucket}/{}", super::key_of(prefix, workspace, &self.key.required()?))))
+    }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
         let environment = &context.environment;

@@ -131,11 +131,7 @@ impl BackendStorage for S3 {
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
-        let key = if workspace == DEFAULT_WORKSPACE {
-            self.key.clone()
-        } else {
-            format!("{}{workspace}/{}", self.prefix(), self.key)
-        };
+        let key = key_of(&self.workspace_prefix, workspace, &self.key);
         Ok(Arc::new(S3Slot {
             s3: self.clone(),
             path: format!("{}/{key}", self.bucket),
@@ -144,6 +140,14 @@ impl BackendStorage for S3 {
             lock_id: Mutex::default(),
             conditions: Conditions::default(),
         }))
+    }
+}
+
+fn key_of(workspace_prefix: &str, workspace: &str, key: &str) -> String {
+    match (workspace, workspace_prefix) {
+        (DEFAULT_WORKSPACE, _) => key.to_owned(),
+        (_, "") => format!("{workspace}/{key}"),
+        _ => format!("{workspace_prefix}/{workspace}/{key}"),
     }
 }
 

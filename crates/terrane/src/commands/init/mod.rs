@@ -3,16 +3,21 @@
 mod backend;
 mod view;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use parking_lot::Mutex;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_install::InstallOptions;
+use terrane_engine::Parallelism;
+use terrane_install::{InstallEvent, InstallOptions, Reporter};
 use terrane_operation::{InitRequest, Initialised, init};
 use terrane_render::Paint;
+use terrane_roots::init_all;
 
 use self::backend::BackendFlags;
 use self::view::{InitView, announce};
+use super::roots::{AllFlags, RootsView, refuse_with_many_roots};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::{InputFlag, TestDirectoryFlag, VariableFlags};
@@ -21,7 +26,9 @@ use crate::flags::{InputFlag, TestDirectoryFlag, VariableFlags};
 ///
 /// It is safe to run at any time. Versions in the lock file stay as they are until -upgrade.
 #[derive(Args)]
-#[command(after_help = "terrane init\nterrane init -upgrade\nterrane init -plugin-dir=mirror -lockfile=readonly")]
+#[command(
+    after_help = "terrane init\nterrane init -upgrade\nterrane init -all\nterrane init -plugin-dir=mirror -lockfile=readonly"
+)]
 pub struct Init {
     /// Take the newest versions of modules and providers that the constraints allow
     #[arg(long)]
@@ -41,6 +48,8 @@ pub struct Init {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    roots: AllFlags,
     #[command(flatten)]
     backend: BackendFlags,
     #[command(flatten)]
@@ -73,12 +82,30 @@ impl Init {
             backend: self.backend.request(app).or_report(&app.sink)?,
             report: &app.ui.installing(),
         };
+        if self.roots.is_set() {
+            return self.init_many(app, &request);
+        }
         let may_ask = self.input.allowed(&app.environment) && !self.json;
         let view = InitView { app, force_copy: self.backend.force_copy, may_ask };
         match init(&app.invocation(&self.variables), &request, &view)? {
             Initialised::EmptyFolder => show_empty(app),
             Initialised::Ready(installation) => show_ready(app, &installation.written),
         }
+        Ok(Exit::Success)
+    }
+
+    fn init_many(&self, app: &App, request: &InitRequest) -> Result<Exit, Reported> {
+        refuse_with_many_roots(&[("-from-module", request.from_module.is_some())]).or_report(&app.sink)?;
+        let (repository, selection) = self.roots.selection.survey(&app.invocation(&self.variables))?;
+        let mut view = RootsView::new(app, &app.sink, Parallelism::default());
+        view.word_of_success = Some("initialized");
+        let request = InitRequest { report: &only_what_is_fetched(request.report), ..request.clone() };
+        view.with_crew(None, self.roots.roots_at_once, |crew| {
+            init_all(&repository, &selection, &request, self.backend.force_copy, crew)
+        })?;
+        app.checkpoint()?;
+        announce(&app.ui, "output_init_success_message", Paint::Good, "\nTerraform has been successfully initialized!");
+        app.ui.suggest("Run `terrane plan -all` next. Review and commit the lock files that have changed.");
         Ok(Exit::Success)
     }
 
@@ -107,4 +134,22 @@ fn show_ready(app: &App, written_lock_files: &[&str]) {
     announce(&app.ui, "output_init_success_message", Paint::Good, "\nTerraform has been successfully initialized!");
     app.ui
         .suggest("Run `terrane plan` next, and `terrane init` again after changing modules, providers or the backend.");
+}
+
+/// The other lines would be the same for root after root.
+fn only_what_is_fetched(report: Reporter<'_>) -> impl Fn(InstallEvent<'_>) + Sync {
+    let named = Mutex::new(HashSet::new());
+    move |event| {
+        let is_news = match event {
+            InstallEvent::Installed(provider, version, _) => named.lock().insert(format!("{provider} {version}")),
+            InstallEvent::ModuleDownloading { source, version, .. } => {
+                named.lock().insert(format!("{source} {version:?}"))
+            }
+            InstallEvent::Transfer { .. } | InstallEvent::TransferEnded { .. } => true,
+            _ => false,
+        };
+        if is_news {
+            report(event);
+        }
+    }
 }

@@ -6,10 +6,12 @@ use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::{PlanMode, PlanOptions};
 use terrane_operation::{Applied, Rounds, apply, apply_saved};
+use terrane_roots::{SavedRoots, apply_all};
 
 use super::flags::{PlanFlags, RunFlags};
 use super::view::RunView;
 use crate::app::App;
+use crate::commands::roots::{AllFlags, RootsView};
 use crate::exit::Exit;
 
 /// Create, change and destroy objects to match the configuration
@@ -21,12 +23,13 @@ use crate::exit::Exit;
                         terrane apply -auto-approve -var-file=staging.tfvars
                         terrane apply -replace='aws_instance.web[0]'
                         terrane apply -converge
+                        terrane apply -all
                         terrane apply next.plan")]
 pub struct Apply {
     #[command(flatten)]
     flags: ApplyFlags,
     /// A file from `terrane plan -out`. It fixes what is planned, and all variables but ephemeral ones
-    #[arg(conflicts_with = "converge")]
+    #[arg(conflicts_with_all = ["converge", "root", "changed"])]
     plan: Option<PathBuf>,
 }
 
@@ -35,7 +38,8 @@ pub struct Apply {
 /// The same as `terrane apply -destroy`.
 #[derive(Args)]
 #[command(after_help = "terrane destroy
-                        terrane destroy -target=module.cache -auto-approve")]
+                        terrane destroy -target=module.cache -auto-approve
+                        terrane destroy -root='preview/*'")]
 #[command(mut_args = |flag| {
     let is_pointless = matches!(flag.get_long(), Some("destroy" | "refresh-only" | "replace" | "invoke" | "converge"));
     flag.hide(is_pointless)
@@ -54,6 +58,8 @@ struct ApplyFlags {
     #[arg(long, conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
     converge: bool,
     #[command(flatten)]
+    roots: AllFlags,
+    #[command(flatten)]
     what: PlanFlags,
     #[command(flatten)]
     how: RunFlags,
@@ -64,8 +70,16 @@ struct ApplyFlags {
 
 impl Apply {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let view = self.flags.view(app)?;
+        self.flags.start_events(app);
         let options = self.flags.what.options().or_report(&app.sink)?;
+        let saved_roots = match &self.plan {
+            Some(path) => SavedRoots::read(&app.environment, path).or_report(&app.sink)?,
+            None => None,
+        };
+        if saved_roots.is_some() || (self.plan.is_none() && self.flags.roots.is_set()) {
+            return self.flags.apply_many(app, saved_roots, &options);
+        }
+        let view = self.flags.view(app)?;
         let applied = match &self.plan {
             Some(path) => self.flags.apply_saved(&view, path, &options)?,
             None => self.flags.plan_and_apply(app, &view, &options)?,
@@ -80,12 +94,16 @@ impl Apply {
 
 impl Destroy {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let view = self.flags.view(app)?;
+        self.flags.start_events(app);
         if self.flags.converge {
             let refusal = Diagnostic::error("terrane destroy has no need of -converge");
             return Err(app.fail(refusal.hint("Leave the flag out.")));
         }
         let options = self.flags.what.options_for_destroy().or_report(&app.sink)?;
+        if self.flags.roots.is_set() {
+            return self.flags.apply_many(app, None, &options);
+        }
+        let view = self.flags.view(app)?;
         if let Applied::Declined = self.flags.plan_and_apply(app, &view, &options)? {
             return Ok(declined(app, options.mode));
         }
@@ -96,16 +114,20 @@ impl Destroy {
 }
 
 impl ApplyFlags {
-    fn view<'a>(&self, app: &'a App) -> Result<RunView<'a>, Reported> {
+    fn start_events(&self, app: &App) {
         if self.json {
             app.ui.start_events();
         }
+    }
+
+    fn view<'a>(&self, app: &'a App) -> Result<RunView<'a>, Reported> {
         let mut view = RunView::of(app, &self.how)?;
         view.auto_approve = self.auto_approve;
         Ok(view)
     }
 
-    fn plan_and_apply(&self, app: &App, view: &RunView, options: &PlanOptions) -> Result<Applied, Reported> {
+    /// Fails unless the plans that are about to be made can be approved.
+    fn rounds(&self, app: &App) -> Result<Rounds, Reported> {
         if self.json && !self.auto_approve {
             return Err(app.fail(
                 Diagnostic::error("Plan file or auto-approve required")
@@ -113,7 +135,32 @@ impl ApplyFlags {
                     .hint("Add -auto-approve, or apply a saved plan."),
             ));
         }
-        let rounds = if self.converge { Rounds::UntilNothingIsLeft } else { Rounds::One };
+        Ok(if self.converge { Rounds::UntilNothingIsLeft } else { Rounds::One })
+    }
+
+    fn apply_many(&self, app: &App, saved: Option<SavedRoots>, options: &PlanOptions) -> Result<Exit, Reported> {
+        self.how.check_fit_many_roots(options).or_report(&app.sink)?;
+        let mut view = RootsView::new(app, &app.sink, self.how.parallelism.value());
+        view.auto_approve = self.auto_approve;
+        let (lock, at_once) = (app.lock_terms(&self.how.lock), self.roots.roots_at_once);
+        let applied = if let Some(saved) = saved {
+            let start = app.invocation(&self.how.variables);
+            view.with_crew(lock, at_once, |crew| terrane_roots::apply_saved(saved, options, &start, crew))?
+        } else {
+            let rounds = self.rounds(app)?;
+            let (repository, selection) = self.roots.selection.survey(&app.invocation(&self.how.variables))?;
+            view.with_crew(lock, at_once, |crew| apply_all(&repository, &selection, options, rounds, crew))?
+        };
+        view.show_applied(&applied);
+        if applied.was_declined {
+            return Ok(declined(app, options.mode));
+        }
+        app.checkpoint()?;
+        Ok(Exit::Success)
+    }
+
+    fn plan_and_apply(&self, app: &App, view: &RunView, options: &PlanOptions) -> Result<Applied, Reported> {
+        let rounds = self.rounds(app)?;
         view.watch(|| apply(&view.setup(&self.how), options, rounds))
     }
 

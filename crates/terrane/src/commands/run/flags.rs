@@ -7,6 +7,7 @@ use terrane_diagnostic::{Diagnostic, Source};
 use terrane_model::{AddressError, InstanceAddress, Mode, PlanMode, PlanOptions, Refresh, Target};
 
 use super::parallelism::ParallelismFlag;
+use crate::commands::roots::refuse_with_many_roots;
 use crate::flags::{InputFlag, LockFlags, StateFileFlags, VariableFlags};
 
 /// How to load and run, whatever is planned.
@@ -25,6 +26,24 @@ pub struct RunFlags {
     pub lock: LockFlags,
     #[command(flatten)]
     pub files: StateFileFlags,
+}
+
+impl RunFlags {
+    /// For a run of many roots, where an address or a file of one root would mean nothing.
+    pub fn check_fit_many_roots(&self, options: &PlanOptions) -> Result<(), Diagnostic> {
+        let StateFileFlags { state, state_out, backup } = &self.files;
+        refuse_with_many_roots(&[
+            ("-target", !options.targets.is_empty()),
+            ("-exclude", !options.excludes.is_empty()),
+            ("-replace", !options.replace.is_empty()),
+            ("-invoke", !options.invoke.is_empty()),
+            ("-generate-config-out", options.generate_config),
+            ("-profile", self.profile.is_some()),
+            ("-state", state.is_some()),
+            ("-state-out", state_out.is_some()),
+            ("-backup", backup.is_some()),
+        ])
+    }
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The commands that plan, and what they share.
 
 mod apply;
+mod approval;
 mod flags;
 mod import;
 mod parallelism;
@@ -11,6 +12,7 @@ mod view;
 mod why;
 
 pub use apply::{Apply, Destroy};
+pub use approval::ask_for_approval;
 pub use import::Import;
 pub use plan::Plan;
 pub use refresh::Refresh;

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_model::PlanOptions;
+use terrane_model::{Fate, PlanOptions};
 use terrane_operation::{Generation, PlanRequest, plan};
 use terrane_render::text::generated_config;
+use terrane_roots::{SavedForecasts, plan_all};
 
 use super::flags::{PlanFlags, RunFlags};
 use super::view::RunView;
 use crate::app::App;
+use crate::commands::roots::{AllFlags, RootsView};
 use crate::exit::Exit;
 
 /// Show what an apply would change
@@ -20,7 +22,8 @@ use crate::exit::Exit;
 #[command(after_help = "terrane plan -var region=eu-west-1 -out=next.plan
                         terrane plan -target=module.network
                         terrane plan -summary -suggest-moves=moves.tf
-                        terrane plan -detailed-exitcode -minimal-refresh")]
+                        terrane plan -detailed-exitcode -minimal-refresh
+                        terrane plan -all -changed=origin/main -out=next.plan")]
 pub struct Plan {
     /// Save the plan, for `terrane apply FILE`. The file holds secrets
     #[arg(long, value_name = "FILE")]
@@ -34,6 +37,11 @@ pub struct Plan {
     /// Write `moved` blocks to this new file, for what looks renamed
     #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
     suggest_moves: Option<PathBuf>,
+    /// Plan against what another root's saved plan will output. May be repeated
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["destroy", "refresh_only", "invoke"])]
+    upstream: Vec<PathBuf>,
+    #[command(flatten)]
+    roots: AllFlags,
     #[command(flatten)]
     what: PlanFlags,
     #[command(flatten)]
@@ -51,13 +59,7 @@ impl Plan {
         if self.json {
             app.ui.start_events();
         }
-        let mut view = RunView::of(app, &self.how)?;
-        view.summarises_plan = self.summary;
-        let request = self.request().or_report(&app.sink)?;
-        let made = view.watch(|| plan(&view.setup(&self.how), &request))?;
-        let has_changes = made.applyable;
-        // Freeing a large plan takes a tenth as long as making it, and the exit need not wait for that.
-        _ = std::thread::Builder::new().spawn(move || drop(made));
+        let has_changes = if self.roots.is_set() { self.plan_many(app)? } else { self.plan_one(app)? };
         app.checkpoint()?;
         if has_changes {
             app.ui.suggest(&self.next_step());
@@ -65,8 +67,56 @@ impl Plan {
         Ok(if has_changes && self.detailed_exitcode { Exit::Changes } else { Exit::Success })
     }
 
+    /// Gives whether there are changes.
+    fn plan_one(&self, app: &App) -> Result<bool, Reported> {
+        let mut view = RunView::of(app, &self.how)?;
+        view.summarises_plan = self.summary;
+        let request = self.request().or_report(&app.sink)?;
+        let upstreams = SavedForecasts::read(&app.invocation(&self.how.variables), &self.upstream)?;
+        let mut setup = view.setup(&self.how);
+        if !self.upstream.is_empty() {
+            setup.controls.forecasts = Some(&upstreams);
+        }
+        let made = view.watch(|| plan(&setup, &request))?;
+        app.sink.report_all(upstreams.advice());
+        let has_changes = made.applyable;
+        free_in_the_background(made);
+        Ok(has_changes)
+    }
+
+    /// Gives whether there are changes.
+    fn plan_many(&self, app: &App) -> Result<bool, Reported> {
+        let options = self.options().or_report(&app.sink)?;
+        self.how.check_fit_many_roots(&options).or_report(&app.sink)?;
+        if self.suggest_moves.as_deref().is_some_and(|name| name.file_name() != Some(name.as_os_str())) {
+            let refusal = Diagnostic::error("With many roots, -suggest-moves takes a name without a folder");
+            return Err(
+                app.fail(refusal.detail("Each root gets a file of its own.").hint("Try -suggest-moves=moves.tf."))
+            );
+        }
+        let (repository, selection) = self.roots.selection.survey(&app.invocation(&self.how.variables))?;
+        let request = terrane_roots::PlanRequest {
+            options: &options,
+            save_to: self.out.as_deref(),
+            suggest_moves_to: self.suggest_moves.as_deref(),
+            upstream_files: &self.upstream,
+        };
+        let mut view = RootsView::new(app, &app.sink, self.how.parallelism.value());
+        view.summarises_plan = self.summary;
+        let lock = app.lock_terms(&self.how.lock);
+        let made =
+            view.with_crew(lock, self.roots.roots_at_once, |crew| plan_all(&repository, &selection, &request, crew))?;
+        let has_changes = made.has_changes() || made.entries.iter().any(|entry| matches!(entry.fate, Fate::Waiting(_)));
+        free_in_the_background((made, repository));
+        Ok(has_changes)
+    }
+
+    fn options(&self) -> Result<PlanOptions, Diagnostic> {
+        Ok(PlanOptions { generate_config: self.generate_config_out.is_some(), ..self.what.options()? })
+    }
+
     fn request(&self) -> Result<PlanRequest<'_>, Diagnostic> {
-        let options = PlanOptions { generate_config: self.generate_config_out.is_some(), ..self.what.options()? };
+        let options = self.options()?;
         for path in self.generate_config_out.iter().chain(&self.suggest_moves) {
             if path.symlink_metadata().is_ok() {
                 return Err(Diagnostic::error(format!("{} already exists", path.display()))
@@ -90,4 +140,9 @@ impl Plan {
         let word = shlex::try_quote(&path).unwrap_or_default();
         format!("Saved the plan to: {path}\n\nTo carry out exactly this plan, run:\n  terrane apply {word}")
     }
+}
+
+/// Freeing a large plan takes a tenth as long as making it, and the exit need not wait for that.
+fn free_in_the_background(plan: impl Send + 'static) {
+    _ = std::thread::Builder::new().spawn(move || drop(plan));
 }

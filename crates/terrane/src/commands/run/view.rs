@@ -11,6 +11,7 @@ use terrane_operation::{Access, Controls, Milestone, Operator, Project, Setup};
 use terrane_render::{stream, text};
 use terrane_store::DEFAULT_WORKSPACE;
 
+use super::approval::ask_for_approval;
 use super::flags::RunFlags;
 use super::profiling::Profiling;
 use crate::app::App;
@@ -62,10 +63,9 @@ impl<'a> RunView<'a> {
 
     pub fn controls(&self) -> Controls<'_> {
         Controls {
-            parallelism: &self.parallelism,
             observer: &self.progress,
-            cancellation: self.app.cancellation(),
             profile: self.profiling.as_ref().map(|profiling| &profiling.profile),
+            ..Controls::new(&self.parallelism, self.app.cancellation())
         }
     }
 
@@ -111,6 +111,8 @@ impl Operator for RunView<'_> {
 
     fn show_plan(&self, project: &Project, plan: &Plan) -> Result<(), Errors> {
         let ui = &self.app.ui;
+        let concealed = project.concealed(plan, self.app.quiet_controls());
+        let plan = concealed.as_ref().unwrap_or(plan);
         if self.summarises_plan {
             ui.print(&text::summary(plan, ui.style()));
         } else if ui.is_stream() {
@@ -123,22 +125,9 @@ impl Operator for RunView<'_> {
     }
 
     fn approve(&self, project: &Project, plan: &Plan) -> Result<bool, Diagnostic> {
-        let ui = &self.app.ui;
-        if self.auto_approve {
-            if !ui.is_stream() {
-                ui.print("\n");
-            }
-            return Ok(true);
-        }
-        ui.show_held();
-        ui.print("\n");
-        let (question, explanation) = approval_question(plan.options.mode, &project.workspace);
-        let Some(answer) = ui.ask(&question, explanation) else {
-            return Err(Diagnostic::error("The plan was not approved")
-                .detail("No answer came, so nothing was changed.")
-                .hint("Where nobody can answer, add -auto-approve or apply a saved plan."));
-        };
-        Ok(answer == "yes")
+        let workspace = &project.workspace;
+        let place = if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace {workspace:?}") };
+        ask_for_approval(&self.app.ui, self.auto_approve, plan.options.mode, &place)
     }
 
     fn reach(&self, milestone: Milestone<'_>) {
@@ -158,33 +147,8 @@ impl Operator for RunView<'_> {
                 self.progress.start_apply(plan);
             }
             Milestone::ApplyEnded => self.progress.end_apply(),
-            Milestone::RoundApplied(round) => {
-                ui.show_held();
-                let gap = if ui.is_stream() { "" } else { "\n" };
-                ui.status(&format!("{gap}Round {round} is applied. Planning round {}.", round + 1));
-            }
+            Milestone::RoundApplied(round) => ui.announce_round_after(round),
         }
-    }
-}
-
-/// Wrappers wait for these very words.
-fn approval_question(mode: PlanMode, workspace: &str) -> (String, &'static str) {
-    let place = if workspace == DEFAULT_WORKSPACE { String::new() } else { format!(" in workspace {workspace:?}") };
-    match mode {
-        PlanMode::Normal => (
-            format!("Do you want to perform these actions{place}?"),
-            "Terraform will perform the actions described above.\nOnly 'yes' will be accepted to approve.",
-        ),
-        PlanMode::Destroy => (
-            format!("Do you really want to destroy all resources{place}?"),
-            "Terraform will destroy all your managed infrastructure, as shown above.\n\
-             There is no undo. Only 'yes' will be accepted to confirm.",
-        ),
-        PlanMode::RefreshOnly => (
-            format!("Would you like to update the Terraform state{place} to reflect these detected changes?"),
-            "Terraform will write these changes to the state without modifying any real infrastructure.\n\
-             There is no undo. Only 'yes' will be accepted to confirm.",
-        ),
     }
 }
 

@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_model::state::{Attributes, Object};
 use terrane_model::{AddressError, InstanceAddress, State, Target};
 use terrane_operation::{EditFiles, existing_state, read_state};
 use terrane_store::edit;
@@ -80,16 +79,11 @@ impl Selection {
             found.extend(state.instances().map(|(address, ..)| address));
         }
         if let Some(wanted) = self.id.as_ref().filter(|id| !id.is_empty()) {
-            found.retain(|address| state.object(address, None).and_then(|object| id(object)).as_ref() == Some(wanted));
+            found.retain(|address| {
+                state.object(address, None).and_then(|object| object.attributes.id()).as_ref() == Some(wanted)
+            });
         }
         Ok(found)
-    }
-}
-
-fn id(object: &Object) -> Option<String> {
-    match &object.attributes {
-        Attributes::Json(text) => Some(terrane_value::json::decode_implied(text).ok()?.get("id")?.as_str()?.to_owned()),
-        Attributes::Flat(attributes) => attributes.get("id").cloned(),
     }
 }
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use terrane_diagnostic::{OrReport, Reported};
-use terrane_model::quoted;
-use terrane_operation::{EditFiles, MoveRequest, move_objects};
+use terrane_model::{Target, quoted};
+use terrane_operation::{EditFiles, MoveRequest, RootMove, move_objects, move_to_root};
 
 use super::flags::{EditFlags, address};
 use crate::app::App;
@@ -16,12 +16,18 @@ use crate::exit::Exit;
 /// A `moved` block does the same as part of a plan, where it can be reviewed.
 #[derive(Args)]
 #[command(after_help = "terrane state mv aws_instance.web 'aws_instance.web[\"blue\"]'
-                        terrane state mv -state-out=../network/terraform.tfstate module.vpc module.vpc")]
+                        terrane state mv -to-root=../network module.vpc module.vpc")]
 pub struct Move {
     /// Only say what would move
     #[arg(long)]
     dry_run: bool,
-    /// Move it into this state file
+    /// Move it into the state of the root in this folder, on any backend, under both locks
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["state_out", "backup_out", "state", "backup"])]
+    to_root: Option<PathBuf>,
+    /// Take back a move to another root that has not finished
+    #[arg(long, requires = "to_root")]
+    undo: bool,
+    /// Move it into this local state file
     #[arg(long, value_name = "FILE")]
     state_out: Option<PathBuf>,
     /// Keep the old contents of -state-out here
@@ -37,21 +43,27 @@ pub struct Move {
 
 impl Move {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let request = MoveRequest {
-            from: &address(&self.source).or_report(&app.sink)?,
-            to: &address(&self.destination).or_report(&app.sink)?,
-            source: self.flags.files(),
-            destination: EditFiles { state: self.state_out.as_deref(), backup: self.backup_out.as_deref() },
-            dry_run: self.dry_run,
-        };
-        move_objects(&app.invocation(&self.flags.variables), &request, app.locking(&self.flags.lock).as_ref())?;
-        app.checkpoint()?;
-        let route = format!("{} to {}", quoted(&request.from.to_string()), quoted(&request.to.to_string()));
-        if self.dry_run {
-            app.ui.line(format_args!("Would move {route}"));
+        let from = &address(&self.source).or_report(&app.sink)?;
+        let to = &address(&self.destination).or_report(&app.sink)?;
+        let (invocation, locking) = (app.invocation(&self.flags.variables), app.locking(&self.flags.lock));
+        let mut route = format!("{} to {}", quoted(&Target::to_string(from)), quoted(&Target::to_string(to)));
+        let mut objects = 1;
+        if let Some(to_root) = &self.to_root {
+            let request = RootMove { from, to, to_root, undo: self.undo, dry_run: self.dry_run };
+            objects = move_to_root(&invocation, &request, locking.as_ref())?.instances;
+            route += &format!(" in {}", to_root.display());
         } else {
-            app.ui.line(format_args!("Move {route}\nSuccessfully moved 1 object(s)."));
+            let destination = EditFiles { state: self.state_out.as_deref(), backup: self.backup_out.as_deref() };
+            let request = MoveRequest { from, to, source: self.flags.files(), destination, dry_run: self.dry_run };
+            move_objects(&invocation, &request, locking.as_ref())?;
         }
+        app.checkpoint()?;
+        app.ui.line(match (self.undo, self.dry_run) {
+            (false, true) => format!("Would move {route}"),
+            (false, false) => format!("Move {route}\nSuccessfully moved {objects} object(s)."),
+            (true, true) => format!("Would take back the move of {route}"),
+            (true, false) => format!("Took back the move of {route}"),
+        });
         Ok(Exit::Success)
     }
 }

@@ -1,0 +1,147 @@
+//! One JSON document. The `terrane` crate keeps a fixture of each version, and each must always be read.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use terrane_diagnostic::Diagnostic;
+use terrane_environment::Environment;
+use terrane_model::{Fate, Name, PlanMode};
+
+use crate::root::{Variant, name_of};
+use crate::run::outcome::{Planned, RepositoryPlan, Ties};
+
+const VERSION: u64 = 1;
+/// How every version begins, so that a file that is cut short is still known for a plan.
+const OPENING: &[u8] = br#"{"terrane_roots_plan":"#;
+
+#[derive(Serialize, Deserialize)]
+pub struct Document {
+    terrane_roots_plan: u64,
+    /// Where the command ran, from the top of its repository. Absent outside one.
+    started_in: Option<PathBuf>,
+    pub mode: PlanMode,
+    pub roots: Vec<SavedEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedEntry {
+    pub folder: PathBuf,
+    pub variant: Option<Variant>,
+    pub settings_digest: String,
+    pub ties: Ties,
+    pub fate: Fate<SavedPart>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedPart {
+    errored: bool,
+    pub causes: BTreeSet<(String, Name)>,
+    /// As `plan -out` would have written it in that root.
+    pub plan: Box<RawValue>,
+}
+
+/// Only a regular file is looked into, since a pipe could not be read again.
+pub fn is_in(path: &Path) -> bool {
+    let mut opening = [0; OPENING.len()];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut opening)).is_ok() && opening == OPENING
+}
+
+fn place_in_repository(start: &Environment) -> Option<PathBuf> {
+    Some(start.root().strip_prefix(start.repository_top()?).ok()?.into())
+}
+
+fn cannot_encode(error: serde_json::Error) -> Diagnostic {
+    Diagnostic::error("Cannot encode the plan").detail(format!("{error}."))
+}
+
+impl SavedPart {
+    fn of(planned: &Planned) -> Result<SavedPart, Diagnostic> {
+        let plan = serde_json::from_slice(&planned.basis.encode(&planned.plan)?).map_err(cannot_encode)?;
+        Ok(SavedPart { errored: planned.plan.errored, causes: planned.causes.clone(), plan })
+    }
+}
+
+impl SavedEntry {
+    pub fn name(&self) -> String {
+        name_of(&self.folder, self.variant.as_ref())
+    }
+
+    fn has_failed(&self) -> bool {
+        match &self.fate {
+            Fate::Done(part) => part.errored,
+            Fate::Waiting(_) => false,
+            Fate::HeldBack(_) | Fate::Failed | Fate::NotStarted => true,
+        }
+    }
+}
+
+impl Document {
+    pub fn of(plan: &RepositoryPlan, start: &Environment) -> Result<Document, Diagnostic> {
+        let mut roots = Vec::new();
+        for entry in &plan.entries {
+            let part = entry.fate.done().map(|planned| SavedPart::of(planned)).transpose()?;
+            roots.push(SavedEntry {
+                folder: entry.root.folder.clone(),
+                variant: entry.root.variant.clone(),
+                settings_digest: entry.root.settings_digest.clone(),
+                ties: entry.ties.clone(),
+                fate: entry.fate.and_then(|_| part.map_or(Fate::Failed, Fate::Done)),
+            });
+        }
+        Ok(Document { terrane_roots_plan: VERSION, started_in: place_in_repository(start), mode: plan.mode, roots })
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {
+        serde_json::to_vec(self).map_err(cannot_encode)
+    }
+
+    pub fn decode(bytes: &[u8], path: &Path) -> Result<Document, Diagnostic> {
+        let after_opening = bytes.get(OPENING.len()..).unwrap_or_default();
+        if let Some(Ok(version)) = serde_json::Deserializer::from_slice(after_opening).into_iter::<u64>().next()
+            && version > VERSION
+        {
+            return Err(Diagnostic::error(format!("{} was saved by a later release of Terrane", path.display()))
+                .detail(format!("Its format is version {version}, and this release reads up to {VERSION}."))
+                .hint("Upgrade Terrane, or plan again."));
+        }
+        let damaged = Diagnostic::error(format!("The saved plan {} is damaged", path.display())).hint("Plan again.");
+        // The error's own text could quote a secret.
+        let document: Document = serde_json::from_slice(bytes).map_err(|error| {
+            damaged.clone().detail(format!(
+                "It stops making sense at line {}, column {}.",
+                error.line(),
+                error.column()
+            ))
+        })?;
+        let is_in_order =
+            |(position, entry): (usize, &SavedEntry)| entry.ties.after.iter().all(|&first| first < position);
+        if !document.roots.iter().enumerate().all(is_in_order) {
+            return Err(damaged.detail("Its roots are out of order."));
+        }
+        Ok(document)
+    }
+
+    pub fn check_applicable(&self) -> Result<(), Diagnostic> {
+        let Some(failed) = self.roots.iter().find(|entry| entry.has_failed()) else { return Ok(()) };
+        Err(Diagnostic::error("Cannot apply an incomplete plan")
+            .detail(format!("Planning ended with errors, and {} has no whole plan in the file.", failed.name()))
+            .hint("Correct the errors, and plan again."))
+    }
+
+    /// Two parts of a repository may have roots of the same names.
+    pub fn check_started_in(&self, start: &Environment) -> Result<(), Diagnostic> {
+        match (&self.started_in, place_in_repository(start)) {
+            (Some(then), Some(now)) if *then != now => {
+                let way = pathdiff::diff_paths(then, now).unwrap_or_default();
+                Err(Diagnostic::error("The plan was made in another folder")
+                    .detail("It names its roots from there.")
+                    .hint(format!("Change to {}, or name that with -chdir.", way.display())))
+            }
+            _ => Ok(()),
+        }
+    }
+}
