@@ -51,8 +51,13 @@ def watch(process: int, start: float, command: Command) -> Cost:
     return {"seconds": seconds, "plugin_seconds": processes.processor_time_of_children(process), **peaks}
 
 
+def log_of(folder: Path) -> Path:
+    """Has all that the last command in the folder printed."""
+    return folder.parent / "log"
+
+
 def timed(command: Command) -> Cost:
-    log = command.folder.parent / "log"
+    log = log_of(command.folder)
     forget_peak_memory()
     with log.open("w") as out:
         start = time.perf_counter()

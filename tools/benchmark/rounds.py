@@ -12,8 +12,9 @@ from workloads import Workload
 Result = tuple[Path, str, Cost]  # the tool, the phase and what it cost
 
 
-def entrants(tools: list[Path], phase: str) -> list[Path]:
-    if phase == "apply-auto":
+def entrants(tools: list[Path], workload: Workload, phase: str) -> list[Path]:
+    """Terragrunt works in copies of the folders, where a relative path to another root's state leads nowhere."""
+    if phase == "apply-auto" or (workload.many_roots and not workload.aws):
         return [tool for tool in tools if not machine.is_peer(tool)]
     return tools
 
@@ -25,10 +26,10 @@ def results(tools: list[Path], workload: Workload, runs: int, limit: float) -> I
         return
     in_sequence = [phase for phase in workload.phases if phase != "apply-auto"]
     for _ in range(runs):
-        for tool in tools:
+        for tool in entrants(tools, workload, in_sequence[0]):
             yield from lifecycle(tool, workload, in_sequence, limit)
         if "apply-auto" in workload.phases:
-            for tool in entrants(tools, "apply-auto"):
+            for tool in entrants(tools, workload, "apply-auto"):
                 yield from lifecycle(tool, workload, ["apply-auto"], limit)
 
 
@@ -51,8 +52,8 @@ def replans(tools: list[Path], workload: Workload, runs: int, limit: float) -> I
             first.prepare("apply", "-auto-approve")
             first.check_applied()
             first.teach_replies()
-            state = first.state()
-        trials = [folders.enter_context(warm_trial(tool, workload, stand_in, state)) for tool in tools]
+            states = first.states()
+        trials = [folders.enter_context(warm_trial(tool, workload, stand_in, states)) for tool in tools]
         for _ in range(runs):
             for trial in trials:
                 with contextlib.suppress(TimeoutError):

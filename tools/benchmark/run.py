@@ -4,11 +4,12 @@
 
 Each tool's column has its time, the peak memory of its largest process, and in brackets its plugins' processor time.
 With a distant cloud it also has the requests that were throttled, the most writes in flight, and the floor: the seconds
-that the busiest action's bucket needs. `aliases` adds the peak memory of all the tool's processes together, and
-sampling that slows the tool. The last column is the fastest other tool's time divided by the first tool's.
+that the busiest action's bucket needs. `aliases` and `roots` add the peak memory of all the tool's processes together,
+and sampling that slows the tool. The last column is the fastest other tool's time divided by the first tool's.
 
 Every tool gets the same arguments, except in two phases. In `edit`, Terrane gets -minimal-refresh, and the peers, which
 lack it, skip the refresh altogether. `apply-auto` is Terrane's alone: it applies from empty with -parallelism=auto.
+In `roots` and `tree` Terrane gets -all. In `roots` the peers run under `terragrunt run --all`; `tree` is Terrane's alone.
 A TF_CLI_ARGS_plan or TF_CLI_ARGS_apply in the environment reaches every timed command.
 """
 
@@ -63,7 +64,8 @@ def rows(name: str, workload: Workload, options: argparse.Namespace) -> Iterator
     for tool, phase, cost in rounds.results(options.tools, workload, options.runs, options.limit):
         costs[tool, phase].append(cost)
     for phase in workload.phases:
-        columns = {tool.name: medians(costs[tool, phase]) for tool in rounds.entrants(options.tools, phase)}
+        entrants = rounds.entrants(options.tools, workload, phase)
+        columns = {tool.name: medians(costs[tool, phase]) for tool in entrants}
         if columns:
             yield Row(name, workload.size, phase, columns)
 

@@ -5,14 +5,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import machine
 import relay
+import repositories
 from cloud import Cloud, Conditions
-from command import Command, Cost, timed
+from command import Command, Cost, log_of, timed
 from workloads import Workload
 
 PHASES = {  # arguments, and the exit status that shows the work was done
@@ -42,6 +44,8 @@ def empty_stand_in(workload: Workload) -> Iterator[StandIn]:
         yield StandIn({})
         return
     with machine.moto() as moto:
+        if workload.many_roots:
+            urllib.request.urlopen(urllib.request.Request(f"{moto}/{repositories.BUCKET}", method="PUT")).close()
         if not workload.cloud:
             yield StandIn({"AWS_ENDPOINT_URL": moto})
             return
@@ -61,15 +65,24 @@ class Trial:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text)
 
-    def state(self) -> str:
-        return (self.folder / STATE).read_text()
+    def states(self) -> dict[str, str]:
+        """Those in local files, by their paths."""
+        return {str(path.relative_to(self.folder)): path.read_text() for path in self.state_files()}
+
+    def state_files(self) -> list[Path]:
+        return sorted(self.folder.glob(f"[!.]*/{STATE}" if self.workload.many_roots else STATE))
+
+    def whole(self, arguments: list[str]) -> list[str]:
+        if self.workload.many_roots:
+            return repositories.for_all_roots(self.tool, [*arguments, "-no-color"])
+        return [str(self.tool), *arguments, "-no-color"]
 
     def prepare(self, *arguments: str) -> None:
         """Runs a command that is not measured, so the cloud is neither slow nor throttled."""
         self.announce(arguments[0])
         if self.cloud:
             self.cloud.begin(Conditions())
-        timed(Command([str(self.tool), *arguments, "-no-color"], self.folder, self.env, 0, PREPARATION_SECONDS))
+        timed(Command(self.whole(list(arguments)), self.folder, self.env, 0, PREPARATION_SECONDS))
 
     def teach_replies(self) -> None:
         if self.cloud:
@@ -83,8 +96,10 @@ class Trial:
         cost = timed(command)
         if self.cloud:
             cost |= self.cloud.traffic.figures()
-        if command.arguments[1] == "apply":
+        if phase.startswith("apply"):
             self.check_applied()
+        if phase == "replan" and self.workload.many_roots:
+            self.check_each_root_was_planned()
         if phase == "destroy":
             self.check_instances(0)
         return cost
@@ -94,16 +109,22 @@ class Trial:
         if phase == "edit":
             arguments = [*arguments, "-refresh=false" if machine.is_peer(self.tool) else "-minimal-refresh"]
         env = self.env | {name: value for name, value in os.environ.items() if name.startswith("TF_CLI_ARGS_")}
-        whole = [str(self.tool), *arguments, "-no-color"]
-        return Command(whole, self.folder, env, status, limit, self.workload.sample_memory)
+        return Command(self.whole(arguments), self.folder, env, status, limit, self.workload.sample_memory)
 
     def check_applied(self) -> None:
-        self.check_instances(self.workload.instances(self.workload.size))
+        """States in S3 are left to the replan, which finds no change only if every object is there."""
+        if not (self.workload.many_roots and self.workload.aws):
+            self.check_instances(self.workload.instances(self.workload.size))
+
+    def check_each_root_was_planned(self) -> None:
+        found = repositories.unchanged_roots(self.tool, log_of(self.folder).read_text())
+        if found != self.workload.size:
+            sys.exit(f"{self.tool.name} planned {found} roots, not {self.workload.size}")
 
     def check_instances(self, wanted: int) -> None:
         """A large state parsed here would leave this process large, and a child's peak memory starts at its size."""
-        count = "[.resources[].instances[]] | length"
-        found = int(subprocess.check_output(["jq", count, self.folder / STATE]))
+        count = '[inputs.resources[] | select(.mode == "managed").instances[]] | length'
+        found = int(subprocess.check_output(["jq", "-n", count, *self.state_files()], stdin=subprocess.DEVNULL))
         if found != wanted:
             sys.exit(f"{self.tool.name} left {found} instances, not {wanted}")
 
@@ -112,12 +133,13 @@ class Trial:
 
 
 @contextlib.contextmanager
-def warm_trial(tool: Path, workload: Workload, stand_in: StandIn, state: str | None = None) -> Iterator[Trial]:
+def warm_trial(
+    tool: Path, workload: Workload, stand_in: StandIn, states: dict[str, str] | None = None
+) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory() as scratch:
         trial = Trial(tool, workload, stand_in, Path(scratch))
         trial.write(workload.files(workload.size))
-        if state:
-            trial.write({STATE: state})
+        trial.write(states or {})
         trial.prepare("init")
         trial.prepare("validate")
         yield trial

@@ -12,9 +12,9 @@ mod source;
 mod suggest;
 mod wording;
 
-pub use diagnostic::{Diagnostic, Involved, Severity};
+pub use diagnostic::{Diagnostic, Involved, Parts, Severity};
 pub use errors::Errors;
 pub use sink::{OrReport, Reported, Sink};
 pub use source::{MAX_FILE_BYTES, Position, Source, Span, Spanned, read_file};
 pub use suggest::{Guesses, closest, did_you_mean};
-pub use wording::{bullets, counted, shell_word};
+pub use wording::{a_few, bullets, counted, shell_word};

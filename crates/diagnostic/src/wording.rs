@@ -1,11 +1,20 @@
 //! Counts and lists, as messages give them.
 
+use std::borrow::Borrow;
 use std::fmt::Display;
 
 /// `1 file`, `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{ending}")
+}
+
+/// As in `a, b and 3 more`.
+pub fn a_few(names: &[impl Borrow<str>], most: usize) -> String {
+    match names.len().saturating_sub(most) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..most].join(", ")),
+    }
 }
 
 /// Starts a new line for each of the first `most` items, and counts the rest. It is empty if there are no items.

@@ -39,8 +39,11 @@ pub fn imports_of(
     if planner.request.options.mode == PlanMode::Normal && !planner.walk.gaps().reaches(block.node) {
         let root = planner.walk.scope(planner.walk.values().root());
         for import in &block.imports {
+            wait_for_upstream(planner, block, root, import.for_each.as_ref())?;
             for each in repetitions(root, import)? {
                 let scope = root.with_each(&each);
+                let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
+                wait_for_upstream(planner, block, scope, Some(id))?;
                 let address = target(scope, import)?;
                 check_declared(&address).map_err(|error| error.at(&import.to.span))?;
                 if found.insert(address.clone(), requested(scope, block, import)?).is_some() {
@@ -51,6 +54,22 @@ pub fn imports_of(
     }
     found.retain(|address, _| planner.state.object(address, None).is_none());
     Ok(found)
+}
+
+/// An import needs known values, and another root's apply may be all that they lack.
+fn wait_for_upstream(
+    planner: &Planner,
+    block: &Block,
+    scope: BlockScope,
+    needed: Option<&Expression>,
+) -> Result<(), Errors> {
+    if let Some(needed) = needed
+        && let Some(wait) = planner.walk.foresight.wait_at(block.node, "The objects to import", Some(needed.span()))
+        && scope.evaluate(needed)?.has_unknown()
+    {
+        return Err(wait.into());
+    }
+    Ok(())
 }
 
 /// Unlike a resource's, the `for_each` of an import takes lists too.

@@ -27,7 +27,10 @@ pub fn upstream_causes(context: &Context, plan: &Plan) -> BTreeSet<(String, Name
     let changes: Vec<_> = plan.changes.iter().filter(is_traced).collect();
     for instances in changes.chunk_by(|a, b| a.address.resource_address() == b.address.resource_address()) {
         for change in instances.iter().take(TRACED_OF_A_RESOURCE) {
-            collect_leads(tracer.change(&Site::new(change.address.module.clone()), change).as_slice(), &mut found);
+            collect_leads(
+                &tracer.change_with_all_arguments(&Site::new(change.address.module.clone()), change),
+                &mut found,
+            );
         }
     }
     let site = Site::new(ModuleInstance::root()).seeking(Focus::Changed);

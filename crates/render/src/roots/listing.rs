@@ -82,6 +82,7 @@ impl Listing<'_> {
         section("Roots whose state is not known:", self.unplaced());
         section("States that no root here writes:", self.outside_states());
         section("Links that only a plan can work out:", self.unresolved_links());
+        section("Links that a count or for_each turns off:", self.links_turned_off());
         if self.roots.iter().any(|root| root.uninstalled_modules > 0) {
             out += "\nModules that are not installed may hold more links. `terrane init -all` fetches them.\n";
         }
@@ -116,10 +117,15 @@ impl Listing<'_> {
         let mut readers = BTreeMap::<_, Vec<_>>::new();
         for (root, link) in self.links() {
             if let LinkKind::Outside { state } = &link.end {
-                readers.entry(state).or_default().push(format!("{root} ({}:{})", link.file, link.line));
+                readers.entry(state).or_default().push(format!("{root}:{}", link.address));
             }
         }
         readers.iter().map(|(state, readers)| format!("{state}, read by\n    {}", readers.join("\n    "))).collect()
+    }
+
+    fn links_turned_off(&self) -> Vec<String> {
+        let off = self.links().filter(|(_, link)| matches!(link.end, LinkKind::Off));
+        off.map(|(root, link)| format!("{root}:{}", link.address)).collect()
     }
 
     fn unresolved_links(&self) -> Vec<String> {

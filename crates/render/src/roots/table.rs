@@ -1,6 +1,6 @@
 //! The tables that end a plan and an apply of many roots: one line for each.
 
-use terrane_diagnostic::counted;
+use terrane_diagnostic::{a_few, counted};
 use terrane_model::{Action, Fate, Plan, PlanMode};
 
 use super::{RootPlan, has_failed, with_changes};
@@ -38,17 +38,10 @@ impl<'a> Row<'a> {
 pub fn without_a_plan<T>(fate: &Fate<T>) -> String {
     match fate {
         Fate::Done(_) => String::new(),
-        Fate::Waiting(roots) => format!("waits for {}", a_few(roots)),
-        Fate::HeldBack(roots) => format!("held back by {}", a_few(roots)),
+        Fate::Waiting(roots) => format!("waits for {}", a_few(roots, MOST_NAMED)),
+        Fate::HeldBack(roots) => format!("held back by {}", a_few(roots, MOST_NAMED)),
         Fate::Failed => "failed".into(),
         Fate::NotStarted => "not started".into(),
-    }
-}
-
-fn a_few(names: &[String]) -> String {
-    match names.len().saturating_sub(MOST_NAMED) {
-        0 => names.join(", "),
-        more => format!("{} and {more} more", names[..MOST_NAMED].join(", ")),
     }
 }
 
@@ -63,7 +56,7 @@ pub fn planned(roots: &[RootPlan], style: Style) -> String {
                 return Row::saying(name, Paint::Faint, "no changes");
             }
             let causes: Vec<_> = root.causes.iter().map(|(root, output)| format!("{root}.{output}")).collect();
-            Row { name, counts: counts_of(root.plan).into(), note: a_few(&causes), paint: Paint::Cyan }
+            Row { name, counts: counts_of(root.plan).into(), note: a_few(&causes, MOST_NAMED), paint: Paint::Cyan }
         }));
     }
     table(rows, &PLANNED, "Caused by", style)

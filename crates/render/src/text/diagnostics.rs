@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use terrane_diagnostic::{Diagnostic, Severity, Span, counted};
+use terrane_diagnostic::{Diagnostic, Parts, Severity, Span, a_few, counted};
 
 use crate::snippet::{Outlines, Snippet};
 use crate::{Paint, Style};
 
 /// Some wrappers read standard error last, and hang once its pipe is full.
 const ADVICE_BYTES: usize = 15_000;
+const NAMED_ROOTS: usize = 10;
 const QUOTED_LINES: usize = 12;
 /// A generated file may be one enormous line.
 const QUOTED_LINE_BYTES: usize = 400;
@@ -41,6 +42,7 @@ impl Reporter {
     }
 
     pub fn report(&mut self, diagnostics: &[Diagnostic]) -> Report {
+        let diagnostics = &across_roots(diagnostics);
         let (mut report, mut outlines) = (Report::default(), Outlines::default());
         let of = |severity| diagnostics.iter().filter(move |diagnostic| diagnostic.severity == severity);
         let compact = self.compact_warnings && of(Severity::Error).next().is_none();
@@ -126,9 +128,9 @@ impl Reporter {
 
     fn place(&self, diagnostic: &Diagnostic, outlines: &mut Outlines) -> String {
         let mut out = String::new();
-        if let Some(root) = &diagnostic.root {
+        if let Some(roots) = &diagnostic.root {
             let has_more = diagnostic.address.is_some() || diagnostic.span.is_some();
-            put!(out, "  in root {root}{}\n", if has_more { "," } else { "" });
+            put!(out, "  in {roots}{}\n", if has_more { "," } else { "" });
         }
         if let Some(address) = &diagnostic.address {
             put!(out, "  with {address}{}\n", if diagnostic.span.is_some() { "," } else { "" });
@@ -181,6 +183,36 @@ impl Reporter {
 }
 
 /// Folds together the diagnostics that have a key and share it.
+/// What several roots say word for word is said once. Each `root` becomes a phrase that names them.
+fn across_roots(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
+    let (mut merged, mut positions) = (Vec::<(Diagnostic, Vec<&str>)>::new(), HashMap::new());
+    for diagnostic in diagnostics {
+        let Some(root) = &diagnostic.root else {
+            merged.push((diagnostic.clone(), Vec::new()));
+            continue;
+        };
+        let Parts { severity, summary, detail, hint, span, address, involved, .. } = &**diagnostic;
+        let place = span.as_ref().map(|span| (span.source().name(), span.bytes()));
+        let values: Vec<_> = involved.iter().map(|value| (&value.subject, &value.statement)).collect();
+        let position =
+            *positions.entry((severity, summary, detail, hint, place, address, values)).or_insert(merged.len());
+        match merged.get_mut(position) {
+            Some((_, roots)) if roots.contains(&root.as_str()) => {}
+            Some((_, roots)) => roots.push(root),
+            None => merged.push((diagnostic.clone(), vec![root])),
+        }
+    }
+    let name_roots = |(mut diagnostic, roots): (Diagnostic, Vec<&str>)| {
+        diagnostic.root = match roots[..] {
+            [] => None,
+            [only] => Some(format!("root {only}")),
+            _ => Some(format!("roots {}", a_few(&roots, NAMED_ROOTS))),
+        };
+        diagnostic
+    };
+    merged.into_iter().map(name_roots).collect()
+}
+
 fn group<'a, K: Eq + std::hash::Hash>(
     diagnostics: impl Iterator<Item = &'a Diagnostic>,
     key: impl Fn(&'a Diagnostic) -> Option<K>,

@@ -37,7 +37,11 @@ impl Shelf {
         let place = self.loaded.lock().entry(folder.clone()).or_default().clone();
         let load = || {
             let (module, mut errors) = Sink::collect(|sink| Module::load(&self.start, &folder, sink));
-            errors.retain(Diagnostic::is_error);
+            // A module that asks for another release can still be surveyed. Its plan will refuse it.
+            let is_about_release = |error: &Diagnostic| {
+                module.required_versions.iter().any(|required| error.span.as_ref() == Some(&required.span))
+            };
+            errors.retain(|diagnostic| diagnostic.is_error() && !is_about_release(diagnostic));
             Arc::new(Loaded { module, errors })
         };
         place.get_or_init(load).clone()

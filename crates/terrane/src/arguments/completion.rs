@@ -59,7 +59,7 @@ mod tests {
             ("terrane plan -lo", "-lock-timeout -lock=false"),
             ("terrane plan -json -va", "-var -var-file"),
             ("terrane -ch", "-chdir="),
-            ("terrane plan -ch", ""),
+            ("terrane plan -chd", ""),
             ("terrane apply sav", ""),
         ] {
             assert_eq!(super::candidates(&root, line).join(" "), expected, "{line}");

@@ -31,6 +31,15 @@ impl<'a> Tracer<'a> {
         Some(cause)
     }
 
+    /// Explains a change, and also the arguments that a replacement takes along without being forced by them.
+    pub(super) fn change_with_all_arguments(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+        let mut causes = Vec::from_iter(self.change(site, change));
+        if let Action::Replace(_) = change.action {
+            causes.extend(self.arguments(site, change, &ValuePair::of(change).differences_at(&Path::new())));
+        }
+        causes
+    }
+
     /// Explains an instance that a reference reads as a whole.
     pub fn whole_instance(&mut self, site: &Site, address: &InstanceAddress) -> Option<Cause> {
         if let Some(read) = self.upstream_outputs(site, address, &[]) {
@@ -115,7 +124,7 @@ impl<'a> Tracer<'a> {
             Some(Reason::ReadBecauseConfigUnknown) => {
                 self.arguments(site, change, &ValuePair::of(change).unknown_places())
             }
-            Some(Reason::ReadBecauseDependencyPending) => vec![self.awaited_changes(site, &change.address)],
+            Some(Reason::ReadBecauseDependencyPending) => vec![self.why_put_off(site, change)],
             Some(Reason::ReadBecauseUpstreamChanges) => {
                 Vec::from_iter(self.upstream_outputs(site, &change.address, &[]))
             }
@@ -124,6 +133,18 @@ impl<'a> Tracer<'a> {
                 sole_root(CauseKind::Configuration, &change.address, statement)
             }
         }
+    }
+
+    /// With no change to wait for, it is put off because its arguments come from a root that has yet to be applied.
+    fn why_put_off(&mut self, site: &Site, change: &ResourceChange) -> Cause {
+        let awaited = self.awaited_changes(site, &change.address);
+        if !awaited.causes.is_empty() || self.plan.upstream_reads.is_empty() {
+            return awaited;
+        }
+        let places: Vec<Path> = ValuePair::of(change).steps().into_iter().map(|step| Path::from(vec![step])).collect();
+        Cause::new(CauseKind::Argument, &change.address, "may ask for something that another root has yet to make")
+            .at(self.block_span(&change.address))
+            .because(self.arguments(site, change, &places))
     }
 
     /// The reasons other than the attributes that force a replacement.

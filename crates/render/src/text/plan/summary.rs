@@ -1,7 +1,7 @@
 //! A plan in one line a change, for a terminal or a pull request. It names attributes, and never shows a value.
 
 use serde::Serialize;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, a_few};
 use terrane_model::schema::Schemas;
 use terrane_model::{Action, Plan, PlanMode, Reason, ResourceChange};
 use terrane_value::Value;
@@ -185,7 +185,5 @@ fn listed<'a>(verb: &str, names: impl Iterator<Item = &'a str>) -> Option<String
     let mut names: Vec<&str> = names.collect();
     names.sort_unstable();
     names.dedup();
-    let rest = names.split_off(names.len().min(NAMED_ATTRIBUTES));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    (!names.is_empty()).then(|| format!("{verb} {}{more}", names.join(", ")))
+    (!names.is_empty()).then(|| format!("{verb} {}", a_few(&names, NAMED_ATTRIBUTES)))
 }
