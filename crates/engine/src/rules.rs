@@ -17,6 +17,8 @@ pub struct Rules {
     pub warns_of_deprecated_values: bool,
     /// The root module's outputs go into a state, and so must be fit for one.
     pub stores_outputs: bool,
+    /// A root output that is not declared sensitive may not hold a sensitive value.
+    pub refuses_exposed_secrets: bool,
     /// If not, `timestamp()`, `uuid()` and the like are unknown.
     pub calls_impure_functions: bool,
     pub offers_console_functions: bool,
@@ -57,6 +59,7 @@ impl Rules {
         warns_of_unknown_assertions: true,
         warns_of_deprecated_values: true,
         stores_outputs: true,
+        refuses_exposed_secrets: true,
         calls_impure_functions: false,
         offers_console_functions: false,
         is_applying: false,
@@ -105,6 +108,7 @@ impl Rules {
     /// Evaluates a plan's configuration again. What the plan could not know stays unknown.
     pub const REHEARSE: Rules = Rules {
         title: "Rehearse",
+        refuses_exposed_secrets: false,
         instances: InstanceRule::MayStayUnknown,
         variables: VariableRule::UnknownIfUnset,
         checks_conditions: false,
@@ -114,8 +118,13 @@ impl Rules {
     };
 
     /// Looks at objects that exist: for the console, for a test's assertions, and for the providers of a destroy.
-    pub const INSPECT: Rules =
-        Rules { title: "Inspect", calls_impure_functions: true, offers_console_functions: true, ..Rules::REHEARSE };
+    pub const INSPECT: Rules = Rules {
+        title: "Inspect",
+        refuses_exposed_secrets: true,
+        calls_impure_functions: true,
+        offers_console_functions: true,
+        ..Rules::REHEARSE
+    };
 
     pub fn has_real_instances(&self) -> bool {
         self.instances != InstanceRule::OneStandsForAll

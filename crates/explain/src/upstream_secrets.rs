@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use terrane_engine::{Context, Rehearsal, Stage, Substitutes};
 use terrane_eval::Subject;
-use terrane_model::{InstanceAddress, ModuleInstance, Plan, ResourceBlock, UpstreamRead, change_at};
+use terrane_model::{InstanceAddress, ModuleInstance, OutputChange, Plan, ResourceBlock, UpstreamRead, change_at};
 use terrane_value::{Marks, Path, PathStep, Type, Value};
 
 /// The result is only for showing: an apply of it would store marks that Terraform does not.
@@ -64,11 +64,13 @@ fn derived_secrets(context: &Context, plan: &Plan) -> (Vec<(InstanceAddress, Vec
     let mut derived = Vec::new();
     let Some(stage) = Stage::new(context, plan) else { return (derived, Vec::new()) };
     let rehearsal = stage.rehearse(|rehearsal, block| pass_marks_on(rehearsal, block, &mut derived));
-    let is_secret = |name| {
-        let value = rehearsal.named(&ModuleInstance::root(), &Subject::Output(name));
-        value.is_some_and(|value| value.deep_marks().contains(Marks::SENSITIVE))
-    };
-    let outputs = plan.outputs.iter().map(|output| is_secret(output.name.clone())).collect();
+    let is_secret =
+        |output: &OutputChange| match rehearsal.named(&ModuleInstance::root(), &Subject::Output(output.name.clone())) {
+            Some(value) => value.deep_marks().contains(Marks::SENSITIVE),
+            // The plan could work it out, so it is a mark that something has refused.
+            None => !output.after.is_null(),
+        };
+    let outputs = plan.outputs.iter().map(is_secret).collect();
     (derived, outputs)
 }
 

@@ -106,6 +106,12 @@ impl Root {
         for diagnostic in &mut diagnostics {
             relocation.apply(&mut diagnostic.span);
             diagnostic.root = Some(self.name.clone());
+            // A plain command would lack what `terrane.toml` gives.
+            for command in ["`terrane init", "`terrane apply -converge"] {
+                if let Some(hint) = diagnostic.hint.as_mut().filter(|hint| !hint.contains(" -all")) {
+                    *hint = hint.replace(command, &format!("{command} -all"));
+                }
+            }
         }
         diagnostics
     }

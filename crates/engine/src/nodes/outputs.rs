@@ -21,7 +21,7 @@ pub fn output_value(walk: &Walk, node: NodeId, frame: &Frame, output: &Output) -
     if frame.address.is_root() {
         check_root_output(walk, output, &value).or_report(walk.sink)?;
     }
-    check_exposure(frame, output, &value).or_report(walk.sink)?;
+    check_exposure(walk, frame, output, &value).or_report(walk.sink)?;
     Ok(value.with_marks(declared_marks(output.sensitive, output.ephemeral)))
 }
 
@@ -69,7 +69,7 @@ fn check_root_output(walk: &Walk, output: &Output, value: &Value) -> Result<(), 
     Ok(())
 }
 
-fn check_exposure(frame: &Frame, output: &Output, value: &Value) -> Result<(), Diagnostic> {
+fn check_exposure(walk: &Walk, frame: &Frame, output: &Output, value: &Value) -> Result<(), Diagnostic> {
     let marks = value.deep_marks();
     if marks.contains(Marks::EPHEMERAL) && !output.ephemeral {
         return Err(Diagnostic::error("Ephemeral value not allowed")
@@ -77,7 +77,11 @@ fn check_exposure(frame: &Frame, output: &Output, value: &Value) -> Result<(), D
             .detail(format!("output.{} is not ephemeral, so it cannot hold an ephemeral value.", output.name))
             .hint("Use ephemeralasnull(), or in a called module set `ephemeral = true` on the output."));
     }
-    if marks.contains(Marks::SENSITIVE) && !output.sensitive && frame.address.is_root() {
+    if marks.contains(Marks::SENSITIVE)
+        && !output.sensitive
+        && frame.address.is_root()
+        && walk.rules.refuses_exposed_secrets
+    {
         return Err(Diagnostic::error("Output refers to sensitive values")
             .at(&output.span)
             .detail(format!("output.{} would show a sensitive value.", output.name))

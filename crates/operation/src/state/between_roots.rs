@@ -103,16 +103,20 @@ fn lock_and_move(
     let transfer = Transfer { mark, source: source_state, destination: destination.state.clone().unwrap_or_default() };
     let writes = if request.undo { transfer.undo() } else { transfer.finish() }.or_report(sink)?;
     if !request.dry_run {
-        for (side, state) in &writes.in_order {
-            match side {
-                MoveSide::Source => source.write(state, sink)?,
-                MoveSide::Destination => destination.write(state, sink)?,
-            }
+        for (done, (side, state)) in writes.in_order.iter().enumerate() {
+            let editing = if *side == MoveSide::Source { &source } else { &destination };
+            editing.write(state, sink).inspect_err(|_| sink.report_all((done > 0).then(left_open)))?;
         }
     }
     destination.release(sink)?;
     source.release(sink)?;
     Ok(RootMoveOutcome { instances: writes.instances })
+}
+
+fn left_open() -> Diagnostic {
+    Diagnostic::advice("The move was begun, and has not finished")
+        .detail("Each object is in at least one of the states, and no plan will destroy it.")
+        .hint("Run the same command again, or with -undo after mv.")
 }
 
 fn way_between(from: &Environment, to: &Environment) -> String {

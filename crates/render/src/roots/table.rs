@@ -83,7 +83,8 @@ pub fn headline(roots: &[RootPlan]) -> String {
         (0, planned) => format!("No changes in {}.{rest}", counted(planned, "root")),
         (count, _) => {
             let total: Tally = changed.iter().map(|(_, root)| Tally::of_plan(root.plan)).sum();
-            format!("Plan for {count} of {}: {}{rest}", counted(roots.len(), "root"), total.planned())
+            let share = if count < roots.len() { format!("{count} of ") } else { String::new() };
+            format!("Plan for {share}{}: {}{rest}", counted(roots.len(), "root"), total.planned())
         }
     }
 }
@@ -121,7 +122,10 @@ fn table(mut rows: Vec<Row>, titles: &[&str], last_title: &str, style: Style) ->
     if counted.iter().any(|row| !row.note.is_empty()) {
         put!(header, "  {last_title}");
     }
-    let mut out = format!("\n{}\n", style.paint(Paint::Bold, header.trim_end()));
+    let mut out = String::from("\n");
+    if !columns.is_empty() {
+        put!(out, "{}\n", style.paint(Paint::Bold, header.trim_end()));
+    }
     for Row { name, counts, note, paint } in &rows {
         put!(out, "{name:width$}");
         for &column in columns.iter().filter(|_| !counts.is_empty()) {

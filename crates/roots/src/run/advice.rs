@@ -78,8 +78,8 @@ fn on_readers_that_stay(task: Task, plan: &RepositoryPlan) -> Option<Diagnostic>
 
 pub fn on_stale_readers(readers: &BTreeSet<String>) -> Option<Diagnostic> {
     (!readers.is_empty()).then(|| {
-        Diagnostic::advice("Some roots have read outputs that have changed since")
-            .detail(format!("They were not planned against the new values:{}", bullets(readers, MOST_LISTED)))
+        Diagnostic::advice("Other roots use outputs that have now changed")
+            .detail(format!("This run has not planned them against the new values:{}", bullets(readers, MOST_LISTED)))
             .hint("Run `terrane plan -all` to see what that changes for them.")
     })
 }

@@ -93,12 +93,14 @@ impl<'a> Crew<'a> {
         self.given.cancellation.is_cancelled()
     }
 
-    /// For a command that has changed nothing yet.
     pub(super) fn stop_if_cancelled(&self) -> Result<(), Reported> {
         if !self.is_cancelled() {
             return Ok(());
         }
-        Err(self.sink().fail(Diagnostic::error("The run was interrupted").detail("No further root was changed.")))
+        Err(self.sink().fail(
+            Diagnostic::error("The run was interrupted")
+                .detail("The roots that had not begun to apply are as they were."),
+        ))
     }
 
     pub(super) fn controls(&self) -> Controls<'_> {

@@ -122,7 +122,7 @@ impl Questions for Unattended<'_> {
         }
         Err(Diagnostic::error("Copying the state needs a yes or a no")
             .detail(description)
-            .hint("Add -force-copy, or run `terrane init` in that root and answer there."))
+            .hint("Add -force-copy, or run a plain init in that root and answer there."))
     }
 
     fn argument(&self, _: &str) -> Option<String> {

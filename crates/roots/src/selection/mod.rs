@@ -80,6 +80,11 @@ impl Selection {
 fn named(repository: &Repository, patterns: &[String]) -> Result<Vec<bool>, Diagnostic> {
     let mut is_named = vec![patterns.is_empty(); repository.roots.len()];
     for text in patterns {
+        // A job passes a name from the listing, which may hold any character.
+        if let Some(root) = repository.roots.iter().position(|surveyed| surveyed.root.name == *text) {
+            is_named[root] = true;
+            continue;
+        }
         let pattern = Pattern::new(text).map_err(|cause| {
             Diagnostic::error(format!("-root={text} is not a pattern"))
                 .detail(format!("It cannot be read: {cause}."))

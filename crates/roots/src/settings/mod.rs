@@ -138,6 +138,9 @@ impl Settings {
             to.variable_files.push(self.existing_file(text, given)?);
         }
         for text in &section.optional_var_files {
+            if given.variant.is_none() && text.get_ref().contains("{environment}") {
+                continue;
+            }
             let path = self.top.join(self.filled(text.get_ref(), text.span(), given)?);
             to.variable_files.extend(path.is_file().then_some(path));
         }

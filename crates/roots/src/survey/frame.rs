@@ -66,6 +66,8 @@ pub struct Frame<'a> {
     /// Says why it is not known whether the instance exists, if so.
     pub doubt: Option<String>,
     variables: BTreeMap<Name, Value>,
+    /// For each argument of its call that is not known, the clause that says why.
+    unknown_arguments: HashMap<Name, String>,
     /// One that is being worked out is unknown, which ends any loop.
     locals: RefCell<HashMap<Name, Value>>,
     children: RefCell<HashMap<Name, Rc<[Frame<'a>]>>>,
@@ -91,8 +93,8 @@ impl<'a> Frame<'a> {
         let loaded = ground.shelf.get(&ground.root.folder.join(&place.folder));
         let value = |(name, variable): (&Name, &Variable)| (name.clone(), variable_value(variable, given(name)));
         let variables = loaded.module.variables.iter().map(value).collect();
-        let (locals, children) = Default::default();
-        Frame { ground, loaded, place, address, doubt: None, variables, locals, children }
+        let (unknown_arguments, locals, children) = Default::default();
+        Frame { ground, loaded, place, address, doubt: None, variables, unknown_arguments, locals, children }
     }
 
     pub fn module(&self) -> &Module {
@@ -138,6 +140,9 @@ impl<'a> Frame<'a> {
                 Subject::Local(name) if self.module().locals.contains_key(name) => {
                     expression = &self.module().locals[name].value;
                 }
+                Subject::Variable(name) if self.unknown_arguments.contains_key(name) => {
+                    return self.unknown_arguments[name].clone();
+                }
                 subject @ Subject::Variable(_) if self.address.is_root() => return format!("{subject} has no value"),
                 subject => return format!("{}{subject} is known only to a plan", self.address.prefix()),
             }
@@ -178,7 +183,13 @@ impl<'a> Frame<'a> {
         let child = |(key, each): (InstanceKey, Each)| {
             let given = |name: &Name| Some(self.evaluate(&call.arguments.get(name)?.value, &each));
             let frame = Frame::new(self.ground, place.clone(), self.address.child(&call.name, key), given);
-            Frame { doubt: self.doubt.clone().or(doubt.clone()), ..frame }
+            let mut unknown_arguments = HashMap::new();
+            for (name, argument) in &call.arguments {
+                if frame.variables.get(name).is_some_and(Value::has_unknown) {
+                    unknown_arguments.insert(name.clone(), self.why_unknown(&argument.value, &each));
+                }
+            }
+            Frame { doubt: self.doubt.clone().or(doubt.clone()), unknown_arguments, ..frame }
         };
         let children: Rc<[Frame]> = each.into_iter().map(child).collect();
         self.children.borrow_mut().insert(call.name.clone(), children.clone());

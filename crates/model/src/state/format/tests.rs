@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::state::{Attributes, Call, Object, State};
+use crate::state::{Attributes, Call, MoveSide, Object, State};
 use crate::{DeposedKey, InstanceKey};
 
 const FROM_TERRAFORM: &str = include_str!("fixtures/terraform-1.15.tfstate");
 const WITH_EXTENSION: &str = include_str!("fixtures/terrane-key-1.tfstate");
 const IN_MID_APPLY: &str = include_str!("fixtures/terrane-key-2.tfstate");
+const IN_MID_MOVE: &str = include_str!("fixtures/terrane-key-3.tfstate");
 
 fn read(text: &str) -> State {
     State::from_json(text).unwrap().unwrap().state
@@ -42,7 +43,7 @@ fn the_terrane_key_reaches_its_objects_and_is_no_change() {
     assert_eq!((&old.provider_key, old.private.as_slice()), (&InstanceKey::Key("eu".into()), &b"null"[..]));
     assert_eq!(&serde_json::from_str::<Object>(&serde_json::to_string(old).unwrap()).unwrap(), old);
 
-    let from_later_release = read(&WITH_EXTENSION.replace("\"version\": 1,", "\"version\": 3,"));
+    let from_later_release = read(&WITH_EXTENSION.replace("\"version\": 1,", "\"version\": 4,"));
     assert!(from_later_release != state && from_later_release.says_the_same_as(&state));
     assert!(!read(&WITH_EXTENSION.replace("i-1", "i-3")).says_the_same_as(&state));
 }
@@ -61,6 +62,18 @@ fn version_2_of_the_terrane_key_holds_what_recovery_needs() {
 }
 
 #[test]
+fn version_3_of_the_terrane_key_holds_an_open_move() {
+    let state = read(IN_MID_MOVE);
+    assert_eq!(state.to_json().unwrap(), IN_MID_MOVE);
+    let [open] = &state.open_moves[..] else { panic!("{:?}", state.open_moves) };
+    assert_eq!(
+        (open.side, &*open.to_root, open.to.to_string()),
+        (MoveSide::Source, "../new", "terraform_data.b".into())
+    );
+    assert_eq!(Vec::from_iter(open.instances.iter().map(ToString::to_string)), ["terraform_data.a"]);
+}
+
+#[test]
 fn members_that_would_be_dropped_are_named_once() {
     let unknown = |text: &str| Vec::from_iter(State::from_json(text).unwrap().unwrap().unknown_members);
     for (text, expected) in [
@@ -75,7 +88,7 @@ fn members_that_would_be_dropped_are_named_once() {
             json!({"version": 4, "new": 1, "outputs": {"o": {"value": 1, "type": "number", "old": true}}}).to_string(),
             &["new", "outputs.o.old"],
         ),
-        (json!({"version": 4, "terrane": {"version": 3, "provisioners": {}}}).to_string(), &["terrane"]),
+        (json!({"version": 4, "terrane": {"version": 4, "provisioners": {}}}).to_string(), &["terrane"]),
     ] {
         assert_eq!(unknown(&text), expected, "{text}");
     }

@@ -33,12 +33,17 @@ impl Pass<'_> {
         let surveyed = &self.task.repository.roots[root];
         crew.reach(Milestone::PlanStarted(&surveyed.root.name));
         let reader = Reader { pass: self, root, came_too_early: AtomicBool::new(false) };
-        let (planned, found) = crew.in_root(&surveyed.root, |invocation| reader.plan(invocation));
+        let (planned, mut found) = crew.in_root(&surveyed.root, |invocation| reader.plan(invocation));
         if reader.came_too_early.into_inner() {
             return Outcome::Again;
         }
         if is_optional && planned.as_ref().is_ok_and(|planned| is_unaffected(&planned.plan)) {
             return Outcome::LeftOut;
+        }
+        if let Goal::Apply { rounds: Rounds::UntilNothingIsLeft, .. } = self.task.goal {
+            for wait in found.iter_mut().filter(|diagnostic| !diagnostic.awaited_roots.is_empty()) {
+                wait.hint = Some("A later round comes back to it.".into());
+            }
         }
         Outcome::Ended(Ended::of(planned, found))
     }

@@ -10,6 +10,7 @@ use terrane_operation::{Folder, Forecast, Forecasts, Invocation, SavedPlan};
 use terrane_store::StatePlace;
 
 use super::SavedRoots;
+use crate::root::way_to;
 use crate::run::crew::Crew;
 use crate::selection::Selection;
 use crate::survey::Repository;
@@ -89,7 +90,11 @@ fn forecasts_in(
 ) -> Result<Vec<(StatePlace, Forecast)>, Reported> {
     let sink = invocation.sink;
     let Some(many) = SavedRoots::read(start, path).or_report(sink)? else {
-        let saved = SavedPlan::read(invocation, &Folder::open(invocation), &start.root().join(path))?;
+        let saved = SavedPlan::read(
+            invocation,
+            &Folder::open(invocation),
+            &way_to(invocation.environment, &start.root().join(path)),
+        )?;
         return Ok(vec![saved.forecast(start, path).or_report(sink)?]);
     };
     let mut forecasts = Vec::new();
