@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use terrane_diagnostic::{Diagnostic, Span};
+use terrane_eval::{Subject, references};
 use terrane_model::UpstreamRead;
+use terrane_syntax::Expression;
 
 use crate::graph::{Graph, NodeId, NodeKind};
 
@@ -31,13 +33,13 @@ impl Foresight {
         self.awaited.lock().entry(node).or_default().insert(root.to_owned());
     }
 
-    /// For each node as it starts. Nothing passes through a provider, since one that is configured has known settings.
+    /// For each node as it starts.
     pub fn inherit(&self, graph: &Graph, node: NodeId) {
         let awaited = &mut *self.awaited.lock();
         let mut roots = BTreeSet::new();
         for first in graph.nodes.predecessors(node) {
             if let Some(inherited) = awaited.get(&first)
-                && !matches!(graph.nodes[first].kind, NodeKind::Provider(_))
+                && takes_values_from(graph, node, first)
             {
                 roots.extend(inherited.iter().cloned());
             }
@@ -62,4 +64,26 @@ impl Foresight {
         error.awaited_roots = roots;
         Some(error)
     }
+}
+
+/// A provider that is configured has known settings. A module's instances matter inside it only through `each`.
+fn takes_values_from(graph: &Graph, node: NodeId, first: NodeId) -> bool {
+    match (&graph.nodes[first].kind, &graph.nodes[node].kind) {
+        (NodeKind::Provider(_), _) => false,
+        (NodeKind::ModuleStart, NodeKind::Output(_) | NodeKind::ModuleEnd) => true,
+        (NodeKind::ModuleStart, NodeKind::Variable(variable)) => {
+            let caller = graph.modules[graph.nodes[node].module].caller;
+            let argument = caller.and_then(|caller| caller.call.arguments.get(&variable.name));
+            argument.is_some_and(|argument| uses_each(&argument.value))
+        }
+        (NodeKind::ModuleStart, _) => false,
+        _ => true,
+    }
+}
+
+fn uses_each(expression: &Expression) -> bool {
+    references(expression)
+        .named
+        .iter()
+        .any(|reference| matches!(reference.subject, Subject::EachKey | Subject::EachValue))
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use terrane_builtin::{RemoteStateRequest, StateReader};
-use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_diagnostic::{Diagnostic, Reported, Sink};
 use terrane_engine::{Link, Upstreams, misfit};
 use terrane_model::{Action, InstanceAddress, Name, Plan, State, UpstreamRead, change_at};
 use terrane_store::{BackendConfig, StatePlace};
-use terrane_value::Value;
+use terrane_value::{Type, Value, ValueKind};
 
 use super::project::Project;
 
@@ -103,16 +103,15 @@ fn read_state(project: &Project, request: &RemoteStateRequest) -> Result<Option<
 }
 
 /// The apply reads these again, but by then it may have destroyed what they were to replace.
-pub(crate) fn check_foreseen_reads(project: &Project, plan: &Plan) -> Result<(), Errors> {
-    let mut errors = Vec::new();
+pub(crate) fn check_foreseen_reads(project: &Project, plan: &Plan, sink: &Sink) -> Result<(), Reported> {
     for read in &plan.upstream_reads {
         if let Some(change) = change_at(&plan.changes, &read.address).filter(|change| change.is_foreseen_read())
-            && let Err(error) = check_read(project, read, &change.after.unmark_deep().0)
+            && let Err(finding) = check_read(project, read, &change.after.unmark_deep().0)
         {
-            errors.push(error.about(&read.address));
+            sink.report(finding.about(&read.address));
         }
     }
-    Errors::check(errors)
+    sink.stop_if_errors()
 }
 
 fn check_read(project: &Project, read: &UpstreamRead, planned: &Value) -> Result<(), Diagnostic> {
@@ -127,31 +126,56 @@ fn check_read(project: &Project, read: &UpstreamRead, planned: &Value) -> Result
     };
     let actual = request.answer(state.outputs.into_iter().map(|(name, output)| (name, output.value)));
     let Some(name) = first_broken_promise(planned, &actual) else { return Ok(()) };
-    Err(Diagnostic::error(format!("The outputs of {root} are not those that were planned"))
-        .detail(format!("Its output {name:?} does not fit what this plan was made against. Nothing was changed."))
-        .hint("Plan this root again."))
+    let summary = format!("The outputs of {root} are not those that were planned");
+    let cause = format!("Its output {name:?} does not fit what this plan was made against.");
+    if read.serial_before.is_some() {
+        // Another plan may have been applied there.
+        return Err(Diagnostic::error(summary)
+            .detail(format!("{cause} Nothing was changed."))
+            .hint("Plan this root again."));
+    }
+    // This run has applied that very plan, so a provider has not kept its word. Within one root that stops nothing.
+    Err(Diagnostic::advice(summary)
+        .detail(format!("{cause} A change that this makes different will fail."))
+        .hint("Plan again afterwards, to see whether anything is left to do."))
 }
 
 /// An output that was not known may have turned out null, and is then not stored.
 fn first_broken_promise(planned: &Value, actual: &Value) -> Option<Name> {
     let (planned, actual) = (planned.get("outputs")?, actual.get("outputs")?);
-    for (name, promised) in planned.entries()? {
-        let is_kept = match actual.get(name) {
-            Some(value) => misfit(promised, value).is_none(),
-            None => promised.is_unknown() && !promised.is_certainly_not_null(),
-        };
-        if !is_kept {
-            return Some(name.clone());
-        }
+    let null = Value::null(Type::Dynamic);
+    let mut names = planned.entries()?.iter().chain(actual.entries()?.iter()).map(|(name, _)| name);
+    let is_broken = |name: &&Name| match (planned.get(name).unwrap_or(&null), actual.get(name)) {
+        (promised, None) if promised.is_unknown() => promised.is_certainly_not_null(),
+        (promised, value) => !is_kept(promised, value.unwrap_or(&null)),
+    };
+    names.find(is_broken).cloned()
+}
+
+/// Most providers plan null for what they then store as empty, or the reverse.
+fn is_kept(promised: &Value, actual: &Value) -> bool {
+    let is_nothing = |value: &Value| {
+        let zeros = [Value::from(""), Value::from(false), Value::from(0_u64)];
+        value.is_null() || value.element_count() == Some(0) || zeros.contains(value)
+    };
+    if !promised.is_unknown() && (promised.is_null() || actual.is_null()) {
+        return is_nothing(promised) && is_nothing(actual);
     }
-    let (unplanned, _) = actual.entries()?.iter().find(|(name, _)| planned.get(name).is_none())?;
-    Some(unplanned.clone())
+    let is_kept_in_parts = || match (promised.kind(), actual.kind()) {
+        (ValueKind::Set(promised), ValueKind::Set(actual)) => {
+            promised.iter().all(|promised| actual.iter().any(|actual| is_kept(promised, actual)))
+                && actual.iter().all(|actual| promised.iter().any(|promised| is_kept(promised, actual)))
+        }
+        _ => {
+            promised.element_count().is_some_and(|count| actual.element_count() == Some(count))
+                && promised.steps().all(|(step, part)| actual.child(&step).is_some_and(|other| is_kept(part, other)))
+        }
+    };
+    misfit(promised, actual).is_none() || is_kept_in_parts()
 }
 
 #[cfg(test)]
 mod tests {
-    use terrane_value::Type;
-
     use super::*;
 
     #[test]
@@ -161,7 +185,11 @@ mod tests {
             Value::object([("outputs", Value::object(outputs))])
         };
         let (one, two, unknown) = (&Value::from("1"), &Value::from("2"), &Value::unknown(Type::String));
+        let inside = |part: Value| Value::object([("id", one.clone()), ("note", part)]);
+        let (unset, empty, set) = (&inside(Value::null(Type::String)), &inside("".into()), &inside("x".into()));
         for (planned, actual, broken) in [
+            (read(&[("a", unset)]), read(&[("a", empty), ("b", &Value::from(false))]), None),
+            (read(&[("a", unset)]), read(&[("a", set)]), Some("a")),
             (read(&[("a", one), ("b", unknown)]), read(&[("a", one), ("b", two)]), None),
             (read(&[("a", unknown)]), read(&[]), None),
             (read(&[("a", &unknown.clone().refine_not_null())]), read(&[]), Some("a")),

@@ -144,7 +144,7 @@ impl Run {
         sink: &Sink,
     ) -> Result<State, Reported> {
         stop_if_cancelled(controls, sink)?;
-        check_foreseen_reads(&self.project, plan).or_report(sink)?;
+        check_foreseen_reads(&self.project, plan, sink)?;
         log::info!("applying");
         let journal = self.store.begin(settings, sink)?;
         let heading = Heading {
