@@ -20,3 +20,6 @@ pub use run::{
 };
 pub use selection::{Criteria, Selection};
 pub use survey::{Link, LinkEnd, Repository, Surveyed};
+
+/// Of the roots or objects in one message.
+const MOST_LISTED: usize = 20;

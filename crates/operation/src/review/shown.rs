@@ -28,7 +28,7 @@ pub fn read_shown(invocation: &Invocation, file: Option<&Path>) -> Result<Shown,
     };
     let folder = Folder::open(invocation);
     match PlanOrState::read(invocation, &folder, path)? {
-        PlanOrState::State(state) => shown_state(&folder, state, sink),
+        PlanOrState::State(state) => shown_state(&folder, state.map(|state| *state), sink),
         PlanOrState::Plan(saved) => {
             let (project, plan) = saved.restore_to_show(folder, sink)?;
             let schemas = project.schemas().or_report(sink)?;

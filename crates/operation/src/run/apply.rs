@@ -23,7 +23,7 @@ pub enum Rounds {
 
 pub enum Applied {
     /// The state as it is now stored.
-    Done(State),
+    Done(Box<State>),
     /// The operator said no. Earlier rounds stay applied.
     Declined,
 }
@@ -37,7 +37,7 @@ pub fn apply(setup: &Setup, options: &PlanOptions, rounds: Rounds) -> Result<App
             return Ok(Applied::Declined);
         }
         if plan.postponed.is_empty() {
-            return apply_and_release(setup, &run, &plan).map(Applied::Done);
+            return apply_and_release(setup, &run, &plan).map(Box::new).map(Applied::Done);
         }
         run.state = apply_early_round(setup, &run, &plan)?;
         applied_rounds.push(plan);

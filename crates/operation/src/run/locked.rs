@@ -17,7 +17,8 @@ pub struct Run {
     pub storage: Storage,
     /// What plans start from: as it was read or last applied, or empty if nothing was ever stored.
     pub state: State,
-    store: Store,
+    /// Absent once the run is closed.
+    store: Option<Store>,
 }
 
 impl Run {
@@ -52,7 +53,7 @@ impl Run {
         let state = stored.with_qualified_providers(project.config.provider_requirements().keys());
         log::info!("read the state: serial {}, {} resources", state.serial, state.resources.len());
         project.provide_for(&state).or_report(sink)?;
-        Ok(Run { project, storage, state, store })
+        Ok(Run { project, storage, state, store: Some(store) })
     }
 
     /// A plan that comes with errors is `errored`: it can be shown and saved, but not applied.
@@ -146,7 +147,7 @@ impl Run {
         stop_if_cancelled(controls, sink)?;
         check_foreseen_reads(&self.project, plan, sink)?;
         log::info!("applying");
-        let journal = self.store.begin(settings, sink)?;
+        let journal = self.store(sink)?.begin(settings, sink)?;
         let heading = Heading {
             who: terrane_store::who(&self.project.folder.environment),
             workspace: &self.storage.workspace,
@@ -168,12 +169,23 @@ impl Run {
     }
 
     pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
-        self.storage.write(&self.store, state, sink)
+        self.storage.write(self.store(sink)?, state, sink)
     }
 
     /// A drop does the same, but its failure is reported only when the command ends.
     pub fn release(&self, sink: &Sink) -> Result<(), Reported> {
-        self.store.unlock().or_report(sink)
+        self.store(sink)?.unlock().or_report(sink)
+    }
+
+    /// Also ends the connection to the backend, which may have few. The run's plans can still be shown and saved.
+    pub fn close(&mut self, sink: &Sink) -> Result<(), Reported> {
+        self.release(sink)?;
+        self.store = None;
+        Ok(())
+    }
+
+    fn store(&self, sink: &Sink) -> Result<&Store, Reported> {
+        self.store.as_ref().ok_or_else(|| sink.fail(Diagnostic::error("The state has been closed")))
     }
 }
 

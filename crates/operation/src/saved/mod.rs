@@ -22,7 +22,7 @@ pub struct SavedPlan(Document<'static>);
 /// What a file that is given to `show` turns out to be.
 pub enum PlanOrState {
     Plan(Box<SavedPlan>),
-    State(Option<State>),
+    State(Option<Box<State>>),
 }
 
 /// A saved plan with all that its apply needs, but for the state.
@@ -66,7 +66,7 @@ impl PlanOrState {
             Ok(None) => Ok(PlanOrState::State(None)),
             Ok(Some(decoded)) => {
                 sink.report_all(decoded.warning);
-                Ok(PlanOrState::State(Some(decoded.state)))
+                Ok(PlanOrState::State(Some(Box::new(decoded.state))))
             }
             Err(error) => Err(sink.fail(
                 Diagnostic::error(format!("{} is neither a saved plan nor a state", path.display()))

@@ -156,7 +156,7 @@ fn notices(plan: &Plan) -> Vec<String> {
         (options.mode == PlanMode::RefreshOnly, "This is a refresh-only plan. It changes the state, and no object."),
         (options.refresh == Refresh::Skip || plan.unrefreshed > 0, "Not every object was checked for drift."),
     ];
-    notices.into_iter().filter_map(|(applies, notice)| applies.then(|| notice.into())).collect()
+    notices.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.into()).collect()
 }
 
 fn page(data: &Data) -> String {

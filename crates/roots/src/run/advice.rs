@@ -7,9 +7,8 @@ use terrane_model::PlanMode;
 
 use super::outcome::RepositoryPlan;
 use super::planning::Task;
+use crate::MOST_LISTED;
 use crate::order::Order;
-
-pub const MOST_LISTED: usize = 20;
 
 pub fn on_plan(task: Task, order: &Order, plan: &RepositoryPlan) -> Vec<Diagnostic> {
     let planned = || plan.entries.iter().filter_map(|entry| entry.fate.done());

@@ -19,5 +19,5 @@ pub use outcome::{Entry, Planned, RepositoryPlan};
 pub use planning::{PlanRequest, plan_all};
 pub use prepare::{init_all, validate_all};
 pub use saved::{SavedForecasts, SavedRoots};
-pub(crate) use schedule::each_side_by_side;
+pub(crate) use schedule::{cores, each_side_by_side};
 pub use why::{why, why_saved};

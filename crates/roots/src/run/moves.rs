@@ -8,9 +8,9 @@ use terrane_explain::{Handover, Transfer, TransferSearch, hand_over, suggest_mov
 use terrane_model::PlanMode;
 use terrane_operation::write_new_file;
 
-use super::advice::MOST_LISTED;
 use super::crew::Crew;
 use super::outcome::RepositoryPlan;
+use crate::MOST_LISTED;
 use crate::root::way_to;
 
 /// What `plan -all -suggest-moves` has done.

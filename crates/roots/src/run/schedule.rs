@@ -13,10 +13,14 @@ pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// For work that waits for nothing but the processor.
-pub fn each_side_by_side<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+/// The results are in the order of the items.
+pub fn each_side_by_side<T: Sync, R: Send + Sync>(
+    items: &[T],
+    at_once: usize,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
     let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
-    in_order(&vec![BTreeSet::new(); items.len()], cores(), |position| {
+    in_order(&vec![BTreeSet::new(); items.len()], at_once, |position| {
         results[position].get_or_init(|| work(&items[position]));
     });
     results.into_iter().filter_map(OnceLock::into_inner).collect()

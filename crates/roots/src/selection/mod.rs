@@ -3,12 +3,19 @@
 mod git;
 mod touched;
 
-use terrane_diagnostic::{Diagnostic, did_you_mean};
+use std::collections::BTreeSet;
+use std::path::Path;
 
+use terrane_config::{cleaned, configuration_files};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, bullets, did_you_mean};
+use terrane_environment::Environment;
+use terrane_os::fs::real_path;
+
+use crate::MOST_LISTED;
 use crate::order::reversed;
 use crate::root::Variant;
 use crate::settings::Pattern;
-use crate::survey::Repository;
+use crate::survey::{Repository, is_set_apart};
 
 #[derive(Default)]
 pub struct Criteria<'a> {
@@ -31,12 +38,13 @@ pub(crate) enum Choice {
 pub struct Selection(pub(crate) Vec<Choice>);
 
 impl Selection {
-    pub fn of(repository: &Repository, criteria: &Criteria) -> Result<Selection, Diagnostic> {
-        let is_named = named(repository, criteria.patterns)?;
+    pub fn of(repository: &Repository, criteria: &Criteria, sink: &Sink) -> Result<Selection, Reported> {
+        let is_named = named(repository, criteria.patterns).or_report(sink)?;
         let Some(revision) = criteria.changed_since else {
             return Ok(Selection(is_named.iter().map(|&is| if is { Choice::Taken } else { Choice::Out }).collect()));
         };
-        let changes = git::changed_files(&repository.start, revision)?;
+        let changes = git::changed_files(&repository.start, revision).or_report(sink)?;
+        sink.report_all(advice_on_removed_folders(&repository.start, &changes));
         let mut choices = vec![Choice::Out; repository.roots.len()];
         let mut pending = touched::touched_roots(repository, &changes, &is_named);
         for &root in &pending {
@@ -75,6 +83,22 @@ impl Selection {
     pub fn has(&self, root: usize) -> bool {
         self.0[root] != Choice::Out
     }
+}
+
+/// No plan can be made for a root that is gone, so nothing else would mention its objects.
+fn advice_on_removed_folders(start: &Environment, changes: &git::Changes) -> Option<Diagnostic> {
+    let here = real_path(start.root());
+    let configuration =
+        changes.files.iter().filter(|file| file.extension().is_some_and(|it| it == "tf" || it == "tofu"));
+    let folders: BTreeSet<&Path> = configuration.filter_map(|file| file.parent()?.strip_prefix(&here).ok()).collect();
+    let is_gone = |folder: &&Path| configuration_files(start, &cleaned(folder)).unwrap_or_default().is_empty();
+    let gone: Vec<_> = folders.into_iter().filter(|folder| !is_set_apart(folder)).filter(is_gone).collect();
+    (!gone.is_empty()).then(|| {
+        let listed = bullets(gone.iter().map(|folder| cleaned(folder).display().to_string()), MOST_LISTED);
+        Diagnostic::advice("Some folders no longer have a configuration")
+            .detail(format!("If these were roots, their objects still exist, and no plan covers them:{listed}"))
+            .hint("Destroy a root before you remove it, or keep its backend block and remove only its resources.")
+    })
 }
 
 fn named(repository: &Repository, patterns: &[String]) -> Result<Vec<bool>, Diagnostic> {

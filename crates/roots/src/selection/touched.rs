@@ -17,7 +17,7 @@ use terrane_syntax::Expression;
 use terrane_value::{Type, Value};
 
 use super::git::Changes;
-use crate::run::each_side_by_side;
+use crate::run::{cores, each_side_by_side};
 use crate::survey::{Frame, Repository, Surveyed, Written, written_blocks};
 
 const LONGEST_PATH: usize = 1024;
@@ -32,7 +32,7 @@ pub fn touched_roots(repository: &Repository, changes: &Changes, wanted: &[bool]
     }
     let owners = files.iter().filter_map(|file| owner(&repository.start, &changes.top, file)).collect();
     let changed = Changed { files, owners };
-    let is_touched = each_side_by_side(&candidates, |&root| {
+    let is_touched = each_side_by_side(&candidates, cores(), |&root| {
         changed.meets(&Footprint::of(&repository.roots[root], repository, &changes.top))
     });
     candidates.into_iter().zip(is_touched).filter(|(_, is_touched)| *is_touched).map(|(root, _)| root).collect()

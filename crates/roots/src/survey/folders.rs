@@ -11,7 +11,7 @@ use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_environment::Environment;
 use terrane_os::fs::real_path;
 
-use crate::run::each_side_by_side;
+use crate::run::{cores, each_side_by_side};
 
 /// What is in these is there to be called, read or tried, and not to be applied.
 const WITHOUT_ROOTS: [&str; 3] = ["modules", "examples", "tests"];
@@ -51,15 +51,19 @@ impl Shelf {
 /// In order. A folder that cannot be listed is reported, since it may hide a root.
 pub fn root_folders(start: &Environment, shelf: &Shelf, sink: &Sink) -> Vec<PathBuf> {
     let mut folders = folders_with_configuration(start, sink);
-    let called_by_each = each_side_by_side(&folders, |folder| called_folders(start, folder, &shelf.get(folder).module));
+    let called_by_each =
+        each_side_by_side(&folders, cores(), |folder| called_folders(start, folder, &shelf.get(folder).module));
     let called: BTreeSet<PathBuf> = called_by_each.into_iter().flatten().collect();
     folders.retain(|folder| {
         let module = &shelf.get(folder).module;
         let has_backend = module.backend.is_some() || module.cloud.is_some();
-        let is_set_apart = folder.iter().any(|name| WITHOUT_ROOTS.iter().any(|apart| name == *apart));
-        !is_set_apart && (has_backend || !called.contains(&real_path(&start.root().join(folder))))
+        !is_set_apart(folder) && (has_backend || !called.contains(&real_path(&start.root().join(folder))))
     });
     folders
+}
+
+pub fn is_set_apart(folder: &Path) -> bool {
+    folder.iter().any(|name| WITHOUT_ROOTS.iter().any(|apart| name == *apart))
 }
 
 fn folders_with_configuration(start: &Environment, sink: &Sink) -> Vec<PathBuf> {

@@ -16,18 +16,17 @@ use terrane_operation::Invocation;
 use terrane_store::StatePlace;
 
 pub(crate) use self::expressions::{Written, written_blocks};
-pub(crate) use self::folders::Shelf;
 use self::folders::root_folders;
+pub(crate) use self::folders::{Shelf, is_set_apart};
 pub(crate) use self::frame::Frame;
 pub use self::links::{Link, LinkEnd};
 pub use self::one_root::Surveyed;
+use crate::MOST_LISTED;
 use crate::order::{Edges, Order};
 use crate::root::{Root, Variant, assigned_name};
-use crate::run::each_side_by_side;
+use crate::run::{cores, each_side_by_side};
 use crate::selection::Selection;
 use crate::settings::{Pattern, Settings, matches_no_root};
-
-const MOST_LISTED: usize = 20;
 
 /// Roots are known by their positions in `roots`, which is in the order of their folders.
 pub struct Repository {
@@ -58,7 +57,7 @@ impl Repository {
             roots.push(root);
             orders.push(given.after);
         }
-        let mut roots = each_side_by_side(&roots, |root| Surveyed::of(root.clone(), &shelf));
+        let mut roots = each_side_by_side(&roots, cores(), |root| Surveyed::of(root.clone(), &shelf));
         check_flags_are_declared(flags, &roots).or_report(sink)?;
         let writers = link(&mut roots);
         let follows = follows(&roots, &orders, &settings).or_report(sink)?;

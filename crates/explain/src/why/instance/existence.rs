@@ -1,7 +1,7 @@
 //! Why an instance comes or goes.
 
 use terrane_config::Repetition;
-use terrane_model::{InstanceAddress, ModuleInstance, Reason, ResourceChange, Target, change_at};
+use terrane_model::{InstanceAddress, Mode, ModuleInstance, Reason, ResourceChange, Target, change_at};
 
 use crate::why::cause::{Cause, CauseKind, settle_sole_input};
 use crate::why::site::{Focus, Site};
@@ -42,8 +42,11 @@ impl Tracer<'_> {
         if stored.contains_key(&address.resource_address()) {
             return Some(address.clone().into());
         }
-        let has_objects =
-            |module: &ModuleInstance| stored.keys().any(|resource| resource.module.steps().starts_with(module.steps()));
+        // The plan has read the data sources of a new module instance already.
+        let managed = stored.keys().filter(|resource| resource.resource.mode == Mode::Managed);
+        let has_objects = |module: &ModuleInstance| {
+            managed.clone().any(|resource| resource.module.steps().starts_with(module.steps()))
+        };
         let module = outermost_first(&address.module).find(|module| !has_objects(module))?;
         let has_siblings = self.evaluations.planned_instances_of(&module.path()).any(has_objects);
         if has_siblings { Some(Target::Module(module)) } else { None }

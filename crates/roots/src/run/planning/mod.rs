@@ -167,7 +167,8 @@ impl Task<'_> {
             self.crew.sink().report_all(found);
             let changing = outputs.map(|outputs| outputs.changing).unwrap_or_default();
             let is_stale = |&&reader: &&usize| {
-                let was_foreseen = takes_part[reader] && !order.share_a_circle(root, reader);
+                let was_foreseen =
+                    self.options.mode == PlanMode::Normal && takes_part[reader] && !order.share_a_circle(root, reader);
                 !was_foreseen && !self.repository.roots[reader].uses(root, &changing).is_empty()
             };
             let ties = Ties {

@@ -121,7 +121,7 @@ impl Reader<'_> {
         let (task, sink) = (self.pass.task, invocation.sink);
         let surveyed = &task.repository.roots[self.root];
         let purpose = if let Goal::Look = task.goal { PLAN_LOCK_PURPOSE } else { APPLY_LOCK_PURPOSE };
-        let run = Run::open(invocation, &task.crew.access(&surveyed.root), purpose)?;
+        let mut run = Run::open(invocation, &task.crew.access(&surveyed.root), purpose)?;
         check_place(surveyed, &run).or_report(sink)?;
 
         let _room = task.crew.room.reserve_for(&run.project);
@@ -133,7 +133,7 @@ impl Reader<'_> {
         let concealed = run.project.concealed(&plan, controls);
         run.project.providers().end_idle();
         if let Goal::Look = task.goal {
-            run.release(sink)?;
+            run.close(sink)?;
         }
         Ok(Planned { basis: run, plan, concealed, causes })
     }

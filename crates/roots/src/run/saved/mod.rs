@@ -15,7 +15,7 @@ pub use self::forecasts::SavedForecasts;
 use self::format::{Document, SavedEntry, SavedPart};
 use super::crew::Crew;
 use super::outcome::{Entry, Planned, RepositoryPlan};
-use super::schedule::each_side_by_side;
+use super::schedule::{cores, each_side_by_side};
 use crate::root::Root;
 use crate::settings::Settings;
 
@@ -44,7 +44,7 @@ impl SavedRoots {
         start: &Invocation,
         controls: Controls<'_>,
     ) -> Result<RepositoryPlan<Project>, Reported> {
-        self.restore(start, |_, saved, invocation| {
+        self.restore(start, cores(), |_, saved, invocation| {
             let (project, plan) = saved.restore_to_show(Folder::open(invocation), invocation.sink)?;
             let concealed = project.concealed(&plan, controls);
             project.providers().end_idle();
@@ -55,7 +55,7 @@ impl SavedRoots {
     /// Takes every lock, and fails if anything that any root's plan relies on has changed.
     pub(super) fn restore_to_apply(self, start: &Invocation, crew: &Crew) -> Result<RepositoryPlan, Reported> {
         self.document.check_applicable().or_report(start.sink)?;
-        let restored = self.restore(start, |(root, entry), saved, invocation| {
+        let restored = self.restore(start, crew.at_once(), |(root, entry), saved, invocation| {
             check_settings(root, entry).or_report(invocation.sink)?;
             let restored = saved.restore_to_apply(invocation, Folder::open(invocation))?;
             let (run, plan) = restored.lock(&crew.access(root), invocation.sink)?;
@@ -67,20 +67,22 @@ impl SavedRoots {
     fn restore<Basis: Send + Sync>(
         self,
         start: &Invocation,
+        at_once: usize,
         restore_one: impl Fn((&Root, &SavedEntry), SavedPlan, &Invocation) -> Result<Planned<Basis>, Reported> + Sync,
     ) -> Result<RepositoryPlan<Basis>, Reported> {
         let roots = self.roots(start).or_report(start.sink)?;
-        let restored = each_side_by_side(&Vec::from_iter(roots.iter().zip(&self.document.roots)), |&(root, entry)| {
-            root.enter(start.catalog, |invocation| {
-                entry.fate.and_then(|part| {
-                    let saved = part.decode(invocation, &self.path);
-                    match saved.and_then(|saved| restore_one((root, entry), saved, invocation)) {
-                        Ok(planned) => Fate::Done(Box::new(Planned { causes: part.causes.clone(), ..planned })),
-                        Err(_) => Fate::Failed,
-                    }
+        let restored =
+            each_side_by_side(&Vec::from_iter(roots.iter().zip(&self.document.roots)), at_once, |&(root, entry)| {
+                root.enter(start.catalog, |invocation| {
+                    entry.fate.and_then(|part| {
+                        let saved = part.decode(invocation, &self.path);
+                        match saved.and_then(|saved| restore_one((root, entry), saved, invocation)) {
+                            Ok(planned) => Fate::Done(Box::new(Planned { causes: part.causes.clone(), ..planned })),
+                            Err(_) => Fate::Failed,
+                        }
+                    })
                 })
-            })
-        });
+            });
         let mut entries = Vec::new();
         for ((root, saved), (fate, found)) in roots.into_iter().zip(&self.document.roots).zip(restored) {
             start.sink.report_all(found);

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_diagnostic::{Diagnostic, Reported};
 use terrane_operation::Invocation;
 use terrane_roots::{Criteria, Repository, Selection};
 
@@ -33,7 +33,7 @@ impl SelectionFlags {
     pub fn survey(&self, start: &Invocation) -> Result<(Repository, Selection), Reported> {
         let repository = Repository::survey(start)?;
         let criteria = Criteria { patterns: &self.root, changed_since: self.changed.as_deref() };
-        let selection = Selection::of(&repository, &criteria).or_report(start.sink)?;
+        let selection = Selection::of(&repository, &criteria, start.sink)?;
         Ok((repository, selection))
     }
 

@@ -165,7 +165,7 @@ impl ApplyFlags {
     }
 
     fn apply_saved(&self, view: &RunView, path: &Path, asked: &PlanOptions) -> Result<Applied, Reported> {
-        view.watch(|| apply_saved(&view.setup(&self.how), path, asked)).map(Applied::Done)
+        view.watch(|| apply_saved(&view.setup(&self.how), path, asked)).map(Box::new).map(Applied::Done)
     }
 }
 
