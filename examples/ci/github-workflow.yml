@@ -1,6 +1,6 @@
 # Plans the roots that a change touches, a job for each, and applies those very plans on the main branch.
 #
-# Copy this to .github/workflows/, and per-root.sh to ci/. The runners need terrane, git, jq and the cloud's credentials,
+# Copy this to .github/workflows/, and per-root.sh to ci/. The runners need terrane, git, jq and cloud credentials,
 # and the roots need a remote backend. Saved plans hold secrets, so keep the repository's artifacts private.
 name: Terrane
 

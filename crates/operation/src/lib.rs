@@ -33,6 +33,6 @@ pub use run::{
 };
 pub use saved::{SavedPlan, read as read_plan_file, write as write_plan_file};
 pub use state::{
-    EditFiles, Mark, Marked, MoveRequest, Replaced, RootMove, RootMoveOutcome, Selected, Workspaces, existing_state,
-    force_unlock, mark, move_objects, move_to_root, push_state, read_state, remove_objects, replace_provider,
+    EditFiles, Mark, Marked, MoveRequest, Replaced, RootMove, Selected, Workspaces, existing_state, force_unlock, mark,
+    move_objects, move_to_root, push_state, read_state, remove_objects, replace_provider,
 };

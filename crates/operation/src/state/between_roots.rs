@@ -26,15 +26,8 @@ pub struct RootMove<'a> {
     pub dry_run: bool,
 }
 
-pub struct RootMoveOutcome {
-    pub instances: usize,
-}
-
-pub fn move_to_root(
-    invocation: &Invocation,
-    request: &RootMove,
-    locking: Option<&Locking>,
-) -> Result<RootMoveOutcome, Reported> {
+/// Gives the number of instances.
+pub fn move_to_root(invocation: &Invocation, request: &RootMove, locking: Option<&Locking>) -> Result<usize, Reported> {
     let sink = invocation.sink;
     let there = destination_environment(invocation.environment, request.to_root).or_report(sink)?;
     let (outcome, mut found) = Sink::collect(|sink| {
@@ -85,7 +78,7 @@ fn lock_and_move(
     there: &Invocation,
     request: &RootMove,
     locking: Option<&Locking>,
-) -> Result<RootMoveOutcome, Reported> {
+) -> Result<usize, Reported> {
     let sink = here.sink;
     let usual = EditFiles { state: None, backup: None };
     let source = Editing::open(here, usual, locking, PURPOSE)?;
@@ -110,7 +103,7 @@ fn lock_and_move(
     }
     destination.release(sink)?;
     source.release(sink)?;
-    Ok(RootMoveOutcome { instances: writes.instances })
+    Ok(writes.instances)
 }
 
 fn left_open() -> Diagnostic {

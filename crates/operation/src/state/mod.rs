@@ -7,7 +7,7 @@ mod stored;
 mod taint;
 mod workspaces;
 
-pub use between_roots::{RootMove, RootMoveOutcome, move_to_root};
+pub use between_roots::{RootMove, move_to_root};
 pub use editing::EditFiles;
 pub use edits::{MoveRequest, Replaced, move_objects, remove_objects, replace_provider};
 pub use stored::{existing_state, force_unlock, push_state, read_state};

@@ -68,7 +68,7 @@ pub fn markdown(roots: &[RootPlan]) -> Result<String, Diagnostic> {
 }
 
 pub(crate) fn has_failed(roots: &[RootPlan]) -> bool {
-    roots.iter().any(|root| status(&root.fate) == "failed")
+    roots.iter().any(|root| matches!(root.fate, Fate::Failed) || root.fate.done().is_some_and(|root| root.plan.errored))
 }
 
 fn heading(name: &str, style: Style) -> String {

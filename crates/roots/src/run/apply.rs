@@ -36,14 +36,13 @@ pub fn apply_all(
     rounds: Rounds,
     crew: &Crew,
 ) -> Result<Applied, Reported> {
-    let positions: HashMap<_, _> = (0..repository.roots.len()).map(|root| (repository.name(root), root)).collect();
     let mut applied = Applied { mode: options.mode, ..Applied::default() };
     let mut selection = selection.clone();
     let mut earlier: Vec<Vec<Plan>> = vec![Vec::new(); repository.roots.len()];
+    let saved = &SavedForecasts::default();
     for round in 1.. {
         let goal = Goal::Apply { rounds, earlier: &earlier };
-        let plan = Task { repository, selection: &selection, options, saved: &SavedForecasts::default(), goal, crew }
-            .plan()?;
+        let plan = Task { repository, selection: &selection, options, saved, goal, crew }.plan()?;
         if !approved(&plan, crew)? {
             applied.was_declined = true;
             return Ok(applied);
@@ -51,24 +50,36 @@ pub fn apply_all(
         let fates = carry_out(&plan, crew);
         applied.record(&plan, &fates);
         let has_progressed = fates.iter().any(|fate| fate.done().is_some());
-        selection = Selection(vec![Choice::Out; repository.roots.len()]);
-        for (entry, fate) in plan.entries.into_iter().zip(fates) {
-            let root = positions[&*entry.root.name];
-            match (entry.fate, fate) {
-                (Fate::Done(planned), Fate::Done(())) if !planned.plan.postponed.is_empty() => {
-                    earlier[root].push(planned.plan)
-                }
-                (_, Fate::Waiting(_)) => {}
-                _ => continue,
-            }
-            selection.0[root] = Choice::Taken;
-        }
+        selection = left_for_the_next_round(repository, plan, fates, &mut earlier);
         if rounds == Rounds::One || !has_progressed || !selection.0.contains(&Choice::Taken) || crew.is_cancelled() {
             break;
         }
         crew.reach(Milestone::RoundApplied(round));
     }
     Ok(applied.concluded(crew))
+}
+
+/// Those that wait, and those that have applied a round of their own. The plans of the latter go to `earlier`.
+fn left_for_the_next_round(
+    repository: &Repository,
+    plan: RepositoryPlan,
+    fates: Vec<Fate<()>>,
+    earlier: &mut [Vec<Plan>],
+) -> Selection {
+    let positions: HashMap<_, _> = (0..repository.roots.len()).map(|root| (repository.name(root), root)).collect();
+    let mut choices = vec![Choice::Out; repository.roots.len()];
+    for (entry, fate) in plan.entries.into_iter().zip(fates) {
+        let root = positions[&*entry.root.name];
+        match (entry.fate, fate) {
+            (Fate::Done(planned), Fate::Done(())) if !planned.plan.postponed.is_empty() => {
+                earlier[root].push(planned.plan);
+                choices[root] = Choice::Taken;
+            }
+            (_, Fate::Waiting(_)) => choices[root] = Choice::Taken,
+            _ => {}
+        }
+    }
+    Selection(choices)
 }
 
 /// Nothing is applied unless every root's state is still the one that its plan was made from.
@@ -101,10 +112,7 @@ fn carry_out(plan: &RepositoryPlan, crew: &Crew) -> Vec<Fate<()>> {
     crew.reach(Milestone::ApplyStarting);
     in_order(&before, crew.at_once(), |position| {
         let entry = &plan.entries[position];
-        let has_failed = |first: &&usize| {
-            let fate = fates[**first].get();
-            plan.entries[**first].fate.done().is_some() && !matches!(fate, Some(Fate::Done(())))
-        };
+        let has_failed = |first: &&usize| !matches!(fates[**first].get(), Some(Fate::Done(())));
         let failed: Vec<_> =
             before[position].iter().filter(has_failed).map(|&it| plan.entries[it].root.name.clone()).collect();
         let fate = match &entry.fate {

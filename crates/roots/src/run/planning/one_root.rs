@@ -88,8 +88,9 @@ fn is_unaffected(plan: &Plan) -> bool {
 
 impl Ended {
     fn of(planned: Result<Planned, Reported>, mut found: Vec<Diagnostic>) -> Ended {
-        let mut errors = found.iter().filter(|diagnostic| diagnostic.is_error()).peekable();
-        if errors.peek().is_some() && errors.all(|error| !error.awaited_roots.is_empty()) {
+        let has_errors = found.iter().any(Diagnostic::is_error);
+        let has_a_mistake = found.iter().any(|diagnostic| diagnostic.is_error() && diagnostic.awaited_roots.is_empty());
+        if has_errors && !has_a_mistake {
             let mut awaited = BTreeSet::new();
             for wait in found.iter_mut().filter(|diagnostic| diagnostic.is_error()) {
                 wait.severity = Severity::Advice;
@@ -98,7 +99,7 @@ impl Ended {
             return Ended { fate: Fate::Waiting(awaited.into_iter().collect()), outputs: None, found };
         }
         let Ok(mut planned) = planned else { return Ended { fate: Fate::Failed, outputs: None, found } };
-        planned.plan.errored |= found.iter().any(Diagnostic::is_error);
+        planned.plan.errored |= has_errors;
         let outputs = planned.plan.is_complete().then(|| PlannedOutputs::of(&planned.plan));
         Ended { fate: Fate::Done(Box::new(planned)), outputs, found }
     }

@@ -96,7 +96,7 @@ impl Document {
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {
-        serde_json::to_vec(self).map_err(cannot_encode)
+        serde_json::to_vec(self).map_err(|error| cannot_encode(error).hint("Give each root a name that is Unicode."))
     }
 
     pub fn decode(bytes: &[u8], path: &Path) -> Result<Document, Diagnostic> {

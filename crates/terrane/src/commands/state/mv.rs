@@ -50,7 +50,7 @@ impl Move {
         let mut objects = 1;
         if let Some(to_root) = &self.to_root {
             let request = RootMove { from, to, to_root, undo: self.undo, dry_run: self.dry_run };
-            objects = move_to_root(&invocation, &request, locking.as_ref())?.instances;
+            objects = move_to_root(&invocation, &request, locking.as_ref())?;
             route += &format!(" in {}", to_root.display());
         } else {
             let destination = EditFiles { state: self.state_out.as_deref(), backup: self.backup_out.as_deref() };
