@@ -9,7 +9,7 @@ and sampling that slows the tool. The last column is the fastest other tool's ti
 
 Every tool gets the same arguments, except in two phases. In `edit`, Terrane gets -minimal-refresh, and the peers, which
 lack it, skip the refresh altogether. `apply-auto` is Terrane's alone: it applies from empty with -parallelism=auto.
-In `roots` and `tree` Terrane gets -all. In `roots` the peers run under `terragrunt run --all`; `tree` is Terrane's alone.
+In `roots` Terrane gets -all, and the peers run under `terragrunt run --all`. `tree` is Terrane's alone, with -all.
 A TF_CLI_ARGS_plan or TF_CLI_ARGS_apply in the environment reaches every timed command.
 """
 
