@@ -81,6 +81,11 @@ impl Environment {
         self.root.ancestors().find(|folder| folder.join(".git").exists())
     }
 
+    /// The root's path from there.
+    pub fn place_in_repository(&self) -> Option<&Path> {
+        self.root.strip_prefix(self.repository_top()?).ok()
+    }
+
     /// Where the command began, before any `-chdir`: `path.cwd`.
     pub fn starting_folder(&self) -> &Path {
         &self.starting_folder

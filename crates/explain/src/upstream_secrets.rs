@@ -9,7 +9,7 @@ use terrane_value::{Marks, Path, PathStep, Type, Value};
 
 /// The result is only for showing: an apply of it would store marks that Terraform does not.
 pub fn with_upstream_secrets_marked(context: &Context, mut plan: Plan) -> Plan {
-    if plan.upstream_reads.iter().all(|read| read.secrets.is_empty()) {
+    if !plan.reads_secrets() {
         return plan;
     }
     let reads = plan.upstream_reads.clone();
@@ -85,7 +85,7 @@ fn pass_marks_on(
         if paths.is_empty() {
             continue;
         }
-        if &*address.resource.type_name == "terraform_data" {
+        if address.resource.is_terraform_data() {
             paths.push(Path::from(vec![PathStep::attribute("output")]));
         }
         let marked = instance.change.outcome().map(|object| object.with_mark_at(Marks::SENSITIVE, &paths));

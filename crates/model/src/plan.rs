@@ -96,6 +96,11 @@ impl Plan {
         Some(&self.upstream_reads[position])
     }
 
+    /// Whether a root that it reads has sensitive outputs.
+    pub fn reads_secrets(&self) -> bool {
+        self.upstream_reads.iter().any(|read| !read.secrets.is_empty())
+    }
+
     /// Whether it does more than to read, once they have changed, outputs that make no difference to it.
     pub fn has_changes_of_its_own(&self) -> bool {
         let is_own = |change: &ResourceChange| change.does_something() && !change.is_foreseen_read();

@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use terrane_value::{Marks, Path, PathStep, Value};
 
-use crate::{Mode, Plan, ResourceName};
+use crate::Plan;
 
 impl Plan {
     /// A `terraform_data` copies its `input` to its `output`, and no mark goes along. This adds them. The result is
     /// only for showing: an apply of it would store marks that Terraform does not.
     pub fn with_outputs_as_secret_as_inputs(mut self) -> Plan {
         for change in self.changes.iter_mut().chain(&mut self.drift) {
-            if is_terraform_data(&change.address.resource) {
+            if change.address.resource.is_terraform_data() {
                 change.before = marked(&change.before);
                 change.after = marked(&change.after);
             }
         }
         for (address, resource) in &mut self.prior_state.resources {
-            if !is_terraform_data(&address.resource) {
+            if !address.resource.is_terraform_data() {
                 continue;
             }
             for instance in Arc::make_mut(&mut resource.instances).values_mut() {
@@ -29,10 +29,6 @@ impl Plan {
         }
         self
     }
-}
-
-fn is_terraform_data(resource: &ResourceName) -> bool {
-    resource.mode == Mode::Managed && &*resource.type_name == "terraform_data"
 }
 
 /// An output that is not known yet gives nothing away, and says more as it is.

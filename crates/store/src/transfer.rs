@@ -42,11 +42,7 @@ impl Transfer {
             filled.remove_instance(&address);
         }
         let moves = edit::move_objects(&mut emptied, Some(&mut filled), &self.mark.from, &self.mark.to)?;
-        if let Some(open) =
-            emptied.open_moves.iter().find(|open| moves.iter().any(|(old, _)| open.instances.contains(old)))
-        {
-            return Err(in_the_way(open));
-        }
+        check_none_is_marked(&emptied, &moves)?;
         let in_order = vec![
             self.marked(MoveSide::Source, &self.source, moves.iter().map(|(old, _)| old)),
             self.marked(MoveSide::Destination, &filled, moves.iter().map(|(_, new)| new)),
@@ -135,8 +131,11 @@ pub fn is_notice(diagnostic: &Diagnostic) -> bool {
     diagnostic.summary == NOTICE
 }
 
-pub fn in_the_way(open: &OpenMove) -> Diagnostic {
-    Diagnostic::error("Another move of these objects has not finished").detail(route(open)).hint(open.way_out())
+/// `moves` are those that have left `source`.
+pub fn check_none_is_marked(source: &State, moves: &[edit::Move]) -> Result<(), Diagnostic> {
+    let is_in_the_way = |open: &&OpenMove| moves.iter().any(|(old, _)| open.instances.contains(old));
+    let Some(open) = source.open_moves.iter().find(is_in_the_way) else { return Ok(()) };
+    Err(Diagnostic::error("Another move of these objects has not finished").detail(route(open)).hint(open.way_out()))
 }
 
 fn route(open: &OpenMove) -> String {

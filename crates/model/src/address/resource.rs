@@ -74,6 +74,10 @@ pub struct ResourceAddress {
 }
 
 impl ResourceName {
+    pub fn is_terraform_data(&self) -> bool {
+        self.mode == Mode::Managed && &*self.type_name == "terraform_data"
+    }
+
     pub fn is_remote_state(&self) -> bool {
         self.mode == Mode::Data && &*self.type_name == "terraform_remote_state"
     }

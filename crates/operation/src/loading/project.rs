@@ -145,7 +145,7 @@ impl Project {
 
     /// The plan to show in place of one that reads other roots' sensitive outputs. What it takes from those is marked.
     pub fn concealed(&self, plan: &Plan, controls: Controls<'_>) -> Option<Plan> {
-        if plan.upstream_reads.iter().all(|read| read.secrets.is_empty()) {
+        if !plan.reads_secrets() {
             return None;
         }
         let marked = terrane_explain::with_upstream_secrets_marked(&self.context(controls), plan.clone());

@@ -32,7 +32,7 @@ pub fn apply(setup: &Setup, options: &PlanOptions, rounds: Rounds) -> Result<App
     let mut run = setup.start(APPLY_LOCK_PURPOSE, options.mode)?;
     let mut applied_rounds = Vec::new();
     loop {
-        let plan = plan_to_apply(setup, &run, options, rounds, &applied_rounds)?;
+        let plan = run.plan_to_apply(options, rounds, &applied_rounds, setup.controls, setup.sink())?;
         if !approved(setup, &run, &plan)? {
             return Ok(Applied::Declined);
         }
@@ -57,23 +57,6 @@ pub fn apply_saved(setup: &Setup, path: &Path, asked: &PlanOptions) -> Result<St
     sink.report_all(advice_on_ignored_flag(asked, &plan.options));
     setup.operator.reach(Milestone::SavedPlanAccepted(&plan));
     apply_and_release(setup, &run, &plan)
-}
-
-fn plan_to_apply(
-    setup: &Setup,
-    run: &Run,
-    options: &PlanOptions,
-    rounds: Rounds,
-    earlier: &[Plan],
-) -> Result<Plan, Reported> {
-    let (plan, mut found) = run.explained(setup.controls, |sink| match rounds {
-        Rounds::One => run.plan(options, setup.controls, sink),
-        Rounds::UntilNothingIsLeft => run.plan_round(options, earlier, setup.controls, sink),
-    });
-    // The apply runs the checks again, and has the last word.
-    found.retain(|diagnostic| !diagnostic.from_check);
-    setup.sink().report_all(found);
-    plan
 }
 
 /// Shows the plan, and asks if it would change anything. A plan with errors is shown as far as it got, and fails.

@@ -7,6 +7,7 @@ use terrane_engine::{Context, Upstreams};
 use terrane_model::{Action, Plan, PlanOptions, State};
 use terrane_store::{JournalSettings, Store};
 
+use super::apply::Rounds;
 use crate::history::Heading;
 use crate::loading::{Access, Controls, Folder, Invocation, Linker, Project, Root, Storage, check_foreseen_reads};
 use crate::saved;
@@ -87,7 +88,7 @@ impl Run {
     }
 
     /// Plans what the `earlier` rounds have left, from the state that the last of them gave.
-    pub fn plan_round(
+    fn plan_round(
         &self,
         options: &PlanOptions,
         earlier: &[Plan],
@@ -116,6 +117,25 @@ impl Run {
     /// A plan for a person to read: `plan`, with its errors explained.
     pub fn plan_explained(&self, options: &PlanOptions, controls: Controls<'_>, sink: &Sink) -> Result<Plan, Reported> {
         let (plan, found) = self.explained(controls, |sink| self.plan(options, controls, sink));
+        sink.report_all(found);
+        plan
+    }
+
+    /// The same for a plan that is applied next, as the only round or after the `earlier` ones.
+    pub fn plan_to_apply(
+        &self,
+        options: &PlanOptions,
+        rounds: Rounds,
+        earlier: &[Plan],
+        controls: Controls<'_>,
+        sink: &Sink,
+    ) -> Result<Plan, Reported> {
+        let (plan, mut found) = self.explained(controls, |sink| match rounds {
+            Rounds::One => self.plan(options, controls, sink),
+            Rounds::UntilNothingIsLeft => self.plan_round(options, earlier, controls, sink),
+        });
+        // The apply runs the checks again, and has the last word.
+        found.retain(|diagnostic| !diagnostic.from_check);
         sink.report_all(found);
         plan
     }

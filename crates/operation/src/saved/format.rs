@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use terrane_config::Snapshot;
@@ -62,9 +63,8 @@ fn resources_digest(state: &State) -> String {
 
 /// JSON has no way to write a name that is not Unicode.
 fn folder_of(environment: &Environment) -> Option<PathBuf> {
-    let root = environment.root();
-    let in_repository = environment.repository_top().and_then(|top| root.strip_prefix(top).ok());
-    Some(terrane_config::cleaned(in_repository.unwrap_or(root)).to_str()?.into())
+    let folder = environment.place_in_repository().unwrap_or(environment.root());
+    Some(terrane_config::cleaned(folder).to_str()?.into())
 }
 
 impl Document<'_> {
@@ -95,20 +95,29 @@ impl Document<'_> {
 
     /// `None` if the bytes are not a plan of Terrane's at all.
     pub fn decode(bytes: &[u8], path: &Path) -> Option<Result<Document<'static>, Diagnostic>> {
-        let digits = bytes.strip_prefix(OPENING)?.split(|byte| !byte.is_ascii_digit()).next()?;
-        let version: u64 = str::from_utf8(digits).ok()?.parse().ok()?;
-        if version > VERSION {
-            return Some(Err(Diagnostic::error(format!("{} was saved by a later release of Terrane", path.display()))
-                .detail(format!("Its format is version {version}, and this release reads up to {VERSION}."))
-                .hint("Upgrade Terrane, or plan again.")));
-        }
-        Some(serde_json::from_slice(bytes).map_err(|error| {
-            // The error's own text could quote a secret.
-            Diagnostic::error(format!("The saved plan {} is damaged", path.display()))
-                .detail(format!("It stops making sense at line {}, column {}.", error.line(), error.column()))
-                .hint("Plan again.")
-        }))
+        version_in(bytes, OPENING)?;
+        Some(parse(bytes, OPENING, VERSION, path))
     }
+}
+
+fn version_in(bytes: &[u8], opening: &[u8]) -> Option<u64> {
+    let digits = bytes.strip_prefix(opening)?.split(|byte| !byte.is_ascii_digit()).next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// For any kind of saved plan, which begins with `opening` and its version.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8], opening: &[u8], latest: u64, path: &Path) -> Result<T, Diagnostic> {
+    if let Some(version) = version_in(bytes, opening).filter(|&version| version > latest) {
+        return Err(Diagnostic::error(format!("{} was saved by a later release of Terrane", path.display()))
+            .detail(format!("Its format is version {version}, and this release reads up to {latest}."))
+            .hint("Upgrade Terrane, or plan again."));
+    }
+    serde_json::from_slice(bytes).map_err(|error| {
+        // The error's own text could quote a secret.
+        Diagnostic::error(format!("The saved plan {} is damaged", path.display()))
+            .detail(format!("It stops making sense at line {}, column {}.", error.line(), error.column()))
+            .hint("Plan again.")
+    })
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {

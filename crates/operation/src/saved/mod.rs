@@ -12,8 +12,8 @@ use terrane_environment::Environment;
 use terrane_model::{Plan, State};
 use terrane_store::{DEFAULT_WORKSPACE, Encryption, StatePlace, decode_state};
 
-pub use self::format::read;
 use self::format::{Basis, Document};
+pub use self::format::{parse, read};
 use crate::loading::{Access, Folder, Forecast, Invocation, PlannedOutputs, Project, Root, Storage, encryption};
 use crate::run::{APPLY_LOCK_PURPOSE, Run};
 

@@ -30,10 +30,7 @@ pub fn move_objects(invocation: &Invocation, request: &MoveRequest, locking: Opt
     let out_of = existing_state(source.state.as_mut()).or_report(sink)?;
     let into = other.as_mut().map(|other| other.state.get_or_insert_default());
     let moves = edit::move_objects(out_of, into, request.from, request.to).or_report(sink)?;
-    if let Some(open) = out_of.open_moves.iter().find(|open| moves.iter().any(|(old, _)| open.instances.contains(old)))
-    {
-        return Err(sink.fail(terrane_store::transfer::in_the_way(open)));
-    }
+    terrane_store::transfer::check_none_is_marked(out_of, &moves).or_report(sink)?;
     if request.dry_run {
         return Ok(());
     }

@@ -79,8 +79,7 @@ pub fn roots(roots: &[RootPlan], dependencies: &HashMap<&str, DependencyGraph>) 
     for (name, root) in roots::with_changes(roots) {
         data.add(Some(name), root.plan, &root.schemas, &dependencies[name])?;
         if !root.causes.is_empty() {
-            let causes: Vec<_> = root.causes.iter().map(|(root, output)| format!("{root}.{output}")).collect();
-            data.notices.push(format!("{name} changes because of {}.", causes.join(", ")));
+            data.notices.push(format!("{name} changes because of {}.", root.named_causes().join(", ")));
         }
     }
     data.changes.sort_by_key(|change| change.section);

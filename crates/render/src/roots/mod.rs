@@ -30,6 +30,13 @@ pub struct PlanOfRoot<'a> {
     pub causes: &'a BTreeSet<(String, Name)>,
 }
 
+impl PlanOfRoot<'_> {
+    /// Each as `ROOT.OUTPUT`.
+    pub(crate) fn named_causes(&self) -> Vec<String> {
+        self.causes.iter().map(|(root, output)| format!("{root}.{output}")).collect()
+    }
+}
+
 /// The others take only their line of the table.
 pub(crate) fn with_changes<'r, 'a>(roots: &'r [RootPlan<'a>]) -> impl Iterator<Item = (&'a str, &'r PlanOfRoot<'a>)> {
     let planned = roots.iter().filter_map(|root| Some((root.name, root.fate.done()?)));

@@ -55,7 +55,7 @@ pub fn planned(roots: &[RootPlan], style: Style) -> String {
             if !root.plan.has_changes_of_its_own() {
                 return Row::saying(name, Paint::Faint, "no changes");
             }
-            let causes: Vec<_> = root.causes.iter().map(|(root, output)| format!("{root}.{output}")).collect();
+            let causes = root.named_causes();
             Row { name, counts: counts_of(root.plan).into(), note: a_few(&causes, MOST_NAMED), paint: Paint::Cyan }
         }));
     }

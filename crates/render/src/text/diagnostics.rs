@@ -182,7 +182,6 @@ impl Reporter {
     }
 }
 
-/// Folds together the diagnostics that have a key and share it.
 /// What several roots say word for word is said once. Each `root` becomes a phrase that names them.
 fn across_roots(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
     let (mut merged, mut positions) = (Vec::<(Diagnostic, Vec<&str>)>::new(), HashMap::new());
@@ -213,6 +212,7 @@ fn across_roots(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
     merged.into_iter().map(name_roots).collect()
 }
 
+/// Folds together the diagnostics that have a key and share it.
 fn group<'a, K: Eq + std::hash::Hash>(
     diagnostics: impl Iterator<Item = &'a Diagnostic>,
     key: impl Fn(&'a Diagnostic) -> Option<K>,

@@ -118,29 +118,13 @@ fn carry_out(plan: &RepositoryPlan, crew: &Crew) -> Vec<Fate<()>> {
         let fate = match &entry.fate {
             Fate::Done(planned) if planned.plan.errored => Fate::Failed,
             Fate::Done(_) if crew.is_cancelled() => Fate::NotStarted,
+            // A later round must not plan one that waits against outputs that were never made.
             Fate::Done(_) | Fate::Waiting(_) if !failed.is_empty() => Fate::HeldBack(failed),
             other => other.and_then(|planned| apply_root(entry, planned, crew)),
         };
         fates[position].get_or_init(|| fate);
     });
-    let mut fates: Vec<_> = fates.into_iter().filter_map(OnceLock::into_inner).collect();
-    hold_back_who_waits_in_vain(plan, &mut fates);
-    fates
-}
-
-/// A later round must not plan such a root against outputs that were never made.
-fn hold_back_who_waits_in_vain(plan: &RepositoryPlan, fates: &mut [Fate<()>]) {
-    let mut failed = BTreeSet::new();
-    for (entry, fate) in plan.entries.iter().zip(fates) {
-        if let Fate::Waiting(awaited) = fate
-            && awaited.iter().any(|root| failed.contains(root))
-        {
-            *fate = Fate::HeldBack(awaited.iter().filter(|root| failed.contains(root)).cloned().collect());
-        }
-        if matches!(fate, Fate::Failed | Fate::HeldBack(_)) {
-            failed.insert(&entry.root.name);
-        }
-    }
+    fates.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
 fn apply_root(entry: &Entry, planned: &Planned, crew: &Crew) -> Fate<()> {

@@ -9,7 +9,7 @@ use terrane_model::PlanMode;
 use terrane_operation::write_new_file;
 
 use super::crew::Crew;
-use super::outcome::RepositoryPlan;
+use super::outcome::{Entry, Planned, RepositoryPlan};
 use crate::MOST_LISTED;
 use crate::root::way_to;
 
@@ -82,7 +82,7 @@ pub fn write(
     let mut written = MovesWritten::default();
     let mut blocks = BTreeMap::<usize, Vec<String>>::new();
     for (root, entry) in plan.entries.iter().enumerate() {
-        let Some(planned) = entry.sound().filter(|_| entry.root.variant.is_none()) else { continue };
+        let Some(planned) = writable(entry) else { continue };
         let within = suggest_moves(&planned.project().context(crew.controls()), &planned.plan);
         planned.project().providers().end_idle();
         crew.sink().report_all(entry.root.attributed(within.ambiguities));
@@ -92,14 +92,8 @@ pub fn write(
         written.instances += within.instances;
         blocks.entry(root).or_default().extend((within.blocks > 0).then_some(within.file));
     }
-    // A block would hold for every workspace or environment of its folder.
-    let source_of = |root: usize| {
-        let entry = &plan.entries[root];
-        entry
-            .sound()
-            .filter(|_| entry.root.variant.is_none())
-            .map(|planned| (&planned.project().config, planned.to_show()))
-    };
+    let source_of =
+        |root: usize| writable(&plan.entries[root]).map(|planned| (&planned.project().config, planned.to_show()));
     let Handover { blocks: handing_over, instances, left } = hand_over(transfers, source_of);
     written.instances += instances;
     for (root, block) in handing_over {
@@ -115,6 +109,11 @@ pub fn write(
         written.files.push(root.folder.join(name));
     }
     Ok(written)
+}
+
+/// A block would hold for every workspace or environment of its folder.
+fn writable(entry: &Entry) -> Option<&Planned> {
+    entry.sound().filter(|_| entry.root.variant.is_none())
 }
 
 /// Half of a pair would forget an object that nothing imports.

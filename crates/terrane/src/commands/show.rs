@@ -8,9 +8,9 @@ use terrane_model::schema::Schemas;
 use terrane_model::{Plan, State};
 use terrane_operation::{Project, Shown, read_shown};
 use terrane_render::{html, json, roots, text};
-use terrane_roots::{Planned, RepositoryPlan, SavedRoots};
+use terrane_roots::{Planned, RepositoryPlan};
 
-use super::roots::root_plans;
+use super::roots::{root_plans, saved_roots};
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::VariableFlags;
@@ -51,9 +51,7 @@ impl Show {
 
     fn shown(&self, app: &App) -> Result<String, Reported> {
         let invocation = app.invocation(&self.variables);
-        if let Some(path) = &self.file
-            && let Some(saved) = SavedRoots::read(&app.environment, path).or_report(&app.sink)?
-        {
+        if let Some(saved) = saved_roots(app, self.file.as_deref())? {
             return self.roots(app, saved.restore_to_show(&invocation, app.quiet_controls())?);
         }
         match read_shown(&invocation, self.file.as_deref())? {

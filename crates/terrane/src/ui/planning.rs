@@ -7,7 +7,7 @@ use terrane_model::{DeposedKey, Event, InstanceAddress};
 
 use super::live::{PATIENCE, clock};
 
-const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
+pub const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Planning {
     started: Instant,

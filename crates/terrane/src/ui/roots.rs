@@ -1,14 +1,14 @@
 //! How far the plans of many roots have got. Their own lines would be interleaved, so none is shown.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::Ui;
 use super::live::{PATIENCE, clock};
+use super::planning::REMINDER_INTERVAL;
 use super::progress::ticking;
 
-const REMINDER_INTERVAL: Duration = Duration::from_secs(10);
 const SHOWN: usize = 5;
 
 pub struct RootsProgress {
@@ -94,6 +94,8 @@ impl Count {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

@@ -66,7 +66,7 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    pub(super) fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
+    fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
         let subject = match change.deposed {
             Some(key) => format!("{} (deposed object {key})", change.address),
             None => change.address.to_string(),

@@ -103,9 +103,8 @@ struct Pass<'a> {
 impl Task<'_> {
     pub fn plan(self) -> Result<RepositoryPlan, Reported> {
         self.repository.check_each_state_has_one_writer().or_report(self.crew.sink())?;
-        let (edges, outcomes) = self.plan_in_passes();
+        let (edges, order, outcomes) = self.plan_in_passes();
         self.crew.stop_if_cancelled()?;
-        let order = Order::of(&edges);
         let mut ended: Vec<_> = outcomes.into_iter().map(Outcome::into_ended).collect();
         if self.options.mode == PlanMode::Destroy {
             self.hold_back_what_is_still_read(&order, &mut ended);
@@ -115,7 +114,7 @@ impl Task<'_> {
         Ok(plan)
     }
 
-    fn plan_in_passes(self) -> (Edges, Vec<Outcome>) {
+    fn plan_in_passes(self) -> (Edges, Order, Vec<Outcome>) {
         let mut edges = self.repository.edges();
         let mut order = Order::of(&edges);
         let mut outcomes: Vec<OnceLock<Outcome>> = edges.iter().map(|_| OnceLock::new()).collect();
@@ -136,7 +135,7 @@ impl Task<'_> {
                 }
             }
             if is_settled {
-                return (edges, outcomes.into_iter().filter_map(OnceLock::into_inner).collect());
+                return (edges, order, outcomes.into_iter().filter_map(OnceLock::into_inner).collect());
             }
         }
     }

@@ -128,7 +128,12 @@ impl Reader<'_> {
         let _room = task.crew.room.reserve_for(&run.project);
         run.project.warm_up();
         let controls = Controls { forecasts: Some(self), ..task.crew.controls() };
-        let plan = self.plan_this_round(&run, controls, invocation)?;
+        let plan = match task.goal {
+            Goal::Look => run.plan_explained(task.options, controls, sink),
+            Goal::Apply { rounds, earlier } => {
+                run.plan_to_apply(task.options, rounds, &earlier[self.root], controls, sink)
+            }
+        }?;
         run.advise_on(&plan, controls, sink);
         let causes = terrane_explain::upstream_causes(&run.project.context(controls), &plan);
         let concealed = run.project.concealed(&plan, controls);
@@ -137,22 +142,6 @@ impl Reader<'_> {
             run.close(sink)?;
         }
         Ok(Planned { basis: run, plan, concealed, causes })
-    }
-
-    fn plan_this_round(&self, run: &Run, controls: Controls<'_>, invocation: &Invocation) -> Result<Plan, Reported> {
-        let task = self.pass.task;
-        let (plan, mut found) = run.explained(controls, |sink| match task.goal {
-            Goal::Apply { rounds: Rounds::UntilNothingIsLeft, earlier } => {
-                run.plan_round(task.options, &earlier[self.root], controls, sink)
-            }
-            _ => run.plan(task.options, controls, sink),
-        });
-        if let Goal::Apply { .. } = task.goal {
-            // The apply runs the checks again, and has the last word.
-            found.retain(|diagnostic| !diagnostic.from_check);
-        }
-        invocation.sink.report_all(found);
-        plan
     }
 }
 

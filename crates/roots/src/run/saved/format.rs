@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_model::{Fate, Name, PlanMode};
+use terrane_operation::parse_plan_file;
 
 use crate::root::{Variant, name_of};
 use crate::run::outcome::{Planned, RepositoryPlan, Ties};
@@ -50,10 +51,6 @@ pub fn is_in(path: &Path) -> bool {
     path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut opening)).is_ok() && opening == OPENING
 }
 
-fn place_in_repository(start: &Environment) -> Option<PathBuf> {
-    Some(start.root().strip_prefix(start.repository_top()?).ok()?.into())
-}
-
 fn cannot_encode(error: serde_json::Error) -> Diagnostic {
     Diagnostic::error("Cannot encode the plan").detail(format!("{error}."))
 }
@@ -92,7 +89,12 @@ impl Document {
                 fate: entry.fate.and_then(|_| part.map_or(Fate::Failed, Fate::Done)),
             });
         }
-        Ok(Document { terrane_roots_plan: VERSION, started_in: place_in_repository(start), mode: plan.mode, roots })
+        Ok(Document {
+            terrane_roots_plan: VERSION,
+            started_in: start.place_in_repository().map(Path::to_owned),
+            mode: plan.mode,
+            roots,
+        })
     }
 
     pub fn encode(&self) -> Result<Vec<u8>, Diagnostic> {
@@ -100,27 +102,13 @@ impl Document {
     }
 
     pub fn decode(bytes: &[u8], path: &Path) -> Result<Document, Diagnostic> {
-        let after_opening = bytes.get(OPENING.len()..).unwrap_or_default();
-        if let Some(Ok(version)) = serde_json::Deserializer::from_slice(after_opening).into_iter::<u64>().next()
-            && version > VERSION
-        {
-            return Err(Diagnostic::error(format!("{} was saved by a later release of Terrane", path.display()))
-                .detail(format!("Its format is version {version}, and this release reads up to {VERSION}."))
-                .hint("Upgrade Terrane, or plan again."));
-        }
-        let damaged = Diagnostic::error(format!("The saved plan {} is damaged", path.display())).hint("Plan again.");
-        // The error's own text could quote a secret.
-        let document: Document = serde_json::from_slice(bytes).map_err(|error| {
-            damaged.clone().detail(format!(
-                "It stops making sense at line {}, column {}.",
-                error.line(),
-                error.column()
-            ))
-        })?;
+        let document: Document = parse_plan_file(bytes, OPENING, VERSION, path)?;
         let is_in_order =
             |(position, entry): (usize, &SavedEntry)| entry.ties.after.iter().all(|&first| first < position);
         if !document.roots.iter().enumerate().all(is_in_order) {
-            return Err(damaged.detail("Its roots are out of order."));
+            return Err(Diagnostic::error(format!("The saved plan {} is damaged", path.display()))
+                .detail("Its roots are out of order.")
+                .hint("Plan again."));
         }
         Ok(document)
     }
@@ -134,8 +122,8 @@ impl Document {
 
     /// Two parts of a repository may have roots of the same names.
     pub fn check_started_in(&self, start: &Environment) -> Result<(), Diagnostic> {
-        match (&self.started_in, place_in_repository(start)) {
-            (Some(then), Some(now)) if *then != now => {
+        match (&self.started_in, start.place_in_repository()) {
+            (Some(then), Some(now)) if then != now => {
                 let way = pathdiff::diff_paths(then, now).unwrap_or_default();
                 Err(Diagnostic::error("The plan was made in another folder")
                     .detail("It names its roots from there.")

@@ -61,11 +61,6 @@ struct ListedObject {
 }
 
 impl S3 {
-    /// What the keys of named workspaces begin with.
-    fn prefix(&self) -> String {
-        if self.workspace_prefix.is_empty() { String::new() } else { format!("{}/", self.workspace_prefix) }
-    }
-
     /// Any other host may be a look-alike, which need not honour conditions.
     fn is_amazon(&self) -> bool {
         let host = self.url.host_str().unwrap_or_default();
@@ -104,7 +99,7 @@ impl S3 {
 
 impl BackendStorage for S3 {
     fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
-        let prefix = self.prefix();
+        let prefix = as_folder(&self.workspace_prefix);
         let first_page = with_query(self.url.clone(), [("list-type", "2"), ("prefix", &prefix)]);
         let mut url = first_page.clone();
         let mut names = Vec::new();
@@ -144,11 +139,16 @@ impl BackendStorage for S3 {
 }
 
 fn key_of(workspace_prefix: &str, workspace: &str, key: &str) -> String {
-    match (workspace, workspace_prefix) {
-        (DEFAULT_WORKSPACE, _) => key.to_owned(),
-        (_, "") => format!("{workspace}/{key}"),
-        _ => format!("{workspace_prefix}/{workspace}/{key}"),
+    if workspace == DEFAULT_WORKSPACE {
+        key.to_owned()
+    } else {
+        format!("{}{workspace}/{key}", as_folder(workspace_prefix))
     }
+}
+
+/// What the keys of named workspaces begin with.
+fn as_folder(prefix: &str) -> String {
+    if prefix.is_empty() { String::new() } else { format!("{prefix}/") }
 }
 
 struct S3Slot {

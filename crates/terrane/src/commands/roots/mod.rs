@@ -3,10 +3,12 @@
 mod flags;
 mod view;
 
+use std::path::Path;
+
 use clap::Args;
 use terrane_diagnostic::{OrReport, Reported};
 use terrane_render::roots::{LinkKind, ListedLink, ListedRoot, Listing};
-use terrane_roots::{Link, LinkEnd, Repository, Selection};
+use terrane_roots::{Link, LinkEnd, Repository, SavedRoots, Selection};
 
 pub use self::flags::{AllFlags, SelectionFlags, refuse_with_many_roots};
 pub use self::view::{RootsView, root_plans};
@@ -45,6 +47,12 @@ impl Roots {
         app.checkpoint()?;
         Ok(Exit::Success)
     }
+}
+
+/// It gives `None` unless a file is named, and holds a plan of many roots.
+pub fn saved_roots(app: &App, file: Option<&Path>) -> Result<Option<SavedRoots>, Reported> {
+    let Some(path) = file else { return Ok(None) };
+    SavedRoots::read(&app.environment, path).or_report(&app.sink)
 }
 
 fn listing<'r>(repository: &'r Repository, selection: &Selection) -> Listing<'r> {

@@ -11,7 +11,7 @@ use terrane_roots::{SavedRoots, apply_all};
 use super::flags::{PlanFlags, RunFlags};
 use super::view::RunView;
 use crate::app::App;
-use crate::commands::roots::{AllFlags, RootsView};
+use crate::commands::roots::{AllFlags, RootsView, saved_roots};
 use crate::exit::Exit;
 
 /// Create, change and destroy objects to match the configuration
@@ -72,10 +72,7 @@ impl Apply {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         self.flags.start_events(app);
         let options = self.flags.what.options().or_report(&app.sink)?;
-        let saved_roots = match &self.plan {
-            Some(path) => SavedRoots::read(&app.environment, path).or_report(&app.sink)?,
-            None => None,
-        };
+        let saved_roots = saved_roots(app, self.plan.as_deref())?;
         if saved_roots.is_some() || (self.plan.is_none() && self.flags.roots.is_set()) {
             return self.flags.apply_many(app, saved_roots, &options);
         }

@@ -14,7 +14,7 @@ use terrane_roots::{Repository, SavedRoots};
 use super::flags::{PlanFlags, RunFlags};
 use super::view::RunView;
 use crate::app::App;
-use crate::commands::roots::RootsView;
+use crate::commands::roots::{RootsView, saved_roots};
 use crate::exit::Exit;
 use crate::ui::Format;
 
@@ -72,10 +72,7 @@ impl Why {
             let error = Diagnostic::error("A saved plan takes no options for planning");
             return Err(app.fail(error.hint("Give them to `terrane plan`, or leave out -plan.")));
         }
-        let saved_roots = match &self.plan {
-            Some(path) => SavedRoots::read(&app.environment, path).or_report(&app.sink)?,
-            None => None,
-        };
+        let saved_roots = saved_roots(app, self.plan.as_deref())?;
         let has_many_roots = saved_roots.is_some() || (self.plan.is_none() && self.all);
         let causes = match (&self.address.root, has_many_roots) {
             (Some(root), true) => self.across_roots(app, root, saved_roots, &options)?,
