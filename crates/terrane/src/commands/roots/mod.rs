@@ -20,7 +20,7 @@ use crate::ui::Format;
 /// List the roots under this folder, and which of them read which
 ///
 /// Works out each backend and each terraform_remote_state from the files and terrane.toml. It needs no credentials and
-/// no `init`. The roots of one wave read only those of earlier waves.
+/// no `init`. Each root comes after those that it reads, and roots that read each other share a wave.
 #[derive(Args)]
 #[command(after_help = "terrane roots
                         terrane roots -changed=origin/main -json | jq -c .waves")]
