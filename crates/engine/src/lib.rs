@@ -47,7 +47,7 @@ mod validate;
 pub use apply::{apply, planned_inputs};
 pub use conditions::ErrorMessage;
 pub use context::{Context, Link, Upstreams};
-pub use evaluation::{Each, Repeated, for_each_keys, repeat};
+pub use evaluation::{Each, Repeated, for_each_keys, key_of_read, repeat};
 pub use inspect::{Configured, Demand, Rehearsal, Stage, Substitutes, dependency_graph, inspect};
 pub use object::misfit;
 pub use pacing::{Accounts, Overall, Parallelism};

@@ -17,7 +17,7 @@ use terrane_syntax::{Body, Expression};
 use terrane_value::Value;
 
 pub use constraint::TypeConstraint;
-pub use decode::{expressions_at, locate};
+pub use decode::{DynamicLoop, Setting, SettingRole, content_of, locate, settings_at};
 pub use expression::Bindings;
 use expression::Evaluator;
 pub use function::{Call, CallError, Function, Parameter, Returns, SpecialForm};

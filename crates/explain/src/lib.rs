@@ -2,6 +2,7 @@
 //!
 //! Invariant: nothing here changes what a plan does, asks a provider to plan, or quotes a sensitive value.
 
+mod memory;
 mod moves;
 mod omissions;
 mod provisioners;
@@ -13,9 +14,10 @@ use terrane_diagnostic::Diagnostic;
 use terrane_engine::Context;
 use terrane_model::Plan;
 
+pub use memory::{Completion, Recording, note_origins};
 pub use moves::{Handover, Suggestions, Transfer, TransferSearch, hand_over, suggest_moves};
 pub use upstream_secrets::with_upstream_secrets_marked;
-pub use why::{Cause, CauseKind, Certainty, Lead, Question, name_unknown_sources, upstream_causes, why};
+pub use why::{Cause, CauseKind, Certainty, Lead, Question, Remembered, name_unknown_sources, upstream_causes, why};
 
 /// One piece of advice for each block and subject, however many instances it concerns.
 pub fn advice(context: &Context, plan: &Plan) -> Vec<Diagnostic> {

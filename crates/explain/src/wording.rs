@@ -8,7 +8,7 @@ use terrane_value::{Marks, Value, ValueKind, text};
 /// Lists end here, with a count of the rest.
 pub const MOST_LISTED: usize = 20;
 /// A longer string or number is cut.
-const MOST_CHARACTERS: usize = 60;
+pub const MOST_CHARACTERS: usize = 60;
 
 /// Writes the items indented, one to a line.
 pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -35,8 +35,8 @@ pub fn brief(value: &Value) -> String {
         _ if is_secret(value.marks()) => "(sensitive value)".into(),
         ValueKind::Null => "null".into(),
         ValueKind::Bool(flag) => flag.to_string(),
-        ValueKind::Number(number) => shortened(&number.to_string()),
-        ValueKind::String(string) => text::quote(&shortened(string)),
+        ValueKind::Number(number) => shortened(&number.to_string(), MOST_CHARACTERS),
+        ValueKind::String(string) => text::quote(&shortened(string, MOST_CHARACTERS)),
         ValueKind::List(items) | ValueKind::Set(items) | ValueKind::Tuple(items) => {
             format!("[{}]", counted(items.len(), "item"))
         }
@@ -44,8 +44,8 @@ pub fn brief(value: &Value) -> String {
     }
 }
 
-fn shortened(text: &str) -> String {
-    match text.char_indices().nth(MOST_CHARACTERS) {
+pub fn shortened(text: &str, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

@@ -24,8 +24,8 @@ pub use fate::Fate;
 pub use journal::{Journal, Record, Results};
 pub use plan::{
     Action, ActionInvocation, FileRead, FilesRead, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason,
-    Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, UpstreamRead, change_at,
-    changes_of,
+    Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, UpstreamRead, VariableOrigin,
+    change_at, changes_of,
 };
 pub use state::State;
 

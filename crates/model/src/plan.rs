@@ -1,12 +1,13 @@
 //! What an apply will do. Its serialised form is part of the saved plan format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use terrane_value::{Path, Value};
 
 use crate::{
-    CheckResult, DeposedKey, InstanceAddress, ModuleInstance, Name, ProviderAddress, ResourceName, State, Target,
+    CheckResult, DeposedKey, InstanceAddress, ModuleInstance, Name, ProviderAddress, ResourceAddress, ResourceName,
+    State, Target,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,8 +49,14 @@ pub struct Plan {
     pub variables: BTreeMap<Name, Value>,
     /// Ephemeral variables that were set, and so must be set again for the apply.
     pub ephemeral_variables: Vec<Name>,
+    /// Where the root variables were set. A plan of an earlier release does not say.
+    #[serde(default)]
+    pub variable_origins: BTreeMap<Name, VariableOrigin>,
     /// The state that the apply starts from: moved, upgraded, imported and refreshed, with data sources read.
     pub prior_state: State,
+    /// The resources, by their stored addresses, whose stored objects are not those that the last apply left.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub altered_in_state: BTreeSet<ResourceAddress>,
     /// In address order, current before deposed. Managed no-ops are here too; data sources only if read at apply.
     pub changes: Vec<ResourceChange>,
     /// What the refresh found: an `Update` or a `Delete`; in a refresh-only plan also a `NoOp` for a move.
@@ -109,6 +116,17 @@ impl Plan {
             || !self.invocations.is_empty()
             || (self.options.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VariableOrigin {
+    Default,
+    Environment,
+    Flag,
+    Prompt,
+    /// With the file's name and the line, unless the variable is a secret.
+    File(Option<(String, usize)>),
 }
 
 /// A link from a plan to the root whose state one of its data sources reads.

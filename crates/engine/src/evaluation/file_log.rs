@@ -7,7 +7,7 @@ use terrane_functions::DiskRead;
 use terrane_model::{FileRead, FilesRead};
 use terrane_value::{Marks, Value};
 
-use super::reads::{Reader, digest_of, key_of};
+use super::reads::{Reader, digest_of, key_of_read};
 
 #[derive(Default)]
 pub struct FileLog {
@@ -17,7 +17,7 @@ pub struct FileLog {
 
 impl FileLog {
     pub(super) fn note(&self, reader: Reader, read: &DiskRead, call: &Call) {
-        let key = key_of(read);
+        let key = key_of_read(&read.request);
         let digest = digest_of(read.result);
         match reader {
             Reader::Configuration => {

@@ -16,7 +16,7 @@ use terrane_functions::{DiskRead, Library};
 use terrane_model::FilesRead;
 use terrane_value::Value;
 
-use super::reads::{Reader, digest_of, key_of};
+use super::reads::{Reader, digest_of, key_of_read};
 use crate::graph::NodeId;
 use crate::id::IdSet;
 
@@ -42,7 +42,7 @@ impl FileReview {
     }
 
     pub(super) fn check(&self, reader: Reader, read: &DiskRead, call: &Call) -> Result<(), CallError> {
-        let key = key_of(read);
+        let key = key_of_read(&read.request);
         let digest = digest_of(read.result);
         if let Some(planned) = self.planned.by_configuration.get(&key)
             && planned.digest != digest

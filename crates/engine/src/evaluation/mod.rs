@@ -24,7 +24,7 @@ pub use frame::{Expansion, Frame, Released};
 pub use functions::FunctionTable;
 pub use gaps::Gaps;
 pub use gather::{block_value, gather, has_instance};
-pub use reads::Reader;
+pub use reads::{Reader, key_of_read};
 pub use repetition::{Each, Instances, Repeated, check_for_each, check_total, for_each_keys, lone_instance, repeat};
 pub use scope::{BlockScope, OwnValue};
 pub use values::Values;

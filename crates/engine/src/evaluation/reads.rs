@@ -1,7 +1,6 @@
 //! How a read of the disk is told apart: by who makes it, by what it asks for, and by what it gets.
 
 use sha2::{Digest, Sha256};
-use terrane_functions::DiskRead;
 use terrane_value::{Value, json};
 
 /// The kind of block that calls a function.
@@ -18,8 +17,9 @@ pub enum Reader {
     Provisioner,
 }
 
-pub fn key_of(read: &DiskRead) -> String {
-    hex::encode(Sha256::digest(read.request.join("\0")))
+/// `request` is the name of a function that reads the disk, and its arguments.
+pub fn key_of_read(request: &[&str]) -> String {
+    hex::encode(Sha256::digest(request.join("\0")))
 }
 
 /// The digest of a read that failed is empty.

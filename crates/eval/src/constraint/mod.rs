@@ -19,6 +19,7 @@ pub struct TypeConstraint {
     wanted: Type,
     concrete: Type,
     defaults: Defaults,
+    written: Option<Expression>,
 }
 
 impl TypeConstraint {
@@ -30,12 +31,17 @@ impl TypeConstraint {
         let mut reader = Reader::default();
         let (wanted, defaults) = reader.constraint(expression);
         Errors::check(reader.mistakes)?;
-        Ok(TypeConstraint { defaults, ..wanted.into() })
+        Ok(TypeConstraint { defaults, written: Some(expression.clone()), ..wanted.into() })
     }
 
     /// The type of the values that it gives, with nothing optional.
     pub fn ty(&self) -> &Type {
         &self.concrete
+    }
+
+    /// The expression that it was read from, if there was one.
+    pub fn as_written(&self) -> Option<&Expression> {
+        self.written.as_ref()
     }
 
     /// Fills in `optional()` defaults, then converts.
@@ -46,7 +52,7 @@ impl TypeConstraint {
 
 impl From<Type> for TypeConstraint {
     fn from(wanted: Type) -> TypeConstraint {
-        TypeConstraint { concrete: wanted.without_optional(), wanted, defaults: Defaults::None }
+        TypeConstraint { concrete: wanted.without_optional(), wanted, defaults: Defaults::None, written: None }
     }
 }
 

@@ -3,6 +3,7 @@
 mod dynamic;
 mod gather;
 mod search;
+mod settings;
 mod shape;
 
 use std::collections::BTreeMap;
@@ -17,7 +18,8 @@ use crate::expression::{Evaluator, describe_type, entries_of, is_iterable, unkno
 use dynamic::Dynamic;
 use gather::{Decoded, gather};
 pub(crate) use search::for_each_expression;
-pub use search::{expressions_at, locate};
+pub use search::locate;
+pub use settings::{DynamicLoop, Setting, SettingRole, content_of, settings_at};
 use shape::{Nested, Shape, constraint, element_schema, is_from_old_sdk};
 
 /// What the `dynamic` that generated a block passes on to it.

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use terrane_diagnostic::{Sink, Span};
-use terrane_model::schema::{Block, Nesting};
-use terrane_syntax::{Body, Content, Expression};
+use terrane_model::schema::Block;
+use terrane_syntax::{Body, Expression};
 use terrane_value::{Path, PathStep};
 
 use super::dynamic::Dynamic;
 use super::shape::{Nested, Shape, element_schema};
-use crate::{Use, for_each_use};
 
 type Visit<'a> = dyn FnMut(&Expression, &[Arc<str>]) + 'a;
 
@@ -43,51 +42,6 @@ fn walk(body: &Body, shape: Shape, iterators: &mut Vec<Arc<str>>, visit: &mut Vi
         }
         iterators.truncate(outer);
     }
-}
-
-/// The expressions that the value at `path` is made of, each with the path that is left to follow inside it.
-/// Of one that uses the iterator of a `dynamic` block, only its other names are given.
-pub fn expressions_at(body: &Body, schema: &Block, path: &[PathStep]) -> Vec<(Expression, Path)> {
-    expressions_in(body, Shape::of(schema), path)
-}
-
-fn expressions_in(body: &Body, shape: Shape, path: &[PathStep]) -> Vec<(Expression, Path)> {
-    let (content, _) = body.partial_content(&shape, &Sink::ignoring());
-    let Some((name, rest)) = path.split_first().and_then(|(first, rest)| Some((first.name()?, rest))) else {
-        return all_expressions(body, shape);
-    };
-    if let Some(expression) = content.expression(name) {
-        return vec![(expression.clone(), rest.to_vec().into())];
-    }
-    let blocks: Vec<_> = content.blocks.iter().filter(|block| block.generated_type() == name).cloned().collect();
-    let is_written_out = blocks.iter().all(|block| &*block.type_name.value == name);
-    if is_written_out && let Some(Nested::Block(nested)) = shape.nested(name) {
-        let chosen = match (nested.nesting, rest) {
-            (Nesting::Single | Nesting::Group, rest) => blocks.first().map(|block| (block, rest)),
-            (Nesting::List, [PathStep::Index(key), rest @ ..]) => {
-                key.as_number().and_then(|at| Some((blocks.get(at.as_usize()?)?, rest)))
-            }
-            _ => None,
-        };
-        if let Some((block, rest)) = chosen {
-            return expressions_in(&block.body, shape.inner(&nested.block), rest);
-        }
-    }
-    all_expressions(&Body::new(Content { attributes: Vec::new(), blocks }, body.span().clone()), shape)
-}
-
-fn all_expressions(body: &Body, shape: Shape) -> Vec<(Expression, Path)> {
-    let mut found = Vec::new();
-    walk(body, shape, &mut Vec::new(), &mut |expression, iterators| {
-        let (mut others, mut uses_iterator) = (Vec::new(), false);
-        for_each_use(expression, &[], &mut |used| match used {
-            Use::Name(name) if iterators.contains(&name.root.value) => uses_iterator = true,
-            Use::Name(name) => others.push(name.to_expression()),
-            Use::Call(_) => {}
-        });
-        found.extend(if uses_iterator { others } else { vec![expression.clone()] });
-    });
-    found.into_iter().map(|expression| (expression, Path::new())).collect()
 }
 
 /// Where the attribute at `path` is written, or else the block that would hold it.

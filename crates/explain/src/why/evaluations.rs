@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use terrane_config::Repetition;
 use terrane_engine::{Rehearsal, Stage, Substitutes};
 use terrane_eval::{Bindings, Subject};
-use terrane_model::{Action, InstanceKey, ModuleInstance, ModulePath, Plan, ResourceBlock, ResourceChange};
+use terrane_model::{Action, InstanceKey, ModuleInstance, Plan, ResourceBlock, ResourceChange};
 use terrane_syntax::Expression;
 use terrane_value::{PathStep, Type, Value, convert};
 
 use super::site::{InstanceScope, Site};
 use super::value_pair::{ValuePair, object_before};
+use crate::memory::Item;
 
 pub struct Evaluations<'a> {
     earlier: Rehearsal<'a>,
@@ -28,16 +29,18 @@ impl<'a> Evaluations<'a> {
 
     /// It is `None` if the expression has no planned value.
     pub fn of(&self, site: &Site, expression: &Expression) -> Option<ValuePair> {
-        let mut earlier_bindings = Bindings::new();
-        let mut planned_bindings = Bindings::new();
+        let bindings = site.bindings.iter().map(|binding| (binding.name.clone(), binding.values.planned.clone()));
+        let planned = self.planned.evaluate(&site.module, &site.instance.planned, bindings.collect(), expression)?;
+        Some(ValuePair { earlier: self.earlier(site, expression), planned })
+    }
+
+    pub fn earlier(&self, site: &Site, expression: &Expression) -> Option<Value> {
+        let mut bindings = Bindings::new();
         for binding in &site.bindings {
             let earlier = binding.values.earlier.clone().unwrap_or(Value::unknown(Type::Dynamic));
-            earlier_bindings.push((binding.name.clone(), earlier));
-            planned_bindings.push((binding.name.clone(), binding.values.planned.clone()));
+            bindings.push((binding.name.clone(), earlier));
         }
-        let planned = self.planned.evaluate(&site.module, &site.instance.planned, planned_bindings, expression)?;
-        let earlier = self.earlier.evaluate(&site.module, &site.instance.earlier, earlier_bindings, expression);
-        Some(ValuePair { earlier, planned })
+        self.earlier.evaluate(&site.module, &site.instance.earlier, bindings, expression)
     }
 
     /// A variable, a local, an output, or all the instances of a resource or a call.
@@ -62,18 +65,19 @@ impl<'a> Evaluations<'a> {
         self.choice_as(site, key, &Type::String).is_none_or(|key| key.as_str() == step.name())
     }
 
-    /// Moves a site into one instance of a resource or a call in its module.
-    pub fn in_instance(&self, site: Site, repetition: &Repetition, key: &InstanceKey) -> Site {
+    /// Moves a site into one instance of a resource or a call in its module. `item` is the repetition's.
+    pub fn in_instance(&self, site: Site, (item, repetition): (Item, &Repetition), key: &InstanceKey) -> Site {
         let instance = InstanceScope {
             earlier: self.earlier.each(&site.module, repetition, key),
             planned: self.planned.each(&site.module, repetition, key),
             origin: repetition.expression().map(|expression| (expression.clone(), key.clone())),
+            item: Some(item),
         };
         Site { instance, ..site }
     }
 
-    pub fn planned_instances_of(&self, module: &ModulePath) -> impl Iterator<Item = &ModuleInstance> {
-        self.planned.instances_of(module)
+    pub fn has_planned(&self, module: &ModuleInstance) -> bool {
+        self.planned.instances_of(&module.path()).any(|planned| planned == module)
     }
 }
 

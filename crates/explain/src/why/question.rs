@@ -4,12 +4,15 @@ use std::str::FromStr;
 
 use terrane_diagnostic::{Diagnostic, Source, did_you_mean};
 use terrane_eval::Subject;
-use terrane_model::{InstanceAddress, InstanceKey, Plan, ResourceName, Target, change_at};
+use terrane_model::{Action, InstanceAddress, InstanceKey, OutputChange, Plan, ResourceName, Target, change_at};
 use terrane_syntax::{Traversal, parse_expression};
 use terrane_value::PathStep;
 
-use super::cause::{Cause, CauseKind, MOST_SOUGHT, shortlist};
-use super::site::Site;
+use super::cause::{Cause, CauseKind};
+use super::finding::{Finding, MOST_SOUGHT, shortlist};
+use super::instance::place;
+use super::root::{Change, settle};
+use super::site::{Focus, Site};
 use super::tracer::Tracer;
 
 /// An address, and maybe a path after it. Only the configuration can say where the address ends.
@@ -30,8 +33,12 @@ impl FromStr for Question {
 }
 
 impl Tracer<'_> {
+    pub fn answer(&mut self, question: &Question) -> Result<Vec<Cause>, Diagnostic> {
+        Ok(self.findings_on(question)?.iter().map(|finding| self.tell(finding)).collect())
+    }
+
     /// Tries each start of the question as an address, longest first.
-    pub fn answer(&mut self, Question(asked): &Question) -> Result<Vec<Cause>, Diagnostic> {
+    fn findings_on(&mut self, Question(asked): &Question) -> Result<Vec<Finding>, Diagnostic> {
         for length in (1..=asked.steps.len()).rev() {
             let Ok(target) = asked.span_of(length).text().parse::<Target>() else { continue };
             let path: Vec<PathStep> = asked.steps[length..].iter().map(PathStep::from).collect();
@@ -49,7 +56,7 @@ impl Tracer<'_> {
     }
 
     /// What the plan does to the target, or else what it found changed there, or else that there is neither.
-    fn changes_in(&mut self, target: &Target) -> Vec<Cause> {
+    fn changes_in(&mut self, target: &Target) -> Vec<Finding> {
         let plan = self.plan;
         let site = Site::new(target.module().clone());
         let mut causes = Vec::new();
@@ -70,7 +77,7 @@ impl Tracer<'_> {
     }
 
     /// It is `None` if the plan has no such value.
-    fn value_in(&mut self, target: &Target, path: &[PathStep]) -> Option<Vec<Cause>> {
+    fn value_in(&mut self, target: &Target, path: &[PathStep]) -> Option<Vec<Finding>> {
         let site = Site::new(target.module().clone());
         match target {
             Target::Module(_) => {
@@ -85,13 +92,34 @@ impl Tracer<'_> {
         }
     }
 
-    fn answer_on_name(&mut self, site: &Site, subject: &Subject, path: &[PathStep]) -> Option<Vec<Cause>> {
+    fn answer_on_name(&mut self, site: &Site, subject: &Subject, path: &[PathStep]) -> Option<Vec<Finding>> {
         let whole = self.evaluations.named(&site.module, subject)?;
         let _exists = whole.planned.get_path(path)?;
-        Some(self.by_strongest_focus(site, |tracer, site| Vec::from_iter(tracer.named_value(site, subject, path))))
+        let search = |tracer: &mut Self, site: &Site| Vec::from_iter(tracer.named_value(site, subject, path));
+        let mut findings = self.among_objects(site, &search);
+        if findings.is_empty() {
+            let is_changed = |output: &OutputChange| {
+                Subject::Output(output.name.clone()) == *subject && output.action != Action::NoOp
+            };
+            let is_changed = site.module.is_root() && path.is_empty() && self.plan.outputs.iter().any(is_changed);
+            let suspects = search(self, &site.seeking(Focus::Inputs));
+            findings = settle(suspects, if is_changed { Change::Known } else { Change::Unsure });
+        }
+        if findings.is_empty() {
+            let values = whole.at(path);
+            let (_, value) = self.line_of_value(&site.feeding(&values), subject, path, &values)?;
+            let is_remembered = self.recollection.memory.is_some();
+            findings.push(value.noting(if is_remembered { ", and nothing that feeds it has changed" } else { "" }));
+        }
+        Some(findings)
     }
 
-    fn answer_on_attribute(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Vec<Cause>> {
+    fn answer_on_attribute(
+        &mut self,
+        site: &Site,
+        address: &InstanceAddress,
+        path: &[PathStep],
+    ) -> Option<Vec<Finding>> {
         let is_known =
             change_at(&self.plan.changes, address).is_some() || self.plan.prior_state.instance(address).is_some();
         if !is_known || path.is_empty() {
@@ -104,7 +132,11 @@ impl Tracer<'_> {
             None => instances,
         };
         let _exists = object.planned.get_path(path)?;
-        Some(vec![self.attribute(site, address, &object.at(path), path)?])
+        let values = object.at(path);
+        let site = &site.feeding(&values);
+        let as_before = Finding::new(CauseKind::Unchanged, place(site, address, path), values.statement(site.conceals));
+        let as_before = as_before.at(self.block_span(address)).noting(", as before");
+        Some(vec![self.attribute(site, address, &values, path).unwrap_or(as_before)])
     }
 }
 
@@ -120,13 +152,13 @@ fn as_named_value(resource: &ResourceName) -> Option<Subject> {
 }
 
 /// The answer for a target to which nothing happens. There is none unless the state has something in it.
-fn unchanged(plan: &Plan, target: &Target) -> Option<Cause> {
+fn unchanged(plan: &Plan, target: &Target) -> Option<Finding> {
     if !plan.prior_state.instances().any(|(address, ..)| target.contains(&address)) {
         return None;
     }
     let was_planned = plan.is_complete() || plan.changes.iter().any(|change| target.contains(&change.address));
     let statement = if was_planned { "has no change in this plan" } else { "is left out of this plan" };
-    Some(Cause::new(CauseKind::Unchanged, target, statement))
+    Some(Finding::new(CauseKind::Unchanged, target, statement))
 }
 
 fn not_in_the_plan(plan: &Plan, asked: &str) -> Diagnostic {

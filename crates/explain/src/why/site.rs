@@ -5,13 +5,14 @@ use terrane_model::{InstanceKey, ModuleInstance, Name};
 use terrane_syntax::{Expression, is_identifier};
 use terrane_value::{Path, PathStep, Value};
 
-use super::cause::Cause;
 use super::value_pair::ValuePair;
+use crate::memory::Item;
 
 #[derive(Clone)]
 pub struct Site {
     pub module: ModuleInstance,
     pub focus: Focus,
+    pub aspect: Aspect,
     /// The value ends up in a secret, so it is one, whatever its own marks.
     pub conceals: bool,
     pub instance: InstanceScope,
@@ -28,8 +29,16 @@ pub enum Focus {
     Unknown,
     /// Those that come out differently in the two evaluations.
     Changed,
-    /// All of them, down to variables and literals.
+    /// All of them, down to the variables and the expressions that the last apply's memory does not rule out.
     Inputs,
+}
+
+/// What about a value is being explained.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Aspect {
+    Value,
+    /// Which keys or how many elements it has, whatever they hold.
+    Keys,
 }
 
 /// What `count` and `each` stand for. The default is for a site outside any block.
@@ -39,6 +48,8 @@ pub struct InstanceScope {
     pub planned: Each,
     /// The block's `count`, `for_each` or `enabled`, and the instance's key in it.
     pub origin: Option<(Expression, InstanceKey)>,
+    /// The item that this expression is.
+    pub item: Option<Item>,
 }
 
 /// A variable of a loop.
@@ -56,6 +67,8 @@ pub struct LoopElement {
     pub step: PathStep,
     /// How many of the site's bindings the collection sees.
     pub outer_bindings: usize,
+    /// The iterator of a `dynamic` block has the element as its `value`.
+    pub is_iterator: bool,
 }
 
 impl Site {
@@ -63,6 +76,7 @@ impl Site {
         Site {
             module,
             focus: Focus::Inputs,
+            aspect: Aspect::Value,
             conceals: false,
             instance: InstanceScope::default(),
             bindings: Vec::new(),
@@ -72,11 +86,16 @@ impl Site {
 
     /// The same search, outside any block or loop.
     pub fn in_module(&self, module: &ModuleInstance) -> Site {
-        Site { focus: self.focus, conceals: self.conceals, links: self.links, ..Site::new(module.clone()) }
+        let Site { focus, aspect, conceals, links, .. } = *self;
+        Site { focus, aspect, conceals, links, ..Site::new(module.clone()) }
     }
 
     pub fn seeking(&self, focus: Focus) -> Site {
         Site { focus, ..self.clone() }
+    }
+
+    pub fn after(&self, aspect: Aspect) -> Site {
+        Site { aspect, ..self.clone() }
     }
 
     /// The site of what supplies these values. It conceals if they hold a secret.
@@ -89,17 +108,25 @@ impl Site {
         Site { conceals: false, ..self.clone() }
     }
 
-    pub fn follows(&self, values: &ValuePair) -> bool {
-        match self.focus {
-            Focus::Unknown => values.planned.has_unknown(),
+    /// Goes along `path` into the values, and gives the site, the path and the values with which the search goes on.
+    /// It is `None` if nothing there is sought.
+    pub fn enter<'p>(&self, whole: &ValuePair, path: &'p [PathStep]) -> Option<(Site, &'p [PathStep], ValuePair)> {
+        let reached = whole.reachable(path);
+        let values = whole.at(reached);
+        // What is not there is explained by the keys of what would hold it.
+        let missing = path.get(reached.len());
+        let is_about_keys = values.has_keys() && (missing.is_some() || self.aspect == Aspect::Keys);
+        let is_sought = match self.focus {
+            Focus::Unknown => !is_about_keys && values.planned.has_unknown(),
+            Focus::Changed if is_about_keys => match missing {
+                Some(step) => values.only_one_has(step),
+                None => values.keys_differ(),
+            },
             Focus::Changed => values.differ(),
             Focus::Inputs => true,
-        }
-    }
-
-    /// Makes a possible root of something that has the same value in both evaluations, if inputs are sought.
-    pub fn input(&self, cause: Cause) -> Option<Cause> {
-        if self.focus == Focus::Inputs { Some(cause.possible()) } else { None }
+        };
+        let aspect = if is_about_keys { Aspect::Keys } else { Aspect::Value };
+        is_sought.then(|| (Site { aspect, ..self.feeding(&values) }, reached, values))
     }
 
     /// The path as a user would write it. None of it is shown on the way into a secret, of which keys may be a part.

@@ -1,10 +1,13 @@
 //! Says where the unknown value in a `count` or a `for_each` comes from.
 
+use std::collections::HashSet;
+
 use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Context, Stage};
 use terrane_model::Plan;
 
-use super::cause::{Cause, CauseKind};
+use super::cause::CauseKind;
+use super::finding::Finding;
 use super::site::{Focus, Site};
 use super::tracer::Tracer;
 use crate::wording::listed;
@@ -18,7 +21,7 @@ pub fn name_unknown_sources(context: &Context, plan: &Plan, diagnostics: &mut [D
     for target in &plan.postponed {
         let Some((module, repetition)) = context.config.repetition(target) else { continue };
         let Some(expression) = repetition.expression() else { continue };
-        let mut tracer = Tracer::new(context.config, plan, None, &stage);
+        let mut tracer = Tracer::new(context, plan, &stage);
         let sources = nearest_sources(&tracer.trace(&Site::new(module).seeking(Focus::Unknown), expression, &[]));
         if sources.is_empty() {
             continue;
@@ -31,15 +34,20 @@ pub fn name_unknown_sources(context: &Context, plan: &Plan, diagnostics: &mut [D
 }
 
 /// The nearest attributes, functions and instances that are unknown of themselves.
-fn nearest_sources(causes: &[Cause]) -> Vec<String> {
+fn nearest_sources(findings: &[Finding]) -> Vec<String> {
     let mut sources = Vec::new();
-    for cause in causes {
-        if matches!(cause.kind, CauseKind::Computed | CauseKind::Function | CauseKind::Change | CauseKind::Upstream)
-            && let Some(span) = &cause.span
+    let mut visited = HashSet::new();
+    let mut pending: Vec<_> = findings.iter().rev().collect();
+    while let Some(Finding { line, below, .. }) = pending.pop() {
+        if matches!(line.kind, CauseKind::Computed | CauseKind::Function | CauseKind::Change | CauseKind::Upstream)
+            && let Some(span) = &line.span
         {
-            sources.push(format!("{} ({span})", cause.subject));
-        } else {
-            sources.extend(nearest_sources(&cause.causes));
+            let source = format!("{} ({span})", line.subject);
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+        } else if visited.insert(below.as_ptr()) {
+            pending.extend(below.iter().rev());
         }
     }
     sources

@@ -6,7 +6,7 @@ use terrane_engine::{Context, Stage};
 use terrane_eval::Subject;
 use terrane_model::{Action, Mode, ModuleInstance, Name, Plan, ResourceChange, change_at};
 
-use super::cause::Cause;
+use super::finding::Finding;
 use super::site::{Focus, Site};
 use super::tracer::Tracer;
 
@@ -21,7 +21,7 @@ pub fn upstream_causes(context: &Context, plan: &Plan) -> BTreeSet<(String, Name
         return found;
     }
     let Some(stage) = Stage::new(context, plan) else { return found };
-    let mut tracer = Tracer::new(context.config, plan, None, &stage);
+    let mut tracer = Tracer::new(context, plan, &stage);
     let is_traced =
         |change: &&ResourceChange| change.action != Action::NoOp && change.address.resource.mode == Mode::Managed;
     let changes: Vec<_> = plan.changes.iter().filter(is_traced).collect();
@@ -40,11 +40,7 @@ pub fn upstream_causes(context: &Context, plan: &Plan) -> BTreeSet<(String, Name
     found
 }
 
-fn collect_leads(causes: &[Cause], found: &mut BTreeSet<(String, Name)>) {
-    for cause in causes {
-        if let Some(lead) = &cause.lead {
-            found.insert((lead.root.clone(), lead.output.clone()));
-        }
-        collect_leads(&cause.causes, found);
-    }
+fn collect_leads(findings: &[Finding], found: &mut BTreeSet<(String, Name)>) {
+    let roots = findings.iter().flat_map(|finding| finding.roots.iter());
+    found.extend(roots.filter_map(|root| root.line.lead.clone()).map(|lead| (lead.root, lead.output)));
 }

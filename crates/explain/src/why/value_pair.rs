@@ -1,9 +1,10 @@
 //! A value at two moments: as the last apply left it, and as planned.
 
 use terrane_model::ResourceChange;
-use terrane_value::{Marks, Path, PathStep, Type, Value};
+use terrane_value::{Path, PathStep, Type, Value};
 
-use crate::wording::{brief, is_secret};
+use super::statement::{Showing, state_change, state_value};
+use crate::wording::is_secret;
 
 #[derive(Clone)]
 pub struct ValuePair {
@@ -52,6 +53,21 @@ impl ValuePair {
             }
         }
         steps
+    }
+
+    /// Whether the planned value's keys or length can be told from its elements. A set is nothing but its keys.
+    pub fn has_keys(&self) -> bool {
+        self.planned.element_count().is_some() && !is_set(&self.planned)
+    }
+
+    pub fn keys_differ(&self) -> bool {
+        let is_known = self.earlier.as_ref().is_some_and(|earlier| earlier.element_count().is_some());
+        !is_known || self.steps().iter().any(|step| self.only_one_has(step))
+    }
+
+    /// Whether one is null where the other is empty, and they are otherwise the same. Providers make no difference.
+    pub fn differ_only_in_emptiness(&self) -> bool {
+        self.earlier.as_ref().is_some_and(|earlier| same_but_for_emptiness(earlier, &self.planned))
     }
 
     /// Whether one of the values has an element at this step, and the other has none.
@@ -113,13 +129,17 @@ impl ValuePair {
 
     /// Says "is 2" or "changes from 1 to 2". If either value is secret, or `conceals` is set, neither is shown.
     pub fn statement(&self, conceals: bool) -> String {
-        let mut marks = if conceals { Marks::SENSITIVE } else { Marks::NONE };
-        for value in self.both() {
-            marks |= value.marks();
-        }
+        self.statement_showing(if conceals { Showing::Nothing } else { Showing::All })
+    }
+
+    pub fn statement_showing(&self, showing: Showing) -> String {
+        let is_secret = self.both().any(|value| is_secret(value.marks()));
+        let showing = if is_secret { Showing::Nothing } else { showing };
+        // The parts of one may be the secrets of the other.
+        let showing = if self.hold_a_secret() { showing.min(Showing::NoParts) } else { showing };
         match &self.earlier {
-            Some(earlier) if !earlier.is_unknown() && self.differ() => state_change(earlier, &self.planned, marks),
-            _ => state_value(&self.planned, marks),
+            Some(earlier) if !earlier.is_unknown() && self.differ() => state_change(earlier, &self.planned, showing),
+            _ => state_value(&self.planned, showing),
         }
     }
 
@@ -142,28 +162,25 @@ impl ValuePair {
     }
 }
 
-fn state_change(earlier: &Value, planned: &Value, marks: Marks) -> String {
-    let earlier = brief(&earlier.clone().with_marks(marks));
-    let planned = brief(&planned.clone().with_marks(marks));
-    if earlier != planned {
-        format!("changes from {earlier} to {planned}")
-    } else if is_secret(marks) {
-        "changes its hidden value".into()
-    } else {
-        "changes".into()
+fn same_but_for_emptiness(a: &Value, b: &Value) -> bool {
+    if (is_empty(a) && is_empty(b) && (a.is_null() || b.is_null())) || a.known_equality(b) == Some(true) {
+        return true;
     }
+    let same_steps = a.element_count().is_some() && a.element_count() == b.element_count();
+    if is_set(a) || is_set(b) {
+        return same_steps && a.children().all(|ours| b.children().any(|theirs| same_but_for_emptiness(ours, theirs)));
+    }
+    same_steps
+        && a.steps().all(|(step, ours)| b.child(&step).is_some_and(|theirs| same_but_for_emptiness(ours, theirs)))
 }
 
-fn state_value(value: &Value, marks: Marks) -> String {
-    if value.is_unknown() {
-        "is known after apply".into()
-    } else if is_secret(marks) {
-        "is hidden".into()
-    } else if value.has_unknown() {
-        "is partly known after apply".into()
-    } else {
-        format!("is {}", brief(value))
-    }
+/// What the old SDK stores for an argument that is not set.
+pub fn is_empty(value: &Value) -> bool {
+    value.is_null()
+        || value.element_count() == Some(0)
+        || value.as_str() == Some("")
+        || value.as_bool() == Some(false)
+        || value.as_i64() == Some(0)
 }
 
 /// The object that a change starts from, if there is one.
@@ -177,6 +194,8 @@ pub fn is_set(value: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use terrane_value::Marks;
+
     use super::*;
 
     fn value(source: &str) -> Value {
@@ -204,12 +223,27 @@ mod tests {
 
     #[test]
     fn a_statement_shows_both_values_unless_either_is_secret() {
+        let long = format!("\"{}\"", "x".repeat(70));
         for (earlier, planned, expected) in [
             ("1", "1", "is 1"),
             ("1", "2", "changes from 1 to 2"),
             ("1", "unknown", "changes from 1 to (known after apply)"),
             ("unknown", "unknown", "is known after apply"),
-            ("[1]", "[2]", "changes"),
+            ("[1]", "[2]", "changes from [1] to [2]"),
+            (r#"{"a": 1}"#, r#"{"a b": [true]}"#, r#"changes from {a = 1} to {"a b" = [true]}"#),
+            (&format!("[{long}, 1, 2]"), &format!("[{long}, 2, 3]"), "gains 3, and loses 1"),
+            (&format!("[{long}, 1]"), &format!("[1, {long}]"), "changes its order"),
+            (&format!("[{long}]"), &format!(r#"[{long}, {{"a": 1, "b": null}}]"#), "gains {a = 1}"),
+            (
+                &format!(r#"{{"a": {long}, "b": 1}}"#),
+                &format!(r#"{{"a": {long}, "b": 2}}"#),
+                "gains b = 2, and loses b = 1",
+            ),
+            (
+                &long.replace("x\"", "old\""),
+                &long.replace("x\"", "new\""),
+                r#"changes from "…xxxxxxxxxxxxxxxxxxxxold" to "…xxxxxxxxxxxxxxxxxxxxnew""#,
+            ),
             ("sensitive 1", "1", "is hidden"),
             ("sensitive 1", "2", "changes its hidden value"),
             ("1", "sensitive 2", "changes its hidden value"),

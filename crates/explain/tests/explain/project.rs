@@ -8,7 +8,8 @@ use terrane_config::{Config, Input, InputOrigin, Inputs};
 use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_engine::{Context, Overall, Parallelism, Policy};
 use terrane_environment::Environment;
-use terrane_explain::Suggestions;
+use terrane_explain::{Completion, Recording, Suggestions};
+use terrane_model::state::Memory;
 use terrane_model::{
     DeposedKey, Event, InstanceAddress, Journal, Observer, Plan, PlanMode, PlanOptions, ProviderSource, Record,
     Refresh, State, Target,
@@ -33,11 +34,35 @@ impl Project {
     /// Applies the configuration as it was before the edit, and then makes the edit.
     pub fn edited(diff: &str) -> Project {
         let mut project = Project { configuration: text::before_edit(diff), ..Project::default() };
-        project.state = project.with_plan(|context, plan| {
-            without_errors(|sink| terrane_engine::apply(context, plan, &Inputs::default(), &Unheard, sink))
+        // A random salt would let one digest in 65,536 pass for another.
+        project.state.last_apply = Some(Memory::new("salt".into(), false, Vec::new()));
+        project.applied().with_configuration(&text::after_edit(diff))
+    }
+
+    /// Applies with the flags that it has been given, and then drops them.
+    pub fn applied(self) -> Project {
+        let state = self.with_plan(|context, plan| {
+            let state = without_errors(|sink| terrane_engine::apply(context, plan, &Inputs::default(), &Unheard, sink));
+            State {
+                last_apply: Recording::new(context, plan).finish(&self.state, &state, Completion::Succeeded),
+                ..state
+            }
         });
-        project.configuration = text::after_edit(diff);
-        project
+        Project { state, options: PlanOptions::default(), ..self }
+    }
+
+    pub fn with_configuration(self, configuration: &str) -> Project {
+        Project { configuration: configuration.into(), ..self }
+    }
+
+    /// As after an apply by Terraform.
+    pub fn without_memory(mut self) -> Project {
+        self.state.last_apply = None;
+        self
+    }
+
+    pub fn memory(&self) -> Option<&Memory> {
+        self.state.last_apply.as_ref()
     }
 
     pub fn drifted(mut self, drift: Drift) -> Project {
@@ -83,7 +108,7 @@ impl Project {
 
     pub fn why(&self, question: &str) -> String {
         let question = question.parse().unwrap();
-        match self.with_plan(|context, plan| terrane_explain::why(context, plan, Some(&self.inputs), &question)) {
+        match self.with_plan(|context, plan| terrane_explain::why(context, plan, &question)) {
             Ok(causes) => text::of_causes(&causes),
             Err(error) => text::of_diagnostics(&[error]),
         }
@@ -121,7 +146,9 @@ impl Project {
         self.with_context(|context| {
             let plan =
                 without_errors(|sink| terrane_engine::plan(context, &self.state, &self.options, &self.inputs, sink));
-            work(context, &plan.unwrap())
+            let mut plan = plan.unwrap();
+            terrane_explain::note_origins(&mut plan, &self.state, &self.inputs);
+            work(context, &plan)
         })
     }
 

@@ -3,6 +3,7 @@
 mod attributes;
 mod compare;
 mod format;
+mod memory;
 mod recovery;
 
 use std::collections::btree_map::Entry;
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use format::{Decoded, FormatError, indented};
+pub use memory::Memory;
 pub use recovery::{Call, MoveSide, OpenApply, OpenMove, Pieces};
 use terrane_value::{Path, Value};
 
@@ -31,6 +33,8 @@ pub struct State {
     pub in_doubt: BTreeSet<Call>,
     pub open_apply: Option<OpenApply>,
     pub open_moves: Vec<OpenMove>,
+    /// It may be missing or old, and is no reason to write the state.
+    pub last_apply: Option<Memory>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -8,6 +8,7 @@ use terrane_model::{Action, Plan, PlanOptions, State};
 use terrane_store::{JournalSettings, Store};
 
 use super::apply::Rounds;
+use super::remembering::apply_and_remember;
 use crate::history::Heading;
 use crate::loading::{Access, Controls, Folder, Invocation, Linker, Project, Root, Storage, check_foreseen_reads};
 use crate::saved;
@@ -75,7 +76,9 @@ impl Run {
         let upstreams = linker.as_ref().map(|linker| linker as &dyn Upstreams);
         let plan = make(&Context { upstreams, ..self.project.context(controls) });
         stop_if_cancelled(controls, sink)?;
-        plan
+        let mut plan = plan?;
+        terrane_explain::note_origins(&mut plan, &self.state, &self.project.inputs);
+        Ok(plan)
     }
 
     /// The state as a plan would find it.
@@ -175,7 +178,7 @@ impl Run {
         };
         self.storage.history().record(heading, controls.observer, sink, |observer| {
             let context = self.project.context(Controls { observer, ..controls });
-            let state = terrane_engine::apply(&context, plan, &self.project.inputs, &journal, sink);
+            let state = apply_and_remember(&context, self, plan, &journal, sink);
             log::info!("storing the state");
             journal.finish(&state, sink)?;
             sink.stop_if_errors()?;

@@ -9,6 +9,7 @@ mod locked;
 mod operator;
 mod plan;
 mod refresh;
+mod remembering;
 mod setup;
 mod why;
 

@@ -20,7 +20,7 @@ pub fn why(setup: &Setup, options: &PlanOptions, question: &Question) -> Result<
     // A lock that stays behind has been reported, and takes nothing from the answer.
     let _ = run.release(sink);
     let plan = plan?;
-    let causes = terrane_explain::why(&run.project.context(setup.controls), &plan, Some(&run.project.inputs), question);
+    let causes = terrane_explain::why(&run.project.context(setup.controls), &plan, question);
     if causes.is_err() && plan.errored {
         // The plan's own errors say why there is no answer.
         sink.stop_if_errors()?;
@@ -32,5 +32,5 @@ pub fn why_saved(setup: &Setup, path: &Path, question: &Question) -> Result<Vec<
     let folder = Folder::open(&setup.invocation);
     let saved = SavedPlan::read(&setup.invocation, &folder, path)?;
     let (project, plan) = saved.restore_to_show(folder, setup.sink())?;
-    terrane_explain::why(&project.context(setup.controls), &plan, None, question).or_report(setup.sink())
+    terrane_explain::why(&project.context(setup.controls), &plan, question).or_report(setup.sink())
 }

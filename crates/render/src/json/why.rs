@@ -1,7 +1,7 @@
 //! The causes of a change. Unlike Terraform's documents, this one holds no sensitive value.
 
 use serde::Serialize;
-use terrane_explain::{Cause, CauseKind, Certainty};
+use terrane_explain::{Cause, CauseKind, Certainty, Remembered};
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -20,6 +20,12 @@ struct Node<'a> {
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     root: Option<Certainty>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rank: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remembered: Option<Remembered>,
     causes: Vec<Node<'a>>,
 }
 
@@ -36,6 +42,9 @@ fn node(cause: &Cause) -> Node<'_> {
         file: cause.span.as_ref().map(|span| span.source().name()),
         line: cause.span.as_ref().map(|span| span.start().line),
         root: cause.certainty,
+        rank: cause.rank,
+        last_line: cause.span.as_ref().filter(|_| cause.kind == CauseKind::Literal).map(|span| span.end().line),
+        remembered: cause.remembered,
         causes: cause.causes.iter().map(node).collect(),
     }
 }

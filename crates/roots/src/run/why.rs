@@ -28,7 +28,7 @@ pub fn why(
     let selection = &Selection::leading_to(repository, asked);
     let plan =
         Task { repository, selection, options, saved: &SavedForecasts::default(), goal: Goal::Look, crew }.plan()?;
-    let answer = Inquiry::new(&plan, crew.controls(), true).answer(root, question);
+    let answer = Inquiry::new(&plan, crew.controls()).answer(root, question);
     if answer.is_err() {
         // The plan's own errors say why there is no answer.
         crew.sink().stop_if_errors()?;
@@ -43,22 +43,20 @@ pub fn why_saved(
     controls: Controls<'_>,
 ) -> Result<Vec<Cause>, Reported> {
     let plan = saved.restore_to_show(start, controls)?;
-    Inquiry::new(&plan, controls, false).answer(root, question).or_report(start.sink)
+    Inquiry::new(&plan, controls).answer(root, question).or_report(start.sink)
 }
 
 struct Inquiry<'a, Basis> {
     entries: HashMap<&'a str, &'a Entry<Basis>>,
     controls: Controls<'a>,
-    /// A saved plan does not say where its variables were set.
-    knows_inputs: bool,
     /// The outputs that have been traced, each as its root and its question.
     followed: BTreeSet<(String, String)>,
 }
 
 impl<'a, Basis: AsRef<Project>> Inquiry<'a, Basis> {
-    fn new(plan: &'a RepositoryPlan<Basis>, controls: Controls<'a>, knows_inputs: bool) -> Self {
+    fn new(plan: &'a RepositoryPlan<Basis>, controls: Controls<'a>) -> Self {
         let entries = plan.entries.iter().map(|entry| (&*entry.root.name, entry)).collect();
-        Inquiry { entries, controls, knows_inputs, followed: BTreeSet::new() }
+        Inquiry { entries, controls, followed: BTreeSet::new() }
     }
 
     fn answer(&mut self, root: &str, question: &Question) -> Result<Vec<Cause>, Diagnostic> {
@@ -68,8 +66,7 @@ impl<'a, Basis: AsRef<Project>> Inquiry<'a, Basis> {
                 .hint("`terrane plan -all` says what it waits for. Apply that first."));
         };
         let project = planned.project();
-        let inputs = self.knows_inputs.then_some(&project.inputs);
-        let answer = terrane_explain::why(&project.context(self.controls), &planned.plan, inputs, question);
+        let answer = terrane_explain::why(&project.context(self.controls), &planned.plan, question);
         project.providers().end_idle();
         let mut causes = answer?;
         let mut relocation = Relocation::new(&entry.root);
@@ -80,9 +77,9 @@ impl<'a, Basis: AsRef<Project>> Inquiry<'a, Basis> {
     }
 
     fn continue_from(&mut self, cause: &mut Cause, root: &str, relocation: &mut Relocation) {
-        use CauseKind::{Function, Literal, Omitted, Provider, Request};
+        use CauseKind::{Function, Omitted, Provider, Request};
         relocation.apply(&mut cause.span);
-        if !matches!(cause.kind, Literal | Function | Request | Provider | Omitted) {
+        if !matches!(cause.kind, Function | Request | Provider | Omitted) {
             cause.subject = format!("{root}:{}", cause.subject);
         }
         for next in &mut cause.causes {

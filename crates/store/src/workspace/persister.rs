@@ -28,6 +28,7 @@ pub struct Persister {
     journal_paths: Vec<PathBuf>,
     /// Whether the fields below describe what is stored. Nothing is written until they do.
     has_read: bool,
+    has_written: bool,
     stored: Option<StoredState>,
     /// The last write, if it failed. It may have landed all the same.
     attempted: Option<State>,
@@ -74,6 +75,7 @@ impl Persister {
             journal_stays_local: false,
             journal_paths,
             has_read: false,
+            has_written: false,
             stored: None,
             attempted: None,
             leftover: None,
@@ -213,6 +215,8 @@ impl Persister {
             || self.lineage_of(state) != stored.state.lineage
             || !stored.state.recovers_the_same_as(state)
             || !stored.state.says_the_same_as(state)
+            // A snapshot may hold all that an apply did, but never the memory of it.
+            || (self.has_written && stored.state.last_apply != state.last_apply)
     }
 
     /// Empties the slot, after the backup.
@@ -263,6 +267,7 @@ impl Persister {
             return Err(failure);
         }
         self.attempted = None;
+        self.has_written = true;
         self.lineage.clone_from(&state.lineage);
         self.stored = Some(StoredState { state, fingerprint: encoded.fingerprint, has_old_key: false });
         Ok(())

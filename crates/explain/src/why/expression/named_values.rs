@@ -1,93 +1,101 @@
 //! Follows a local, an output or a variable to where it gets its value.
 
-use terrane_config::{InputOrigin, Variable};
+use terrane_config::Variable;
 use terrane_eval::Subject;
 use terrane_syntax::Expression;
-use terrane_value::{PathStep, Value};
+use terrane_value::PathStep;
 
-use crate::why::cause::{Cause, CauseKind};
+use crate::memory::Item;
+use crate::why::cause::CauseKind;
+use crate::why::finding::Finding;
 use crate::why::site::Site;
+use crate::why::suspects::Text;
 use crate::why::tracer::Tracer;
-use crate::why::value_pair::is_set;
-
-const FROM_DEFAULT: &str = ", from its default";
+use crate::why::value_pair::ValuePair;
 
 impl Tracer<'_> {
     /// Explains a local, a variable or an output of the site's module.
-    pub fn named_value(&mut self, site: &Site, subject: &Subject, path: &[PathStep]) -> Option<Cause> {
-        let module = self.config.module(&site.module.path())?;
+    pub fn named_value(&mut self, site: &Site, subject: &Subject, path: &[PathStep]) -> Option<Finding> {
         let whole = self.evaluations.named(&site.module, subject)?;
-        let path = whole.reachable(path);
-        let values = whole.at(path);
-        if !site.follows(&values) {
-            return None;
-        }
-        let site = &site.feeding(&values);
-        let full_name = format!("{}{subject}{}", site.module.prefix(), site.shown(path));
-        let cause = |kind, span| Cause::new(kind, &full_name, values.statement(site.conceals)).at(span);
-        match subject {
-            Subject::Local(name) => {
-                let local = module.locals.get(name)?;
-                self.link_to(site, cause(CauseKind::Local, &local.span), &local.value, path)
-            }
-            Subject::Output(name) => {
-                let output = module.outputs.get(name)?;
-                self.link_to(site, cause(CauseKind::Output, &output.span), &output.value, path)
-            }
-            Subject::Variable(name) => {
-                let variable = module.variables.get(name)?;
-                self.variable(site, cause(CauseKind::Variable, &variable.span), variable, &values.planned, path)
-            }
-            _ => None,
-        }
+        let (site, path, values) = site.enter(&whole, path)?;
+        let (item, link) = self.line_of_value(&site, subject, path, &values)?;
+        let module = self.config.module(&site.module.path())?;
+        let expression = match subject {
+            Subject::Local(name) => &module.locals.get(name)?.value,
+            Subject::Output(name) => &module.outputs.get(name)?.value,
+            Subject::Variable(name) => return self.variable(&site, link, module.variables.get(name)?, &values, path),
+            _ => return None,
+        };
+        self.link(&site, link, path, |tracer, site| tracer.trace_text(site, item, expression, path))
     }
 
-    /// Follows a variable to the argument of its module's call. `planned` is the variable's value at `path`.
+    /// The item that a named value is, and the line that says what is at `path` in it.
+    pub fn line_of_value(
+        &self,
+        site: &Site,
+        subject: &Subject,
+        path: &[PathStep],
+        values: &ValuePair,
+    ) -> Option<(Item, Finding)> {
+        let within = site.module.path();
+        let module = self.config.module(&within)?;
+        let (item, kind, span) = match subject.clone() {
+            Subject::Local(name) => {
+                (Item::Local(within, name.clone()), CauseKind::Local, &module.locals.get(&name)?.span)
+            }
+            Subject::Output(name) => {
+                (Item::Output(within, name.clone()), CauseKind::Output, &module.outputs.get(&name)?.span)
+            }
+            Subject::Variable(name) => {
+                let span = &module.variables.get(&name)?.span;
+                let item = if within.is_root() { Item::Input(name) } else { Item::Declaration(within, name) };
+                (item, CauseKind::Variable, span)
+            }
+            _ => return None,
+        };
+        let full_name = format!("{}{subject}{}", site.module.prefix(), site.shown(path));
+        let statement = values.statement_showing(self.showing(site, &item));
+        Some((item, Finding::new(kind, full_name, &statement).at(span).about_value(statement)))
+    }
+
+    /// Follows an expression that is an item of the memory, and so a suspect itself.
+    pub fn trace_text(&mut self, site: &Site, item: Item, expression: &Expression, path: &[PathStep]) -> Vec<Finding> {
+        let mut findings = self.trace(site, expression, path);
+        findings.extend(self.suspect_text(site, Text::of(item, expression, path)));
+        findings
+    }
+
+    /// Follows a variable to the argument of its module's call. `values` are the variable's at `path`.
     fn variable(
         &mut self,
         site: &Site,
-        cause: Cause,
+        link: Finding,
         variable: &Variable,
-        planned: &Value,
+        values: &ValuePair,
         path: &[PathStep],
-    ) -> Option<Cause> {
-        let (Some((caller, step)), Some(call)) = (site.module.parent(), self.config.call(&site.module.path())) else {
-            return site.input(self.noting_origin(cause, variable));
+    ) -> Option<Finding> {
+        let callee = site.module.path();
+        let (Some((caller, step)), Some(call)) = (site.module.parent(), self.config.call(&callee)) else {
+            return self.suspect_input(site, variable, link, values);
         };
-        let in_call = self.evaluations.in_instance(site.in_module(&caller), &call.repetition, &step.key);
-        match call.arguments.get(&variable.name) {
-            Some(argument) if self.supplies(&in_call, &argument.value, planned, path) => {
-                self.link_to(&in_call, cause.at(argument.value.span()), &argument.value, path)
-            }
-            _ => site.input(cause.noting(FROM_DEFAULT)),
-        }
-    }
-
-    /// Whether the variable's value at `path` comes from the argument, and not from a default.
-    fn supplies(&self, site: &Site, argument: &Expression, planned: &Value, path: &[PathStep]) -> bool {
-        let Some(given) = self.evaluations.of(site, argument) else { return false };
-        let is_filled_in = given.at(path).planned.is_null() && !planned.is_null();
-        // The variable's type may make a list of a set, in which the path then finds nothing.
-        !is_filled_in || is_set(&given.at(given.reachable(path)).planned)
-    }
-
-    /// Says where a root variable was set, if that is known.
-    fn noting_origin(&self, cause: Cause, variable: &Variable) -> Cause {
-        let Some(inputs) = self.inputs else { return cause };
-        let Some(input) = inputs.values.get(&variable.name) else { return cause.noting(FROM_DEFAULT) };
-        let note = match input.origin {
-            InputOrigin::Environment => ", set in the environment",
-            InputOrigin::AutomaticFile | InputOrigin::NamedFile | InputOrigin::SharedFile | InputOrigin::TestFile => {
-                ", set in a variables file"
-            }
-            InputOrigin::Flag => ", set by -var",
-            InputOrigin::Prompt => ", as typed at the prompt",
-            InputOrigin::SavedPlan => "",
+        let Some(argument) = call.arguments.get(&variable.name) else {
+            return self.link(site, link.noting(", from its default"), path, |tracer, site| {
+                let removed = tracer.suspect_removed_argument(site, variable, &call.span);
+                removed.into_iter().chain(tracer.suspect_declaration(site, variable, values)).collect()
+            });
         };
-        cause.at(input.span.as_ref().unwrap_or(&variable.span)).noting(note)
-    }
-
-    fn link_to(&mut self, site: &Site, cause: Cause, expression: &Expression, path: &[PathStep]) -> Option<Cause> {
-        self.link(site, cause, path, |tracer, site| tracer.trace(site, expression, path))
+        self.link(site, link.at(argument.value.span()), path, |tracer, site| {
+            let repetition = (Item::Expansion(callee.clone()), &call.repetition);
+            let in_call = tracer.evaluations.in_instance(site.in_module(&caller), repetition, &step.key);
+            let item = Item::Argument(callee, variable.name.clone());
+            let mut findings = tracer.trace_text(&in_call, item, &argument.value, path);
+            // With no memory, a type is too unlikely to list, unless it has filled in a default.
+            let given = tracer.evaluations.of(&in_call, &argument.value);
+            let is_filled_in = given.is_some_and(|given| given.at(path).planned.is_null()) && !values.planned.is_null();
+            if tracer.recollection.memory.is_some() || is_filled_in {
+                findings.extend(tracer.suspect_declaration(site, variable, values));
+            }
+            findings
+        })
     }
 }

@@ -2,18 +2,20 @@
 
 use terrane_config::Repetition;
 use terrane_eval::{Reference, Subject};
-use terrane_model::{InstanceAddress, InstanceKey, Name, ResourceName};
+use terrane_model::{InstanceKey, Mode, Name, ResourceAddress, ResourceName};
 use terrane_syntax::{Step, Traversal};
 use terrane_value::{PathStep, Value};
 
 use super::{after_first, prepended};
-use crate::why::cause::{Cause, CauseKind, is_cut_short, shortlist};
-use crate::why::site::{Focus, Site};
-use crate::why::tracer::Tracer;
-use crate::why::value_pair::ValuePair;
+use crate::memory::{Item, Status};
+use crate::why::cause::CauseKind;
+use crate::why::finding::Finding;
+use crate::why::site::{Aspect, Focus, Site};
+use crate::why::tracer::{Gathering, Tracer};
+use crate::why::value_pair::{ValuePair, is_set};
 
 impl Tracer<'_> {
-    pub(super) fn trace_traversal(&mut self, site: &Site, traversal: &Traversal, path: &[PathStep]) -> Vec<Cause> {
+    pub(super) fn trace_traversal(&mut self, site: &Site, traversal: &Traversal, path: &[PathStep]) -> Vec<Finding> {
         if let Some(binding) = site.bindings.iter().rfind(|binding| binding.name == traversal.root.value) {
             return self.trace_binding(site, binding, &by_way_of(&traversal.steps, path));
         }
@@ -23,51 +25,96 @@ impl Tracer<'_> {
         match &reference.subject {
             Subject::Resource { resource, .. } => self.trace_resource(outside, resource, path),
             Subject::Module { name, .. } => self.trace_module_call(outside, name, path),
-            Subject::EachValue => {
-                let Some((for_each, InstanceKey::Key(key))) = &site.instance.origin else { return Vec::new() };
-                self.trace(outside, for_each, &prepended(PathStep::index(Value::string(key.clone())), path))
-            }
+            Subject::EachValue => self.trace_each_value(site, path).unwrap_or_default(),
             Subject::PathCwd => {
-                let cause = Cause::new(CauseKind::Variable, "path.cwd", "is the working directory");
-                Vec::from_iter(site.input(cause.at(&reference.span)))
+                let folder =
+                    Finding::new(CauseKind::Variable, "path.cwd", "is the working directory").at(&reference.span);
+                Vec::from_iter(self.standing(site, || Status::Unknown).map(|standing| folder.standing(standing)))
             }
             subject => Vec::from_iter(self.named_value(outside, subject, path)),
         }
     }
 
-    fn trace_module_call(&mut self, site: &Site, name: &Name, path: &[PathStep]) -> Vec<Cause> {
+    /// In a set, it is the instance's key, which cannot change.
+    fn trace_each_value(&mut self, site: &Site, path: &[PathStep]) -> Option<Vec<Finding>> {
+        let (for_each, InstanceKey::Key(key)) = site.instance.origin.as_ref()? else { return None };
+        let outside = &site.in_module(&site.module);
+        if is_set(&self.evaluations.of(outside, for_each)?.planned) {
+            return None;
+        }
+        let path = prepended(PathStep::index(Value::string(key.clone())), path);
+        Some(self.trace_text(outside, site.instance.item.clone()?, for_each, &path))
+    }
+
+    fn trace_module_call(&mut self, site: &Site, name: &Name, path: &[PathStep]) -> Vec<Finding> {
         let whole = Subject::Module { name: name.clone(), key: InstanceKey::None, output: None };
-        let Some(call) = self.config.call(&site.module.path().child(name)) else { return Vec::new() };
+        let callee = site.module.path().child(name);
+        let Some(call) = self.config.call(&callee) else { return Vec::new() };
         let Some(instances) = self.evaluations.named(&site.module, &whole) else { return Vec::new() };
-        self.trace_instances(site, &call.repetition, &instances, path, |tracer, key, outputs, path| {
-            tracer.trace_outputs(&site.in_module(&site.module.child(name, key)), outputs, path)
-        })
+        let mut findings =
+            self.trace_instances(site, &call.repetition, &instances, path, |tracer, key, outputs, path| {
+                tracer.trace_outputs(&site.in_module(&site.module.child(name, key)), outputs, path)
+            });
+        // Both evaluations have the module instances of the plan, so what decides on them is always asked.
+        let is_there = path.first().is_some_and(|key| instances.planned.child(key).is_some());
+        if site.focus == Focus::Inputs || !is_there {
+            findings.extend(self.trace_repetition(site, Item::Expansion(callee), &call.repetition));
+        }
+        findings
+    }
+
+    /// Why a block has the instances that it has.
+    pub fn trace_repetition(&mut self, site: &Site, item: Item, repetition: &Repetition) -> Vec<Finding> {
+        let Some(expression) = repetition.expression() else { return Vec::new() };
+        self.trace_text(&site.after(Aspect::Keys), item, expression, &[])
     }
 
     /// `site` is inside the module instance that has these outputs.
-    fn trace_outputs(&mut self, site: &Site, outputs: &ValuePair, path: &[PathStep]) -> Vec<Cause> {
-        let mut causes = Vec::new();
+    fn trace_outputs(&mut self, site: &Site, outputs: &ValuePair, path: &[PathStep]) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if site.aspect == Aspect::Keys && path.is_empty() {
+            return findings;
+        }
         for step in first_steps(outputs, path) {
             if let Some(output) = step.name() {
-                causes.extend(self.named_value(site, &Subject::Output(output.into()), after_first(path)));
+                findings.extend(self.named_value(site, &Subject::Output(output.into()), after_first(path)));
             }
         }
-        causes
+        findings
     }
 
-    fn trace_resource(&mut self, site: &Site, resource: &ResourceName, path: &[PathStep]) -> Vec<Cause> {
+    fn trace_resource(&mut self, site: &Site, resource: &ResourceName, path: &[PathStep]) -> Vec<Finding> {
         let whole = Subject::Resource { resource: resource.clone(), key: InstanceKey::None };
-        let Some(module) = self.config.module(&site.module.path()) else { return Vec::new() };
-        let Some(block) = module.resources.get(resource) else { return Vec::new() };
+        let address = ResourceAddress { module: site.module.clone(), resource: resource.clone() };
+        let Some(block) = self.config.resource(&address.block()) else { return Vec::new() };
         let Some(instances) = self.evaluations.named(&site.module, &whole) else { return Vec::new() };
-        self.trace_instances(site, &block.repetition, &instances, path, |tracer, key, object, path| {
-            let address = InstanceAddress { module: site.module.clone(), resource: resource.clone(), key };
-            let cause = match object.reachable(path) {
-                [] => tracer.whole_instance(site, &address),
-                path => tracer.attribute(site, &address, &object.at(path), path),
-            };
-            Vec::from_iter(cause)
-        })
+        let mut findings = Vec::new();
+        if site.focus == Focus::Inputs {
+            findings.extend(self.suspect_objects(site, &address, &block.span));
+            // The plan has read the new instances of a data source and dropped the old ones, in both evaluations.
+            if resource.mode == Mode::Data {
+                findings.extend(self.trace_repetition(site, Item::Repetition(address.block()), &block.repetition));
+            }
+            // Neither evaluation has the earlier outputs of a root that is read for the first time.
+            if !resource.is_remote_state() {
+                return findings;
+            }
+        }
+        findings.extend(self.trace_instances(
+            site,
+            &block.repetition,
+            &instances,
+            path,
+            |tracer, key, object, path| {
+                let address = address.instance(key);
+                Vec::from_iter(match object.reachable(path) {
+                    path if site.focus == Focus::Inputs => tracer.upstream_outputs(site, &address, path),
+                    [] => tracer.whole_instance(site, &address),
+                    path => tracer.attribute(site, &address, &object.at(path), path),
+                })
+            },
+        ));
+        findings
     }
 
     /// Visits the instance that `path` leads to, or else all that are worth following. `visit` is given an instance's
@@ -78,30 +125,25 @@ impl Tracer<'_> {
         repetition: &Repetition,
         instances: &ValuePair,
         path: &[PathStep],
-        visit: impl Fn(&mut Self, InstanceKey, &ValuePair, &[PathStep]) -> Vec<Cause>,
-    ) -> Vec<Cause> {
-        let (Repetition::Count(count_or_for_each) | Repetition::ForEach(count_or_for_each)) = repetition else {
+        visit: impl Fn(&mut Self, InstanceKey, &ValuePair, &[PathStep]) -> Vec<Finding>,
+    ) -> Vec<Finding> {
+        if !matches!(repetition, Repetition::Count(_) | Repetition::ForEach(_)) {
             return visit(self, InstanceKey::None, instances, path);
-        };
+        }
         let rest = after_first(path);
-        let mut causes = Vec::new();
+        let seeks_keys = site.aspect == Aspect::Keys && path.is_empty();
+        let mut found = Gathering::default();
         for step in first_steps(instances, path) {
             let instance = instances.child(&step);
-            if let Some(key) = instance_key(&step)
-                && site.follows(&instance.at(instance.reachable(rest)))
+            let comes_or_goes = site.focus == Focus::Changed && instances.only_one_has(&step);
+            let is_sought = comes_or_goes || (!seeks_keys && site.enter(&instance, rest).is_some());
+            if let Some(key) = instance_key(&step).filter(|_| is_sought)
+                && !found.add(site, visit(self, key, &instance, rest))
             {
-                causes.extend(visit(self, key, &instance, rest));
-            }
-            causes = shortlist(causes);
-            if is_cut_short(&causes) {
                 break;
             }
         }
-        // How many instances there are is an input too.
-        if path.is_empty() && site.focus == Focus::Inputs {
-            causes.extend(self.trace(site, count_or_for_each, &[]));
-        }
-        causes
+        found.finish(site)
     }
 }
 

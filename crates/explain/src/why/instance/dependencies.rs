@@ -3,29 +3,29 @@
 use terrane_config::KeyedReference;
 use terrane_model::{Action, InstanceAddress, ResourceChange, changes_of};
 
-use crate::why::cause::{Cause, CauseKind, MOST_SOUGHT};
+use crate::why::cause::CauseKind;
+use crate::why::finding::{Finding, MOST_SOUGHT, shortlist};
 use crate::why::site::{Focus, Site};
 use crate::why::tracer::Tracer;
 
 impl Tracer<'_> {
     /// One cause for each entry of `replace_triggered_by` that has fired.
-    pub(super) fn fired_triggers(&mut self, site: &Site, address: &InstanceAddress) -> Vec<Cause> {
+    pub(super) fn fired_triggers(&mut self, site: &Site, address: &InstanceAddress) -> Vec<Finding> {
         let Some(block) = self.block(address) else { return Vec::new() };
-        let site = site.in_module(&address.module).seeking(Focus::Changed);
-        let site = self.evaluations.in_instance(site, &block.repetition, &address.key);
+        let site = self.inside(site, address, block).seeking(Focus::Changed);
         let mut fired = Vec::new();
         for trigger in &block.lifecycle().replace_triggered_by {
             let causes = self.why_fired(&site, trigger);
             if !causes.is_empty() {
                 let statement = format!("names {}", trigger.resource);
-                let cause = Cause::new(CauseKind::Argument, "replace_triggered_by", statement);
+                let cause = Finding::new(CauseKind::Argument, "replace_triggered_by", statement);
                 fired.push(cause.at(trigger.expression.span()).because(causes));
             }
         }
         fired
     }
 
-    fn why_fired(&mut self, site: &Site, trigger: &KeyedReference) -> Vec<Cause> {
+    fn why_fired(&mut self, site: &Site, trigger: &KeyedReference) -> Vec<Finding> {
         let key = trigger.key.as_ref().and_then(|key| self.evaluations.choice(site, key));
         let fires = |change: &ResourceChange| {
             let is_named = key.is_none() || change.address.key.to_value() == key;
@@ -43,7 +43,7 @@ impl Tracer<'_> {
     }
 
     /// The pending changes that put off the read of a data source.
-    pub(super) fn awaited_changes(&mut self, site: &Site, address: &InstanceAddress) -> Cause {
+    pub(super) fn awaited_changes(&mut self, site: &Site, address: &InstanceAddress) -> Finding {
         let own_block = address.block();
         let awaited = self.stage.awaited_by(&own_block);
         let pending = self.plan.changes.iter().filter(|change| {
@@ -52,16 +52,16 @@ impl Tracer<'_> {
             change.action != Action::NoOp && !is_in_sibling_module && awaited.contains(&&block)
         });
         let causes = self.changes(site, pending);
-        Cause::new(CauseKind::Argument, address, "waits for the changes of what it depends on")
+        Finding::new(CauseKind::Argument, address, "waits for the changes of what it depends on")
             .at(self.block_span(address))
             .because(causes)
     }
 
-    fn changes<'c>(&mut self, site: &Site, changes: impl Iterator<Item = &'c ResourceChange>) -> Vec<Cause> {
+    fn changes<'c>(&mut self, site: &Site, changes: impl Iterator<Item = &'c ResourceChange>) -> Vec<Finding> {
         let mut causes = Vec::new();
         for change in changes.take(MOST_SOUGHT) {
             causes.extend(self.change(site, change));
         }
-        causes
+        shortlist(causes)
     }
 }

@@ -4,14 +4,16 @@ use terrane_model::{Action, InstanceAddress, Mode, ResourceChange, change_at};
 use terrane_value::{Path, PathStep};
 
 use super::place;
-use crate::why::cause::{Cause, CauseKind};
+use super::providers::{is_echo_of_provider, own_part_of};
+use crate::why::cause::CauseKind;
+use crate::why::finding::{Finding, MOST_SOUGHT, shortlist};
 use crate::why::site::{Focus, Site};
 use crate::why::tracer::Tracer;
 use crate::why::value_pair::ValuePair;
 
 impl Tracer<'_> {
     /// What the refresh, or the read of a data source, has found different at `path`.
-    pub fn found_changed(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Cause> {
+    pub fn found_changed(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Finding> {
         if address.resource.mode == Mode::Data {
             self.reread(site, address, path)
         } else {
@@ -19,7 +21,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn reread(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Cause> {
+    fn reread(&mut self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Finding> {
         let reread = change_at(&self.plan.rereads, address)?;
         let objects = ValuePair::of(reread);
         let values = objects.at(path);
@@ -27,7 +29,7 @@ impl Tracer<'_> {
             return None;
         }
         let site = site.feeding(&values).seeking(Focus::Changed);
-        let cause = Cause::new(CauseKind::Read, place(&site, address, path), values.statement(site.conceals))
+        let cause = Finding::new(CauseKind::Read, place(&site, address, path), values.statement(site.conceals))
             .at(self.block_span(address));
 
         // The answer is new because the arguments are. If they are not, the world has changed.
@@ -37,18 +39,33 @@ impl Tracer<'_> {
         Some(by_arguments.unwrap_or_else(|| cause.noting(", as read just now").certain()))
     }
 
-    pub(super) fn drift(&self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Cause> {
+    pub(super) fn drift(&self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Finding> {
         let drift = change_at(&self.plan.drift, address)?;
         let values = ValuePair::of(drift).at(path);
         if !values.differ() {
             return None;
         }
         if drift.action == Action::Delete {
-            return Some(Cause::new(CauseKind::Drift, address, "has drifted: the refresh found it deleted").certain());
+            return Some(
+                Finding::new(CauseKind::Drift, address, "has drifted: the refresh found it deleted").certain(),
+            );
         }
-        let site = site.feeding(&values);
-        let statement = format!("has drifted: on refresh it {}", values.statement(site.conceals));
-        Some(Cause::new(CauseKind::Drift, place(&site, address, path), statement).certain())
+        let objects = ValuePair::of(drift);
+        let mut places = objects.differences_at(&objects.open_part(path));
+        places.retain(|place| !objects.at(place).differ_only_in_emptiness() && !is_echo_of_provider(&objects, place));
+        let drifted = |path: &[PathStep]| {
+            let values = objects.at(path);
+            let site = site.feeding(&values);
+            let statement = format!("has drifted: on refresh it {}", values.statement(site.conceals));
+            Finding::new(CauseKind::Drift, place(&site, address, path), statement).certain()
+        };
+        let has_own_tags = |place: &Path| own_part_of(place).is_some_and(|own| places.contains(&own));
+        let each: Vec<_> =
+            places.iter().filter(|place| !has_own_tags(place)).take(MOST_SOUGHT).map(|it| drifted(it)).collect();
+        if each.len() <= 1 {
+            return each.into_iter().next();
+        }
+        Some(Finding::new(CauseKind::Drift, place(site, address, path), "has drifted").because(shortlist(each)))
     }
 
     /// Whether a change only puts back what was at `path` before the object drifted.

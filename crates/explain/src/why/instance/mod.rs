@@ -4,6 +4,7 @@ mod attributes;
 mod dependencies;
 mod drift;
 mod existence;
+mod providers;
 mod upstream;
 
 use terrane_config::Resource;
@@ -11,28 +12,32 @@ use terrane_diagnostic::Span;
 use terrane_model::{Action, InstanceAddress, PlanMode, Reason, ResourceChange, change_at};
 use terrane_value::{Path, PathStep};
 
-use super::cause::{Cause, CauseKind};
+use super::cause::CauseKind;
 use super::evaluations::is_read_already;
-use super::site::Site;
+use super::finding::Finding;
+use super::root::Standing;
+use super::site::{Aspect, Site};
 use super::tracer::Tracer;
 use super::value_pair::ValuePair;
+use crate::memory::Item;
 
 const FORCES_REPLACEMENT: &str = ", which forces the replacement";
 
 impl<'a> Tracer<'a> {
     /// Explains a change, and also why its arguments are unknown, where that is not what calls for it.
-    pub fn change_in_full(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
-        let mut cause = self.change(site, change)?;
+    pub fn change_in_full(&mut self, site: &Site, change: &ResourceChange) -> Option<Finding> {
+        let finding = self.change(site, change)?;
+        let mut causes = finding.below.to_vec();
         if matches!(change.action, Action::Create | Action::Replace(_)) {
             let mut places = ValuePair::of(change).unknown_places();
             places.retain(|place| !change.replace_paths.iter().any(|forcing| place.starts_with(forcing)));
-            cause.causes.extend(self.arguments(site, change, &places).into_iter().map(Cause::into_aside));
+            causes.extend(self.arguments(site, change, &places).into_iter().map(Finding::into_aside));
         }
-        Some(cause)
+        Some(finding.because(causes))
     }
 
     /// Explains a change, and also the arguments that a replacement takes along without being forced by them.
-    pub(super) fn change_with_all_arguments(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+    pub(super) fn change_with_all_arguments(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
         let mut causes = Vec::from_iter(self.change(site, change));
         if let Action::Replace(_) = change.action {
             causes.extend(self.arguments(site, change, &ValuePair::of(change).differences_at(&Path::new())));
@@ -41,47 +46,30 @@ impl<'a> Tracer<'a> {
     }
 
     /// Explains an instance that a reference reads as a whole.
-    pub fn whole_instance(&mut self, site: &Site, address: &InstanceAddress) -> Option<Cause> {
+    pub fn whole_instance(&mut self, site: &Site, address: &InstanceAddress) -> Option<Finding> {
         if let Some(read) = self.upstream_outputs(site, address, &[]) {
             return Some(read);
         }
         if let Some(change) = self.pending_change(address) {
             return self.change(site, change);
         }
-        let unchanged = Cause::new(CauseKind::Unchanged, address, "has no change in this plan");
-        self.found_changed_or(site, address, &[], unchanged.at(self.block_span(address)))
+        self.found_changed(site, address, &[])
     }
 
-    /// Explains a place that the plan does not change. If it has not been found changed either, it is a mere input.
-    fn found_changed_or(
-        &mut self,
-        site: &Site,
-        address: &InstanceAddress,
-        path: &[PathStep],
-        unchanged: Cause,
-    ) -> Option<Cause> {
-        match self.found_changed(site, address, path) {
-            Some(found) => Some(found),
-            None => site.input(unchanged),
-        }
-    }
-
-    fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Cause> {
+    pub fn change(&mut self, site: &Site, change: &ResourceChange) -> Option<Finding> {
         let subject = match change.deposed {
             Some(key) => format!("{} (deposed object {key})", change.address),
             None => change.address.to_string(),
         };
-        let cause = Cause::new(CauseKind::Change, subject, fate(change)).at(self.block_span(&change.address));
+        let cause = Finding::new(CauseKind::Change, subject, fate(change)).at(self.block_span(&change.address));
         self.link(&site.in_the_open(), cause, &[], |tracer, site| {
             let mut causes = tracer.why_this_action(site, change);
-            for path in &change.replace_paths {
-                causes.extend(tracer.why_forced(site, change, path));
-            }
+            causes.extend(tracer.why_forced(site, change));
             causes
         })
     }
 
-    fn why_this_action(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+    fn why_this_action(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
         let address = &change.address;
         if change.reason == Some(Reason::ForgotBecauseLifecycleDestroyInState) {
             let statement = "would be destroyed, but the state marks it with skip_destroy";
@@ -95,8 +83,8 @@ impl<'a> Tracer<'a> {
         }
         match change.action {
             Action::NoOp => Vec::new(),
-            Action::Create => vec![self.why_created(site, address)],
-            Action::Delete => vec![self.why_deleted(site, change)],
+            Action::Create => self.why_created(site, address),
+            Action::Delete => self.why_deleted(site, change),
             Action::Update => self.why_updated(site, change),
             Action::Read => self.why_read(site, change),
             Action::Replace(_) => self.why_replaced(site, change),
@@ -106,20 +94,34 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn why_updated(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+    fn why_updated(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
         let address = &change.address;
         let values = ValuePair::of(change);
         if !values.differ() {
             return sole_root(CauseKind::Configuration, address, "changes only in which of its values are sensitive");
         }
-        let causes = self.arguments(site, change, &values.differences_at(&Path::new()));
-        if causes.is_empty() {
-            return sole_root(CauseKind::Provider, address, "is changed by the provider, and by no argument");
-        }
-        causes
+        self.arguments_or_provider(site, change, &values.differences_at(&Path::new()))
     }
 
-    fn why_read(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+    fn arguments_or_provider(&mut self, site: &Site, change: &ResourceChange, places: &[Path]) -> Vec<Finding> {
+        let address = &change.address;
+        if change.importing.is_some() {
+            let import = Finding::new(CauseKind::Configuration, address, "is imported, and differs from its block");
+            return vec![import.at(self.block_span(address)).certain()];
+        }
+        let causes = self.arguments(site, change, places);
+        if !causes.is_empty() {
+            return causes;
+        }
+        let subject = match places {
+            [only] => place(&site.feeding(&ValuePair::of(change).at(only)), address, only),
+            _ => address.to_string(),
+        };
+        let statement = "is changed by the provider: nothing that feeds it is known to have changed";
+        vec![Finding::new(CauseKind::Provider, subject, statement).standing(Standing::Guess)]
+    }
+
+    fn why_read(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
         match change.reason {
             Some(Reason::ReadBecauseConfigUnknown) => {
                 self.arguments(site, change, &ValuePair::of(change).unknown_places())
@@ -136,19 +138,19 @@ impl<'a> Tracer<'a> {
     }
 
     /// With no change to wait for, it is put off because its arguments come from a root that has yet to be applied.
-    fn why_put_off(&mut self, site: &Site, change: &ResourceChange) -> Cause {
+    fn why_put_off(&mut self, site: &Site, change: &ResourceChange) -> Finding {
         let awaited = self.awaited_changes(site, &change.address);
-        if !awaited.causes.is_empty() || self.plan.upstream_reads.is_empty() {
+        if !awaited.below.is_empty() || self.plan.upstream_reads.is_empty() {
             return awaited;
         }
         let places: Vec<Path> = ValuePair::of(change).steps().into_iter().map(|step| Path::from(vec![step])).collect();
-        Cause::new(CauseKind::Argument, &change.address, "may ask for something that another root has yet to make")
+        Finding::new(CauseKind::Argument, &change.address, "may ask for something that another root has yet to make")
             .at(self.block_span(&change.address))
             .because(self.arguments(site, change, &places))
     }
 
     /// The reasons other than the attributes that force a replacement.
-    fn why_replaced(&mut self, site: &Site, change: &ResourceChange) -> Vec<Cause> {
+    fn why_replaced(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
         let address = &change.address;
         match change.reason {
             Some(Reason::ReplaceBecauseTainted) => {
@@ -160,15 +162,22 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// Why the attribute at `path`, which forces a replacement, changes.
-    fn why_forced(&mut self, site: &Site, change: &ResourceChange, path: &Path) -> Vec<Cause> {
-        let values = ValuePair::of(change);
-        let path = values.open_part(path);
-        let mut causes = self.arguments(site, change, &values.differences_at(&path));
-        if causes.is_empty() {
-            causes = sole_root(CauseKind::Provider, format!("{}{path}", change.address), "is changed by the provider");
+    /// Why the attributes change that force a replacement.
+    fn why_forced(&mut self, site: &Site, change: &ResourceChange) -> Vec<Finding> {
+        if change.replace_paths.is_empty() {
+            return Vec::new();
         }
+        let values = ValuePair::of(change);
+        let forcing = change.replace_paths.iter();
+        let places: Vec<_> = forcing.flat_map(|path| values.differences_at(&values.open_part(path))).collect();
+        let causes = self.arguments_or_provider(site, change, &places);
         causes.into_iter().map(|cause| cause.noting(FORCES_REPLACEMENT)).collect()
+    }
+
+    /// The site inside an instance's block.
+    fn inside(&self, site: &Site, address: &InstanceAddress, block: &Resource) -> Site {
+        let repetition = (Item::Repetition(address.block()), &block.repetition);
+        self.evaluations.in_instance(site.in_module(&address.module).after(Aspect::Value), repetition, &address.key)
     }
 
     /// The change of an instance, if the apply will give it another value.
@@ -181,13 +190,13 @@ impl<'a> Tracer<'a> {
         self.config.resource(&address.block())
     }
 
-    fn block_span(&self, address: &InstanceAddress) -> Option<&'a Span> {
+    pub fn block_span(&self, address: &InstanceAddress) -> Option<&'a Span> {
         Some(&self.block(address)?.span)
     }
 }
 
-fn sole_root(kind: CauseKind, subject: impl ToString, statement: &str) -> Vec<Cause> {
-    vec![Cause::new(kind, subject, statement).certain()]
+fn sole_root(kind: CauseKind, subject: impl ToString, statement: &str) -> Vec<Finding> {
+    vec![Finding::new(kind, subject, statement).certain()]
 }
 
 fn fate(change: &ResourceChange) -> String {
@@ -205,7 +214,7 @@ fn fate(change: &ResourceChange) -> String {
 }
 
 /// Names a place in an instance. The attribute's own name is in the schema, so it is never a secret.
-fn place(site: &Site, address: &InstanceAddress, path: &[PathStep]) -> String {
+pub fn place(site: &Site, address: &InstanceAddress, path: &[PathStep]) -> String {
     match path.split_first() {
         Some((attribute, rest)) => format!("{address}{attribute}{}", site.shown(rest)),
         None => address.to_string(),

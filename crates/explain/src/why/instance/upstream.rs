@@ -4,7 +4,8 @@ use terrane_model::{InstanceAddress, Name, ResourceChange, UpstreamRead, change_
 use terrane_value::PathStep;
 
 use super::place;
-use crate::why::cause::{Cause, CauseKind, Lead, MOST_SOUGHT};
+use crate::why::cause::{CauseKind, Lead};
+use crate::why::finding::{Finding, MOST_SOUGHT};
 use crate::why::site::{Focus, Site};
 use crate::why::tracer::Tracer;
 use crate::why::value_pair::ValuePair;
@@ -14,7 +15,7 @@ const OUTPUTS: &str = "outputs";
 impl Tracer<'_> {
     /// The outputs at or below `path` that are new to this root. It is `None` if there are none, if the instance reads
     /// no known root, or if it now reads another state than before.
-    pub(super) fn upstream_outputs(&self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Cause> {
+    pub fn upstream_outputs(&self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Finding> {
         let read = self.plan.upstream_read(address)?;
         let objects = self.objects_read(address)?;
         if path.first().is_some_and(|first| first.name() != Some(OUTPUTS)) || reads_elsewhere(&objects) {
@@ -30,7 +31,7 @@ impl Tracer<'_> {
         if causes.is_empty() {
             return None;
         }
-        let whole = Cause::new(CauseKind::Read, place(site, address, path), format!("reads {}", read.root));
+        let whole = Finding::new(CauseKind::Read, place(site, address, path), format!("reads {}", read.root));
         Some(whole.at(self.block_span(address)).because(causes))
     }
 
@@ -51,7 +52,7 @@ impl Tracer<'_> {
         read: &UpstreamRead,
         objects: &ValuePair,
         path: &[PathStep],
-    ) -> Option<Cause> {
+    ) -> Option<Finding> {
         let output: Name = path[1].name()?.into();
         let values = objects.at(path);
         let is_new = if objects.earlier.is_some() { values.differ() } else { read.changing.contains(&output) };
@@ -62,8 +63,9 @@ impl Tracer<'_> {
         let subject = format!("{}{}", place(&site.in_the_open(), &read.address, &path[..2]), site.shown(&path[2..]));
         let source = if read.changing.contains(&output) { "as planned in" } else { "as stored by" };
         let statement = format!("{}, {source} {}", values.statement(site.conceals), read.root);
-        let cause = Cause::new(CauseKind::Upstream, subject, statement).at(self.block_span(&read.address)).certain();
-        Some(Cause { lead: Some(Lead { root: read.root.clone(), output, path: site.shown(&path[2..]) }), ..cause })
+        let mut finding = Finding::new(CauseKind::Upstream, subject, statement).at(self.block_span(&read.address));
+        finding.line.lead = Some(Lead { root: read.root.clone(), output, path: site.shown(&path[2..]) });
+        Some(finding.certain())
     }
 }
 

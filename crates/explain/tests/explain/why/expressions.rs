@@ -15,7 +15,7 @@ fn roots(expression: &str, certainty: Certainty) -> Vec<String> {
     "#;
     let project = Project::edited(&diff.replace("EXPRESSION", expression));
     let question = "test_thing.a".parse().unwrap();
-    let answers = project.with_plan(|context, plan| terrane_explain::why(context, plan, None, &question)).unwrap();
+    let answers = project.with_plan(|context, plan| terrane_explain::why(context, plan, &question)).unwrap();
     answers[0].roots(certainty).into_iter().map(|root| root.subject.clone()).collect()
 }
 

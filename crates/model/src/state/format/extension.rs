@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::state::{Call, OpenApply, OpenMove, ProvisionerMemory, State};
+use crate::state::{Call, Memory, OpenApply, OpenMove, ProvisionerMemory, State};
 use crate::{DeposedKey, InstanceAddress};
 
 /// Version 2 adds what the recovery of an apply needs, and 3 that of a move. A key has the lowest that holds it.
@@ -23,6 +23,9 @@ pub struct Extension {
     pub open_apply: Option<OpenApply>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open_moves: Vec<OpenMove>,
+    /// It has a version of its own, since a release that does not know it loses nothing by dropping it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_apply: Option<String>,
 }
 
 impl Extension {
@@ -33,7 +36,7 @@ impl Extension {
             3
         } else if !state.in_doubt.is_empty() || state.open_apply.is_some() {
             2
-        } else if !provisioners.is_empty() {
+        } else if !provisioners.is_empty() || state.last_apply.is_some() {
             1
         } else {
             return None;
@@ -44,6 +47,7 @@ impl Extension {
             in_doubt: state.in_doubt.clone(),
             open_apply: state.open_apply.clone(),
             open_moves: state.open_moves.clone(),
+            last_apply: state.last_apply.as_ref().map(Memory::to_text),
         })
     }
 

@@ -118,7 +118,8 @@ impl File {
         if self.terrane.is_some() && extension.is_none() {
             self.unknown_members.insert("terrane".to_owned());
         }
-        let Extension { provisioners, in_doubt, open_apply, open_moves, .. } = extension.unwrap_or_default();
+        let Extension { provisioners, in_doubt, open_apply, open_moves, last_apply, .. } =
+            extension.unwrap_or_default();
         let mut reader = ResourceReader { provisioners, ..ResourceReader::default() };
         for resource in self.resources.into_iter().flatten() {
             reader.add_resource(resource)?;
@@ -132,6 +133,7 @@ impl File {
             in_doubt,
             open_apply,
             open_moves,
+            last_apply: last_apply.as_deref().and_then(crate::state::Memory::from_text),
         };
         Ok(Decoded { state, unknown_members: self.unknown_members })
     }

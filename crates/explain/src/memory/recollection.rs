@@ -1,0 +1,122 @@
+//! What the memory of the last apply says about a plan's configuration.
+
+use std::cell::OnceCell;
+
+use terrane_config::{InputOrigin, Inputs};
+use terrane_engine::Context;
+use terrane_model::state::Memory;
+use terrane_model::{ModulePath, Plan, ResourceAddress, State, VariableOrigin, changes_of};
+
+use super::digest::{mark, of_file, of_objects};
+use super::item::Item;
+use super::recording::occupied_blocks;
+use super::survey::{Survey, package_of};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Same,
+    /// Or it is new, or a partial apply has dropped it.
+    Changed,
+    /// It has no digest, so it cannot be ruled out.
+    Unknown,
+}
+
+/// Gives a new plan what explaining it will need of the `stored` state and the `inputs`, which it does not keep.
+pub fn note_origins(plan: &mut Plan, stored: &State, inputs: &Inputs) {
+    plan.variable_origins = plan.variables.keys().map(|name| (name.clone(), origin(inputs, name))).collect();
+    let Some(memory) = &stored.last_apply else { return };
+    for (address, resource) in &stored.resources {
+        if !memory.holds(of_objects(&memory.salt, &Item::Objects(address.clone()), resource)) {
+            plan.altered_in_state.insert(address.clone());
+        }
+    }
+}
+
+fn origin(inputs: &Inputs, variable: &str) -> VariableOrigin {
+    let Some(input) = inputs.values.get(variable) else { return VariableOrigin::Default };
+    match input.origin {
+        InputOrigin::Environment => VariableOrigin::Environment,
+        InputOrigin::Flag => VariableOrigin::Flag,
+        InputOrigin::Prompt => VariableOrigin::Prompt,
+        _ => VariableOrigin::File(input.span.as_ref().map(|span| (span.source().name().into(), span.start().line))),
+    }
+}
+
+pub struct Recollection<'a> {
+    context: &'a Context<'a>,
+    plan: &'a Plan,
+    pub memory: Option<&'a Memory>,
+    survey: OnceCell<Survey>,
+}
+
+impl<'a> Recollection<'a> {
+    pub fn new(context: &'a Context<'a>, plan: &'a Plan) -> Recollection<'a> {
+        Recollection { context, plan, memory: plan.prior_state.last_apply.as_ref(), survey: OnceCell::new() }
+    }
+
+    fn survey(&self) -> &Survey {
+        let salt = self.memory.map_or("", |memory| &memory.salt);
+        self.survey.get_or_init(|| Survey::new(self.context, self.plan, salt, &occupied_blocks(self.plan)))
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.memory.is_some_and(|memory| !memory.is_partial)
+    }
+
+    /// The package whose digest stands for an item, if one does.
+    pub fn package_of(&self, item: &Item) -> Option<ModulePath> {
+        package_of(self.context.config, &item.written_in()?)
+    }
+
+    pub fn status(&self, item: &Item) -> Status {
+        if let Some(package) = self.package_of(item) {
+            return self.status(&Item::Package(package));
+        }
+        let (Some(memory), Some(digest)) = (self.memory, self.survey().digest(item)) else { return Status::Unknown };
+        let module = match item {
+            Item::Package(module) => Some(module.clone()),
+            _ => item.written_in(),
+        };
+        if memory.holds(digest) {
+            Status::Same
+        } else if module.is_none_or(|module| self.knew_module(&module)) {
+            Status::Changed
+        } else {
+            Status::Unknown
+        }
+    }
+
+    /// For the few kinds of item that leave a mark.
+    pub fn was_there(&self, item: &Item) -> bool {
+        self.memory.is_some_and(|memory| memory.holds(mark(&memory.salt, item)))
+    }
+
+    /// Inside a package, only the package itself is known.
+    pub fn knew_module(&self, module: &ModulePath) -> bool {
+        let module = package_of(self.context.config, module).unwrap_or_else(|| module.clone());
+        self.was_there(&Item::BlockNames(module.clone())) || self.was_there(&Item::Package(module))
+    }
+
+    pub fn feeds_a_secret(&self, item: &Item) -> bool {
+        self.survey().feeds_a_secret(item)
+    }
+
+    /// Of a read by its key in the plan. It is `None` if the last apply made no such read, or kept nothing of it.
+    pub fn status_of_file(&self, key: String) -> Option<Status> {
+        let (memory, read) = (self.memory?, self.plan.files.by_configuration.get(&key)?);
+        let item = Item::File(key);
+        if memory.holds(of_file(&memory.salt, &item, &read.digest)) {
+            Some(Status::Same)
+        } else {
+            self.was_there(&item).then_some(Status::Changed)
+        }
+    }
+
+    /// Whether something other than a finished apply has put a resource's objects in the state, or taken them out.
+    pub fn is_altered_in_state(&self, resource: &ResourceAddress) -> bool {
+        let was_stored = self.plan.prior_state.resources.contains_key(resource)
+            || !changes_of(&self.plan.drift, &resource.module, &resource.resource).is_empty();
+        self.plan.altered_in_state.contains(resource)
+            || (!was_stored && self.was_there(&Item::Objects(resource.clone())))
+    }
+}
