@@ -28,8 +28,8 @@ pub enum Item {
     IgnoredChanges(ResourceBlock),
     /// The names of a module's resources and calls.
     BlockNames(ModulePath),
-    /// All the text of a module that is not a local folder. It stands for each item written there.
-    Package(ModulePath),
+    /// Which folder a call names. Of a package it is all the text, and stands for each item written there.
+    Source(ModulePath),
     /// A read of the disk, by its key in the plan.
     File(String),
     /// What the state holds of a resource.
@@ -58,34 +58,41 @@ impl Item {
                 Owner::Resource(block) => block.module.clone(),
                 Owner::Provider(provider) => provider.module.clone(),
             }),
-            Item::Input(_) | Item::Package(_) | Item::File(_) | Item::Objects(_) | Item::UnseenObjects(_) => None,
+            Item::Input(_) | Item::Source(_) | Item::File(_) | Item::Objects(_) | Item::UnseenObjects(_) => None,
         }
     }
 
     /// Whether the memory also says that it was there, whatever it held.
     pub(super) fn is_marked(&self) -> bool {
-        matches!(self, Item::Argument(..) | Item::IgnoredChanges(_) | Item::BlockNames(_) | Item::Package(_))
+        matches!(self, Item::Argument(..) | Item::IgnoredChanges(_) | Item::Source(_))
     }
 }
 
-/// These words go into digests, so a change to them needs a new version of the memory.
+/// It leaves out the module that the item is written in, so that all calls of one folder share their digests.
+///
+/// These words go into digests: a change to them needs a new version of the memory.
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let call = |callee: &ModulePath| callee.names().last().cloned().unwrap_or_default();
+        let block = |owner: &Owner| match owner {
+            Owner::Resource(block) => block.resource.to_string(),
+            Owner::Provider(provider) => format!("{} {}", provider.source.name, provider.alias.as_deref().unwrap_or("")),
+        };
         match self {
             Item::Input(name) => write!(f, "input {name}"),
-            Item::Argument(module, name) => write!(f, "argument {module} {name}"),
-            Item::Declaration(module, name) => write!(f, "declaration {module} {name}"),
-            Item::Local(module, name) => write!(f, "local {module} {name}"),
-            Item::Output(module, name) => write!(f, "output {module} {name}"),
-            Item::Expansion(module) => write!(f, "expansion {module}"),
-            Item::Repetition(block) => write!(f, "repetition {block}"),
-            Item::Setting(owner, name) => write!(f, "setting {owner} {name}"),
+            Item::Argument(callee, name) => write!(f, "argument {} {name}", call(callee)),
+            Item::Declaration(_, name) => write!(f, "declaration {name}"),
+            Item::Local(_, name) => write!(f, "local {name}"),
+            Item::Output(_, name) => write!(f, "output {name}"),
+            Item::Expansion(callee) => write!(f, "expansion {}", call(callee)),
+            Item::Repetition(block) => write!(f, "repetition {}", block.resource),
+            Item::Setting(owner, name) => write!(f, "setting {} {name}", block(owner)),
             // A block that has only moved up or down is not the edited one.
-            Item::NestedBlock(owner, name, _) => write!(f, "block {owner} {name}"),
-            Item::SettingNames(owner) => write!(f, "settings {owner}"),
-            Item::IgnoredChanges(block) => write!(f, "ignored {block}"),
-            Item::BlockNames(module) => write!(f, "blocks {module}"),
-            Item::Package(module) => write!(f, "package {module}"),
+            Item::NestedBlock(owner, name, _) => write!(f, "block {} {name}", block(owner)),
+            Item::SettingNames(owner) => write!(f, "settings {}", block(owner)),
+            Item::IgnoredChanges(block) => write!(f, "ignored {}", block.resource),
+            Item::BlockNames(_) => write!(f, "blocks"),
+            Item::Source(module) => write!(f, "source {module}"),
             Item::File(key) => write!(f, "file {key}"),
             Item::Objects(resource) => write!(f, "objects {resource}"),
             Item::UnseenObjects(resource) => write!(f, "unseen {resource}"),

@@ -11,10 +11,12 @@ mod reach;
 mod recollection;
 mod recording;
 mod survey;
+mod surveyor;
+mod words;
 
-pub use digest::{holds_a_literal, literal_words};
+pub use words::{holds_a_literal, literal_words};
 pub use item::{Item, Owner};
 pub use reach::reads_the_disk;
 pub use recollection::{Recollection, Status, note_origins};
 pub use recording::{Completion, Recording};
-pub use survey::PASSED_TO_RESOURCES;
+pub use surveyor::PASSED_TO_RESOURCES;

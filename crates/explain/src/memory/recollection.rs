@@ -2,15 +2,15 @@
 
 use std::cell::OnceCell;
 
-use terrane_config::{InputOrigin, Inputs};
+use terrane_config::{Config, InputOrigin, Inputs};
 use terrane_engine::Context;
 use terrane_model::state::Memory;
 use terrane_model::{ModulePath, Plan, ResourceAddress, State, VariableOrigin, changes_of};
 
-use super::digest::{mark, of_file, of_objects};
+use super::digest::Digester;
 use super::item::Item;
-use super::recording::occupied_blocks;
 use super::survey::{Survey, package_of};
+use super::surveyor::survey;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -22,11 +22,12 @@ pub enum Status {
 }
 
 /// Gives a new plan what explaining it will need of the `stored` state and the `inputs`, which it does not keep.
-pub fn note_origins(plan: &mut Plan, stored: &State, inputs: &Inputs) {
+pub fn note_origins(plan: &mut Plan, config: &Config, stored: &State, inputs: &Inputs) {
     plan.variable_origins = plan.variables.keys().map(|name| (name.clone(), origin(inputs, name))).collect();
     let Some(memory) = &stored.last_apply else { return };
+    let digester = Digester { config, salt: memory.salt.clone() };
     for (address, resource) in &stored.resources {
-        if !memory.holds(of_objects(&memory.salt, &Item::Objects(address.clone()), resource)) {
+        if !memory.holds(digester.of_objects(&Item::Objects(address.clone()), resource)) {
             plan.altered_in_state.insert(address.clone());
         }
     }
@@ -46,55 +47,59 @@ pub struct Recollection<'a> {
     context: &'a Context<'a>,
     plan: &'a Plan,
     pub memory: Option<&'a Memory>,
+    digester: Digester<'a>,
     survey: OnceCell<Survey>,
 }
 
 impl<'a> Recollection<'a> {
     pub fn new(context: &'a Context<'a>, plan: &'a Plan) -> Recollection<'a> {
-        Recollection { context, plan, memory: plan.prior_state.last_apply.as_ref(), survey: OnceCell::new() }
+        let memory = plan.prior_state.last_apply.as_ref();
+        let salt = memory.map(|memory| memory.salt.clone()).unwrap_or_default();
+        Recollection { context, plan, memory, digester: Digester { config: context.config, salt }, survey: OnceCell::new() }
     }
 
     fn survey(&self) -> &Survey {
-        let salt = self.memory.map_or("", |memory| &memory.salt);
-        self.survey.get_or_init(|| Survey::new(self.context, self.plan, salt, &occupied_blocks(self.plan)))
+        self.survey.get_or_init(|| survey(self.context, self.plan, &self.digester))
     }
 
     pub fn is_whole(&self) -> bool {
         self.memory.is_some_and(|memory| !memory.is_partial)
     }
 
-    /// The package whose digest stands for an item, if one does.
-    pub fn package_of(&self, item: &Item) -> Option<ModulePath> {
-        package_of(self.context.config, &item.written_in()?)
+    /// The module whose source stands for an item: a package, or one that was another folder at the last apply.
+    pub fn source_of(&self, item: &Item) -> Option<ModulePath> {
+        let module = item.written_in().filter(|module| !module.is_root())?;
+        let is_other_folder = || self.status(&Item::Source(module.clone())) == Status::Changed;
+        package_of(self.context.config, &module).or_else(|| is_other_folder().then(|| module.clone()))
     }
 
     pub fn status(&self, item: &Item) -> Status {
-        if let Some(package) = self.package_of(item) {
-            return self.status(&Item::Package(package));
+        if let Some(module) = self.source_of(item) {
+            return self.status(&Item::Source(module));
         }
         let (Some(memory), Some(digest)) = (self.memory, self.survey().digest(item)) else { return Status::Unknown };
         let module = match item {
-            Item::Package(module) => Some(module.clone()),
+            Item::Source(module) => Some(module.clone()),
             _ => item.written_in(),
         };
-        if memory.holds(digest) {
-            Status::Same
-        } else if module.is_none_or(|module| self.knew_module(&module)) {
-            Status::Changed
-        } else {
+        if module.is_some_and(|module| !self.knew_module(&module)) {
             Status::Unknown
+        } else if memory.holds(digest) {
+            Status::Same
+        } else {
+            Status::Changed
         }
     }
 
     /// For the few kinds of item that leave a mark.
     pub fn was_there(&self, item: &Item) -> bool {
-        self.memory.is_some_and(|memory| memory.holds(mark(&memory.salt, item)))
+        self.memory.is_some_and(|memory| memory.holds(self.digester.mark(item)))
     }
 
     /// Inside a package, only the package itself is known.
     pub fn knew_module(&self, module: &ModulePath) -> bool {
         let module = package_of(self.context.config, module).unwrap_or_else(|| module.clone());
-        self.was_there(&Item::BlockNames(module.clone())) || self.was_there(&Item::Package(module))
+        module.is_root() || self.was_there(&Item::Source(module))
     }
 
     pub fn feeds_a_secret(&self, item: &Item) -> bool {
@@ -105,7 +110,7 @@ impl<'a> Recollection<'a> {
     pub fn status_of_file(&self, key: String) -> Option<Status> {
         let (memory, read) = (self.memory?, self.plan.files.by_configuration.get(&key)?);
         let item = Item::File(key);
-        if memory.holds(of_file(&memory.salt, &item, &read.digest)) {
+        if memory.holds(self.digester.of_word(&item, &read.digest)) {
             Some(Status::Same)
         } else {
             self.was_there(&item).then_some(Status::Changed)

@@ -3,17 +3,16 @@
 //! Invariant: where an item's digest is kept, every resource that reads it has been applied with the item as it is.
 //! So an apply that leaves some resources out drops what has changed, if one of those reads it.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 use terrane_config::Config;
 use terrane_engine::Context;
 use terrane_model::state::Memory;
 use terrane_model::{Action, InstanceKey, Mode, Plan, PlanMode, ResourceAddress, ResourceBlock, State, Target};
 
-use super::digest::{mark, of_file, of_objects};
+use super::digest::Digester;
 use super::item::{Item, Owner};
 use super::survey::{Survey, package_of};
+use super::surveyor::survey;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Completion {
@@ -23,9 +22,8 @@ pub enum Completion {
 
 /// The part of the work that needs only the plan, and so can be done beside the apply.
 pub struct Recording<'a> {
-    config: &'a Config,
     plan: &'a Plan,
-    salt: Arc<str>,
+    digester: Digester<'a>,
     survey: Survey,
 }
 
@@ -33,13 +31,12 @@ impl<'a> Recording<'a> {
     pub fn new(context: &Context<'a>, plan: &'a Plan) -> Recording<'a> {
         let salt = match &plan.prior_state.last_apply {
             Some(memory) => memory.salt.clone(),
-            None => format!("{:012x}", rand::random::<u64>() >> 16).into(),
+            None => format!("{:08x}", rand::random::<u32>()).into(),
         };
-        let mut survey = Survey::default();
-        if plan.options.mode == PlanMode::Normal {
-            survey = Survey::new(context, plan, &salt, &occupied_blocks(plan));
-        }
-        Recording { config: context.config, plan, salt, survey }
+        let digester = Digester { config: context.config, salt };
+        let is_needed = plan.options.mode == PlanMode::Normal;
+        let survey = if is_needed { survey(context, plan, &digester) } else { Survey::default() };
+        Recording { plan, digester, survey }
     }
 
     /// `stored` is the state that the plan was made from, and `applied` the one that the apply has left.
@@ -55,27 +52,31 @@ impl<'a> Recording<'a> {
         let mut digests = self.of_items(part.as_ref());
         digests.extend(self.of_files(part.as_ref()));
         digests.extend(self.of_resources(stored, applied, part.as_ref()));
-        Some(Memory::new(self.salt.clone(), is_partial, digests))
+        Some(Memory::new(self.digester.salt.clone(), is_partial, digests))
     }
 
     fn of_items(&self, part: Option<&Part>) -> Vec<u64> {
-        let left_out = self.survey.items().filter(|item| part.is_some_and(|part| part.leaves_out(item)));
+        let left_out = self.survey.items().filter(|item| part.is_some_and(|part| part.leaves_out(self.digester.config, item)));
         let left_out = self.survey.with_all_read(left_out);
         let mut digests = Vec::new();
+        // Another call of the same folder may have the same digest.
+        let mut dropped = FxHashSet::default();
         for item in self.survey.items() {
-            if item.written_in().is_some_and(|module| package_of(self.config, &module).is_some()) {
+            if item.written_in().is_some_and(|module| package_of(self.digester.config, &module).is_some()) {
                 continue;
             }
-            let may_keep = |digest: &u64| part.is_none_or(|part| !left_out.contains(item) || part.had(*digest));
-            digests.extend(self.survey.digest(item).filter(may_keep));
+            let digest = self.survey.digest(item);
+            digests.extend(digest);
             if item.is_marked() {
-                digests.push(mark(&self.salt, item));
+                digests.push(self.digester.mark(item));
             }
             if let Some(part) = part.filter(|_| left_out.contains(item)) {
-                let marks = may_have_been_removed(item).map(|removed| mark(&self.salt, &removed));
-                digests.extend(marks.filter(|mark| part.had(*mark)));
+                dropped.extend(digest.filter(|digest| !part.had(*digest)));
+                let removed = may_have_been_removed(item).map(|removed| self.digester.mark(&removed));
+                digests.extend(removed.filter(|mark| part.had(*mark)));
             }
         }
+        digests.retain(|digest| !dropped.contains(digest));
         digests
     }
 
@@ -87,8 +88,8 @@ impl<'a> Recording<'a> {
         }
         for (key, read) in &self.plan.files.by_configuration {
             let item = Item::File(key.clone());
-            let digest = of_file(&self.salt, &item, &read.digest);
-            digests.push(mark(&self.salt, &item));
+            let digest = self.digester.of_word(&item, &read.digest);
+            digests.push(self.digester.mark(&item));
             if read.is_binding && part.is_none_or(|part| part.had(digest)) {
                 digests.push(digest);
             }
@@ -100,19 +101,19 @@ impl<'a> Recording<'a> {
         let mut digests = Vec::new();
         for (address, resource) in applied.resources.iter().filter(|(_, resource)| !resource.instances.is_empty()) {
             let item = Item::Objects(address.clone());
-            let digest = of_objects(&self.salt, &item, resource);
-            digests.push(mark(&self.salt, &item));
+            let digest = self.digester.of_objects(&item, resource);
+            digests.push(self.digester.mark(&item));
             if part.is_none_or(|part| part.resources.contains(address) || part.had(digest)) {
                 digests.push(digest);
             }
-            let unseen = mark(&self.salt, &Item::UnseenObjects(address.clone()));
+            let unseen = self.digester.mark(&Item::UnseenObjects(address.clone()));
             if part.is_some_and(|part| part.had(unseen) || !part.had(digest)) {
                 digests.push(unseen);
             }
         }
         if part.is_some() {
             let gone = stored.resources.keys().filter(|address| !applied.resources.contains_key(address));
-            digests.extend(gone.map(|address| mark(&self.salt, &Item::UnseenObjects(address.clone()))));
+            digests.extend(gone.map(|address| self.digester.mark(&Item::UnseenObjects(address.clone()))));
         }
         digests
     }
@@ -125,17 +126,6 @@ fn may_have_been_removed(item: &Item) -> Option<Item> {
         Item::SettingNames(Owner::Resource(block)) => Some(Item::IgnoredChanges(block.clone())),
         _ => None,
     }
-}
-
-/// The blocks that have objects before the plan, or after it.
-pub fn occupied_blocks(plan: &Plan) -> FxHashSet<ResourceBlock> {
-    let mut blocks: FxHashSet<_> = plan.prior_state.resources.keys().map(ResourceAddress::block).collect();
-    for instances in
-        plan.changes.chunk_by(|a, b| a.address.resource == b.address.resource && a.address.module == b.address.module)
-    {
-        blocks.insert(instances[0].address.block());
-    }
-    blocks
 }
 
 /// What a targeted or failed apply has carried out.
@@ -177,7 +167,7 @@ impl<'a> Part<'a> {
     }
 
     /// Whether the item belongs to something that may have been left out. Named values belong to what reads them.
-    fn leaves_out(&self, item: &Item) -> bool {
+    fn leaves_out(&self, config: &Config, item: &Item) -> bool {
         match item {
             Item::Repetition(block) | Item::IgnoredChanges(block) => !self.blocks.contains(block),
             Item::Setting(owner, _) | Item::NestedBlock(owner, ..) | Item::SettingNames(owner) => match owner {
@@ -185,7 +175,9 @@ impl<'a> Part<'a> {
                 Owner::Provider(_) => true,
             },
             Item::Output(module, _) => module.is_root(),
-            Item::Expansion(_) | Item::BlockNames(_) | Item::Package(_) => true,
+            Item::Expansion(_) | Item::BlockNames(_) => true,
+            // A package's digest rules out all that is written in it.
+            Item::Source(module) => self.earlier.is_some() || package_of(config, module).is_some(),
             _ => false,
         }
     }

@@ -1,6 +1,6 @@
 //! The inputs and texts that a trace passes, as far as the memory of the last apply does not rule them out.
 
-use terrane_config::Variable;
+use terrane_config::{Repetition, Variable};
 use terrane_diagnostic::{Source, Span};
 use terrane_engine::key_of_read;
 use terrane_eval::{Subject, references};
@@ -61,17 +61,32 @@ impl Tracer<'_> {
         }
     }
 
+    /// Without instance keys, so that one edit has one name.
+    pub fn name_of(&self, item: &Item) -> String {
+        let keyword = |repetition: Option<&Repetition>| repetition.and_then(keyword_of).unwrap_or("count");
+        match item {
+            Item::Argument(module, name) | Item::Declaration(module, name) => format!("{}var.{name}", module.prefix()),
+            Item::Local(module, name) => format!("{}local.{name}", module.prefix()),
+            Item::Output(module, name) => format!("{}output.{name}", module.prefix()),
+            Item::Expansion(module) => format!("{module}.{}", keyword(self.config.call(module).map(|it| &it.repetition))),
+            Item::Repetition(block) => format!("{block}.{}", keyword(self.config.resource(block).map(|it| &it.repetition))),
+            Item::Setting(owner, name) => format!("{owner}.{name}"),
+            Item::IgnoredChanges(block) => format!("{block}.lifecycle.ignore_changes"),
+            other => other.to_string(),
+        }
+    }
+
     /// The text is never quoted, since it may be on its way into a secret.
     pub fn suspect_text(&self, site: &Site, text: Text) -> Option<Finding> {
         let standing = self.standing(site, || self.recollection.status(&text.item))?;
-        if let Some(package) = self.recollection.package_of(&text.item) {
-            return self.suspect_package(&package, standing);
+        if let Some(module) = self.recollection.source_of(&text.item) {
+            return self.suspect_source(&module, standing);
         }
-        // With no memory, every link is in doubt. Only those that add something are worth a line.
-        if standing == Standing::Guess && !text.traced.is_none_or(holds_a_literal) {
+        // Where nothing is remembered, every link is in doubt. Only those that add something are worth a line.
+        if standing < Standing::Changed && !text.traced.is_none_or(holds_a_literal) {
             return None;
         }
-        let whole = Finding::new(CauseKind::Literal, name_of(&text.item), EDITED).at(text.span);
+        let whole = Finding::new(CauseKind::Literal, self.name_of(&text.item), EDITED).at(text.span);
         let mut part = whole.clone().at(text.near);
         let constant = text.traced.filter(|traced| references(traced).named.is_empty());
         if let Some(values) = constant.and_then(|constant| self.evaluations.of(site, constant)) {
@@ -84,10 +99,10 @@ impl Tracer<'_> {
         Some(Finding::of_root(root.in_doubt_saying(MAYBE_EDITED).ranked(likelihood, words)))
     }
 
-    fn suspect_package(&self, package: &ModulePath, standing: Standing) -> Option<Finding> {
-        let call = self.config.call(package)?;
+    fn suspect_source(&self, module: &ModulePath, standing: Standing) -> Option<Finding> {
+        let call = self.config.call(module)?;
         let span = call.version.as_ref().unwrap_or(&call.source).span();
-        let line = Finding::new(CauseKind::Configuration, package, "has another version or source").at(span).line;
+        let line = Finding::new(CauseKind::Configuration, module, "has another version or source").at(span).line;
         let root = Root::new(line, standing).in_doubt_saying("may have another version or source");
         Some(Finding::of_root(root.ranked(likelihood::CHILD_TEXT, Vec::new())))
     }
@@ -144,11 +159,11 @@ impl Tracer<'_> {
     pub fn suspect_declaration(&self, site: &Site, variable: &Variable, values: &ValuePair) -> Option<Finding> {
         let item = Item::Declaration(site.module.path(), variable.name.clone());
         let standing = self.standing(site, || self.recollection.status(&item))?;
-        if let Some(package) = self.recollection.package_of(&item) {
-            return self.suspect_package(&package, standing);
+        if let Some(module) = self.recollection.source_of(&item) {
+            return self.suspect_source(&module, standing);
         }
         let as_it_is = values.statement_showing(self.showing(site, &item));
-        let declared = Finding::new(CauseKind::Variable, name_of(&item), "has another default or type");
+        let declared = Finding::new(CauseKind::Variable, self.name_of(&item), "has another default or type");
         let root = Root::new(declared.at(&variable.span).about_value(as_it_is).line, standing);
         let words = if site.conceals { Vec::new() } else { words_of(&values.planned) };
         let root = root.in_doubt_saying("may have another default or type").ranked(likelihood::CHILD_DEFAULT, words);
@@ -160,7 +175,7 @@ impl Tracer<'_> {
         let item = Item::Argument(site.module.path(), variable.name.clone());
         let standing =
             self.standing(site, || if self.recollection.was_there(&item) { Status::Changed } else { Status::Same })?;
-        Some(Finding::new(CauseKind::Configuration, name_of(&item), "is no longer set").at(call).standing(standing))
+        Some(Finding::new(CauseKind::Configuration, self.name_of(&item), "is no longer set").at(call).standing(standing))
     }
 
     /// `has_other_path` says whether something that gives the file's name is suspect already.
@@ -208,6 +223,15 @@ impl Tracer<'_> {
     }
 }
 
+pub fn keyword_of(repetition: &Repetition) -> Option<&'static str> {
+    match repetition {
+        Repetition::Single => None,
+        Repetition::Count(_) => Some("count"),
+        Repetition::ForEach(_) => Some("for_each"),
+        Repetition::Enabled(_) => Some("enabled"),
+    }
+}
+
 /// The entry of an object that `path` leads to, as far as the keys are written out.
 fn entry_at<'e>(mut expression: &'e Expression, path: &[PathStep]) -> &'e Expression {
     for step in path {
@@ -217,21 +241,6 @@ fn entry_at<'e>(mut expression: &'e Expression, path: &[PathStep]) -> &'e Expres
         expression = &item.value;
     }
     expression
-}
-
-/// As it is written, without instance keys, so that one edit has one name.
-pub fn name_of(item: &Item) -> String {
-    match item {
-        Item::Argument(module, name) => format!("argument {name} of {module}"),
-        Item::Declaration(module, name) => format!("{}var.{name}", module.prefix()),
-        Item::Local(module, name) => format!("{}local.{name}", module.prefix()),
-        Item::Output(module, name) => format!("{}output.{name}", module.prefix()),
-        Item::Expansion(module) => format!("the count or for_each of {module}"),
-        Item::Repetition(block) => format!("the count or for_each of {block}"),
-        Item::Setting(owner, name) => format!("argument {name} of {owner}"),
-        Item::IgnoredChanges(block) => format!("ignore_changes of {block}"),
-        other => other.to_string(),
-    }
 }
 
 /// A plan keeps only the place of a value in a variables file, and not the file.

@@ -8,7 +8,7 @@ use terrane_config::{Config, Input, InputOrigin, Inputs};
 use terrane_diagnostic::{Diagnostic, Sink};
 use terrane_engine::{Context, Overall, Parallelism, Policy};
 use terrane_environment::Environment;
-use terrane_explain::{Completion, Recording, Suggestions};
+use terrane_explain::{Certainty, Completion, Recording, Suggestions};
 use terrane_model::state::Memory;
 use terrane_model::{
     DeposedKey, Event, InstanceAddress, Journal, Observer, Plan, PlanMode, PlanOptions, ProviderSource, Record,
@@ -61,6 +61,11 @@ impl Project {
         self
     }
 
+    pub fn without_object(mut self, address: &str) -> Project {
+        self.state.remove_instance(&instance_address(address)).unwrap();
+        self
+    }
+
     pub fn memory(&self) -> Option<&Memory> {
         self.state.last_apply.as_ref()
     }
@@ -93,6 +98,7 @@ impl Project {
     pub fn with_flag(mut self, flag: &str) -> Project {
         match flag.split_once('=').unwrap_or((flag, "")) {
             ("-destroy", "") => self.options.mode = PlanMode::Destroy,
+            ("-refresh-only", "") => self.options.mode = PlanMode::RefreshOnly,
             ("-minimal-refresh", "") => self.options.refresh = Refresh::Minimal,
             ("-replace", address) => self.options.replace.push(instance_address(address)),
             ("-target", address) => self.options.targets.push(address.parse().unwrap()),
@@ -112,6 +118,14 @@ impl Project {
             Ok(causes) => text::of_causes(&causes),
             Err(error) => text::of_diagnostics(&[error]),
         }
+    }
+
+    /// The subjects of the first answer's roots: the certain ones, and then the others by rank.
+    pub fn roots(&self, question: &str) -> Vec<String> {
+        let question = question.parse().unwrap();
+        let answers = self.with_plan(|context, plan| terrane_explain::why(context, plan, &question)).unwrap();
+        let certain = answers[0].roots(Certainty::Certain).into_iter().map(|root| format!("{} CERTAIN", root.subject));
+        certain.chain(answers[0].roots(Certainty::Possible).into_iter().map(|root| root.subject.clone())).collect()
     }
 
     pub fn advice(&self) -> String {
@@ -147,7 +161,7 @@ impl Project {
             let plan =
                 without_errors(|sink| terrane_engine::plan(context, &self.state, &self.options, &self.inputs, sink));
             let mut plan = plan.unwrap();
-            terrane_explain::note_origins(&mut plan, &self.state, &self.inputs);
+            terrane_explain::note_origins(&mut plan, context.config, &self.state, &self.inputs);
             work(context, &plan)
         })
     }

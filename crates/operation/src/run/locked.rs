@@ -77,7 +77,7 @@ impl Run {
         let plan = make(&Context { upstreams, ..self.project.context(controls) });
         stop_if_cancelled(controls, sink)?;
         let mut plan = plan?;
-        terrane_explain::note_origins(&mut plan, &self.state, &self.project.inputs);
+        terrane_explain::note_origins(&mut plan, &self.project.config, &self.state, &self.project.inputs);
         Ok(plan)
     }
 

@@ -13,7 +13,7 @@ use crate::why::cause::CauseKind;
 use crate::why::finding::{Finding, MOST_SOUGHT, roots_of, shortlist};
 use crate::why::root::{Change, Root, Standing, settle, weigh};
 use crate::why::site::{Focus, Site};
-use crate::why::suspects::{Text, name_of};
+use crate::why::suspects::Text;
 use crate::why::tracer::{Gathering, Tracer};
 use crate::why::value_pair::ValuePair;
 
@@ -146,7 +146,7 @@ impl Tracer<'_> {
         }
         let ignored = Item::IgnoredChanges(stored.block());
         if self.recollection.was_there(&ignored) && self.recollection.status(&ignored) != Status::Same {
-            let edited = Finding::new(CauseKind::Literal, name_of(&ignored), "has been edited");
+            let edited = Finding::new(CauseKind::Literal, self.name_of(&ignored), "has been edited");
             suspect(edited.at(self.block_span(&change.address)), Status::Changed);
         }
         findings
@@ -199,11 +199,11 @@ impl Tracer<'_> {
         let blocks: Vec<_> = content.blocks.iter().filter(|block| block.generated_type() == &**name).collect();
         let Some(first) = blocks.first() else {
             let names = Item::SettingNames(owner.clone());
-            if self.recollection.package_of(&names).is_some() {
+            if self.recollection.source_of(&names).is_some() {
                 return self.suspect_text(site, Text { item: names, span: header, near: header, traced: None });
             }
             let standing = self.standing(site, || self.recollection.status(&names))?;
-            let removed = Finding::new(CauseKind::Configuration, name_of(&item), "is no longer set").at(*header);
+            let removed = Finding::new(CauseKind::Configuration, self.name_of(&item), "is no longer set").at(*header);
             return Some(Finding::of_root(Root::new(removed.line, standing).in_doubt_saying("is not set")));
         };
         let is_edited = |position: &usize| {

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use terrane_config::Repetition;
 use terrane_model::{InstanceAddress, Mode, ModuleInstance, Reason, ResourceChange, Target, change_at};
 
 use crate::memory::{Item, Status};
@@ -10,6 +9,7 @@ use crate::why::cause::CauseKind;
 use crate::why::finding::{Finding, roots_of};
 use crate::why::root::{Change, Standing, settle};
 use crate::why::site::{Focus, Site};
+use crate::why::suspects::keyword_of;
 use crate::why::tracer::Tracer;
 
 const NOT_STORED: &str = "is not in the state";
@@ -92,7 +92,7 @@ impl Tracer<'_> {
             return false;
         };
         let names = Item::BlockNames(around.path());
-        if recollection.package_of(&names).is_some() || recollection.status(&names) != Status::Changed {
+        if recollection.source_of(&names).is_some() || recollection.status(&names) != Status::Changed {
             return false;
         }
         let resource = match absent {
@@ -145,12 +145,7 @@ impl Tracer<'_> {
 
     fn repetition(&mut self, site: &Site, instance: &Target, verb: &str) -> Option<Finding> {
         let (module, repetition) = self.config.repetition(instance)?;
-        let argument = match repetition {
-            Repetition::Single => return None,
-            Repetition::Count(_) => "count",
-            Repetition::ForEach(_) => "for_each",
-            Repetition::Enabled(_) => "enabled",
-        };
+        let argument = keyword_of(repetition)?;
         let item = match instance {
             Target::Module(module) => Item::Expansion(module.path()),
             Target::Resource(resource) => Item::Repetition(resource.block()),

@@ -1,22 +1,17 @@
 //! Which parts of an expression are held to supply its value.
 
-use terrane_explain::Certainty;
-
 use super::assert_answers;
 use crate::project::Project;
 
-/// The roots of a change in an argument that is `expression`, after an edit of `var.edited`.
-fn roots(expression: &str, certainty: Certainty) -> Vec<String> {
+/// An argument that is `expression`, after an edit of `var.edited`.
+fn project(expression: &str) -> Project {
     let diff = r#"
         variable "edited" { default = [-"x"-]{+"y"+} }
         variable "other" { default = "z" }
         variable "yes" { default = true }
         resource "test_thing" "a" { name = EXPRESSION }
     "#;
-    let project = Project::edited(&diff.replace("EXPRESSION", expression));
-    let question = "test_thing.a".parse().unwrap();
-    let answers = project.with_plan(|context, plan| terrane_explain::why(context, plan, &question)).unwrap();
-    answers[0].roots(certainty).into_iter().map(|root| root.subject.clone()).collect()
+    Project::edited(&diff.replace("EXPRESSION", expression))
 }
 
 #[test]
@@ -34,39 +29,48 @@ fn what_is_not_selected_is_no_suspect() {
         r#"lookup({ a = var.edited, b = var.other }, "a", var.other)"#,
         r#"lookup({ b = var.other }, "a", var.edited)"#,
         "merge({ a = var.other }, { a = var.edited }, { b = var.other }).a",
-        "try(var.other.missing, var.edited, var.other)",
+        "try(var.yes.missing, var.edited, var.other)",
+        "concat([var.other], [var.edited])[1]",
         "one([var.edited])",
         "tolist([var.other, var.edited])[1]",
         "[for item in [var.other, var.edited] : upper(item)][1]",
-        r#"[for item in [var.other, var.edited] : item if item != "z"][0]"#,
         "{ for key, item in { a = var.edited, b = var.other } : key => item }.a",
         "([{ id = var.other }, { id = var.edited }][*].id)[1]",
     ] {
-        assert_eq!(roots(expression, Certainty::Certain), ["var.edited"], "{expression}");
-        assert_eq!(roots(expression, Certainty::Possible), [""; 0], "{expression}");
+        assert_eq!(project(expression).roots("test_thing.a"), ["var.edited CERTAIN"], "{expression}");
+        let guesses = project(expression).without_memory().roots("test_thing.a");
+        assert!(!guesses.contains(&"var.other".into()), "{expression}");
     }
 }
 
 #[test]
-fn none_of_several_inputs_is_called_certain() {
-    for (expression, expected) in [
-        (r#""${var.edited}${var.other}""#, ["var.edited", "var.other"]),
-        (r#""web-${var.edited}""#, ["var.edited", "a literal"]),
-        ("var.yes ? var.edited : var.other", ["var.yes", "var.edited"]),
-        ("join(var.other, [var.edited])", ["var.other", "var.edited"]),
-        (r#""%{ if true }${var.edited}%{ endif }""#, ["var.edited", "a literal"]),
-        (r#""${path.cwd}${var.edited}""#, ["path.cwd", "var.edited"]),
-        ("{ x = 1, y = 2 }[var.edited]", ["var.edited", "a literal"]),
+fn of_several_inputs_the_memory_names_the_edited_one_and_without_it_none_is_certain() {
+    for (expression, guesses) in [
+        (r#""${var.edited}${var.other}""#, &["var.edited", "var.other"][..]),
+        (r#""web-${var.edited}""#, &["var.edited", "test_thing.a.name"]),
+        ("var.yes ? var.edited : var.other", &["var.yes", "var.edited"]),
+        ("join(var.other, [var.edited])", &["var.other", "var.edited"]),
+        (r#""%{ if true }${var.edited}%{ endif }""#, &["var.edited"]),
+        ("{ x = 1, y = 2 }[var.edited]", &["var.edited", "test_thing.a.name"]),
+        (r#"[for item in [var.other, var.edited] : item if item != "z"][0]"#, &["var.edited", "var.other", "test_thing.a.name"]),
     ] {
-        assert_eq!(roots(expression, Certainty::Possible), expected, "{expression}");
-        assert_eq!(roots(expression, Certainty::Certain), [""; 0], "{expression}");
+        assert_eq!(project(expression).roots("test_thing.a"), ["var.edited CERTAIN"], "{expression}");
+        assert_eq!(project(expression).without_memory().roots("test_thing.a"), guesses, "{expression}");
+    }
+}
+
+#[test]
+fn what_differs_between_machines_cannot_be_ruled_out() {
+    for (expression, expected) in [("path.cwd", "path.cwd"), (r#"abspath(".")"#, "abspath()")] {
+        let roots = project(&format!(r#""${{{expression}}}${{var.edited}}""#)).roots("test_thing.a");
+        assert_eq!(roots, ["var.edited", expected]);
     }
 }
 
 #[test]
 fn a_function_that_never_gives_the_same_is_certain() {
     for (expression, expected) in [("timestamp()", "timestamp()"), (r#""${var.other}-${uuid()}""#, "uuid()")] {
-        assert_eq!(roots(expression, Certainty::Certain), [expected], "{expression}");
+        assert_eq!(project(expression).roots("test_thing.a"), [format!("{expected} CERTAIN")], "{expression}");
     }
 }
 

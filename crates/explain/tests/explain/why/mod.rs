@@ -3,8 +3,10 @@
 mod changes;
 mod existence;
 mod expressions;
+mod memory;
 mod questions;
 mod secrets;
+mod soundness;
 
 use crate::project::Project;
 use crate::text::assert_text;
