@@ -15,6 +15,7 @@ pub struct Rules {
     pub warns_of_failed_assertions: bool,
     pub warns_of_unknown_assertions: bool,
     pub warns_of_deprecated_values: bool,
+    pub advises_of_misspelt_attributes: bool,
     /// The root module's outputs go into a state, and so must be fit for one.
     pub stores_outputs: bool,
     /// A root output that is not declared sensitive may not hold a sensitive value.
@@ -58,6 +59,7 @@ impl Rules {
         warns_of_failed_assertions: true,
         warns_of_unknown_assertions: true,
         warns_of_deprecated_values: true,
+        advises_of_misspelt_attributes: true,
         stores_outputs: true,
         refuses_exposed_secrets: true,
         calls_impure_functions: false,
@@ -83,6 +85,7 @@ impl Rules {
         title: "Apply",
         instances: InstanceRule::MustBeKnown,
         warns_of_unknown_assertions: false,
+        advises_of_misspelt_attributes: false,
         calls_impure_functions: true,
         is_applying: true,
         ..Rules::PLAN
@@ -113,6 +116,7 @@ impl Rules {
         variables: VariableRule::UnknownIfUnset,
         checks_conditions: false,
         warns_of_deprecated_values: false,
+        advises_of_misspelt_attributes: false,
         stores_outputs: false,
         ..Rules::PLAN
     };

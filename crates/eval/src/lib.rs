@@ -16,7 +16,7 @@ use terrane_model::schema::Block;
 use terrane_syntax::{Body, Expression};
 use terrane_value::Value;
 
-pub use constraint::TypeConstraint;
+pub use constraint::{Misspelt, TypeConstraint};
 pub use decode::{DynamicLoop, Setting, SettingRole, content_of, locate, settings_at};
 pub use expression::Bindings;
 use expression::Evaluator;

@@ -1,11 +1,13 @@
-//! Causes and advice, as pure functions of a plan and its configuration.
+//! Causes and advice, from a plan and its configuration.
 //!
-//! Invariant: nothing here changes what a plan does, asks a provider to plan, or quotes a sensitive value.
+//! Invariant: nothing here changes what a plan does, or quotes a sensitive value. Only `moves` asks a provider to plan:
+//! for `-suggest-moves`, and where a `count` has shifted and the plan does not show whether moves would save an object.
 
 mod memory;
 mod moves;
 mod omissions;
 mod provisioners;
+mod targets;
 mod upstream_secrets;
 mod why;
 mod wording;
@@ -15,7 +17,9 @@ use terrane_engine::Context;
 use terrane_model::Plan;
 
 pub use memory::{Completion, Recording, note_origins};
-pub use moves::{Handover, Suggestions, Transfer, TransferSearch, hand_over, suggest_moves};
+pub use moves::{
+    Asking, Handover, Leftovers, Suggestions, Transfer, TransferSearch, hand_over, rename_hint, suggest_moves,
+};
 pub use upstream_secrets::with_upstream_secrets_marked;
 pub use why::{Cause, CauseKind, Certainty, Lead, Question, Remembered, name_unknown_sources, upstream_causes, why};
 
@@ -26,6 +30,7 @@ pub fn advice(context: &Context, plan: &Plan) -> Vec<Diagnostic> {
     }
     let mut advice = Vec::new();
     advice.extend(omissions::postponed(plan));
+    advice.extend(targets::unmatched(context, plan));
     advice.extend(moves::shift_advice(context, plan));
     advice.extend(provisioners::advice(plan, context.config));
     advice.extend(omissions::unrefreshed(plan));

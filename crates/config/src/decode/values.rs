@@ -61,6 +61,9 @@ impl Decoder<'_> {
         let content = block.body.content(&VARIABLE, self.sink);
         if let Some(constraint) = content.expression("type").and_then(|written| self.type_constraint(written)) {
             variable.parses_input = !matches!(constraint.ty(), Type::String | Type::Number | Type::Bool);
+            for (misspelt, place) in &constraint.misspelt_defaults {
+                self.report(misspelt.advice("this default").at(place));
+            }
             variable.constraint = constraint;
         }
         variable.description = self.text(&content, "description").map(|it| it.value).or(variable.description.take());
@@ -138,6 +141,7 @@ impl Decoder<'_> {
             Some(written) if !self.overriding => written.span().clone(),
             _ => block.header(),
         };
+        self.sink.report_all(variable.advice_on(&default, &span));
         let converted = match variable.constraint.apply(&default) {
             Ok(value) if value.is_null() && !variable.nullable => Err("it is null, though nullable is false".into()),
             converted => converted.map_err(|error| error.to_string()),

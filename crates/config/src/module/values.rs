@@ -1,10 +1,10 @@
 //! Variables, locals and outputs, and the conditions that guard values.
 
-use terrane_diagnostic::{Span, Spanned};
+use terrane_diagnostic::{Diagnostic, Span, Spanned};
 use terrane_eval::{Reference, TypeConstraint};
 use terrane_model::{Name, ResourceName};
 use terrane_syntax::Expression;
-use terrane_value::Value;
+use terrane_value::{Marks, Value};
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -30,6 +30,22 @@ impl Variable {
     /// Whether its value must stay out of messages.
     pub fn is_secret(&self) -> bool {
         self.sensitive || self.ephemeral
+    }
+
+    /// Advice on the attributes of a value, written at `place`, that its type drops although they look like its own.
+    pub fn advice_on(&self, value: &Value, place: &Span) -> Vec<Diagnostic> {
+        let value = value.clone().with_marks(if self.is_secret() { Marks::SENSITIVE } else { Marks::NONE });
+        let mut all_advice = Vec::new();
+        for misspelt in self.constraint.misspelt_attributes(&value) {
+            let mut advice = misspelt.advice(&format!("var.{}", self.name)).at(place);
+            // A diagnostic quotes the line that it points at, which could show a secret.
+            if value.deep_marks().intersects(Marks::SENSITIVE | Marks::EPHEMERAL) && *place != self.span {
+                advice.detail += &format!(" The value holds a secret, and is written in {place}.");
+                advice.span = Some(self.span.clone());
+            }
+            all_advice.push(advice);
+        }
+        all_advice
     }
 }
 

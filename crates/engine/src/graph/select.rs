@@ -119,16 +119,12 @@ fn targeted(graph: &Graph, targets: &[Target]) -> Vec<NodeId> {
 /// An excluded block stays in, for its other instances; what waits for it does not.
 fn all_but(graph: &Graph, excludes: &[Target]) -> Vec<NodeId> {
     let dropped = graph.nodes.with_all_after(touched(graph, excludes).flat_map(|node| graph.nodes.successors(node)));
-    let without_keys: TargetSet = excludes.iter().filter(|exclude| has_no_key(exclude)).collect();
+    let without_keys: TargetSet = excludes.iter().filter(|exclude| !exclude.has_keys()).collect();
     let is_wholly_excluded = |block: &Block| without_keys.touches(&block.address);
     let is_kept = |node: &NodeId| {
         !dropped.contains(*node) && !graph.is_provider(*node) && !graph.block_at(*node).is_some_and(is_wholly_excluded)
     };
     graph.nodes.ids().filter(is_kept).collect()
-}
-
-fn has_no_key(target: &Target) -> bool {
-    !matches!(target, Target::Instance(_)) && target.module().steps().iter().all(|step| step.key.is_none())
 }
 
 /// The edges of the graph, and one more for each dependency that an object of the state has.

@@ -2,14 +2,16 @@
 
 mod configured;
 mod rehearsal;
+mod trial;
 
 use terrane_config::Inputs;
 use terrane_diagnostic::{Reported, Sink};
 use terrane_eval::Scope;
 use terrane_model::{DependencyGraph, Plan, ResourceChange, State};
 
-pub use self::configured::{Configured, Demand};
+pub use self::configured::Configured;
 pub use self::rehearsal::{Rehearsal, Stage, Substitutes};
+pub use self::trial::Trial;
 use crate::context::Context;
 use crate::evaluation::Files;
 use crate::graph::{Selection, build_graph, build_graph_despite_references};

@@ -1,13 +1,15 @@
-//! Evaluates a plan's configuration again, with other values for some objects. No provider is asked to plan.
+//! Evaluates a plan's configuration again, with other values for some objects. That alone asks no provider to plan.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use terrane_config::{Input, InputOrigin, Inputs, Repetition};
 use terrane_diagnostic::Sink;
 use terrane_eval::{Bindings, Subject, evaluate_inside};
 use terrane_model::{
-    InstanceAddress, InstanceKey, ModuleInstance, ModulePath, Plan, ResourceBlock, ResourceChange, State, change_at,
-    changes_of, schema,
+    InstanceAddress, InstanceKey, ModuleInstance, ModulePath, Plan, ProviderAddress, ResourceBlock, ResourceChange,
+    State, change_at, changes_of, schema,
 };
 use terrane_syntax::Expression;
 use terrane_value::{Marks, PathStep, Value};
@@ -37,8 +39,10 @@ pub type Substitutes = BTreeMap<InstanceAddress, Option<Value>>;
 
 /// One evaluation of the whole configuration. What fails to evaluate is unknown.
 pub struct Rehearsal<'a> {
-    walk: Walk<'a>,
+    pub(super) walk: Walk<'a>,
     plan: &'a Plan,
+    /// The providers that a trial has needed, and whether each could be configured.
+    pub(super) providers_ready: Mutex<BTreeMap<ProviderAddress, bool>>,
 }
 
 impl<'a> Stage<'a> {
@@ -64,6 +68,11 @@ impl<'a> Stage<'a> {
         self.graph.wait_set(block).into_iter().map(|awaited| &awaited.address).collect()
     }
 
+    /// The resources and data sources that a block depends on, however indirectly.
+    pub fn dependencies(&self, block: &ResourceBlock) -> Arc<[ResourceBlock]> {
+        self.graph.declared_block(block).map(|block| self.graph.stored_dependencies(block)).unwrap_or_default()
+    }
+
     /// Asks for the substitutes of each block in turn, once all that the block refers to has been evaluated.
     pub fn rehearse<'s>(
         &'s self,
@@ -72,7 +81,8 @@ impl<'a> Stage<'a> {
         let Stage { context, plan, graph, inputs, sessions, sink } = self;
         let plan_timestamp = Some(plan.timestamp.as_str());
         let setting = Setting { context, graph, inputs, sessions, plan_timestamp, files: &Files::Unwatched, sink };
-        let rehearsal = Rehearsal { walk: Walk::new(setting, &Rules::REHEARSE), plan };
+        let rehearsal =
+            Rehearsal { walk: Walk::new(setting, &Rules::REHEARSE), plan, providers_ready: Mutex::default() };
         for &node in &graph.order {
             let is_check = matches!(graph.nodes[node].kind, NodeKind::Check(_));
             if let Some(block) = graph.stored_block_at(node) {
@@ -107,6 +117,18 @@ impl<'a> Rehearsal<'a> {
 
     pub fn instances_of(&self, module: &ModulePath) -> impl Iterator<Item = &ModuleInstance> {
         self.walk.values().frames_at(module).iter().map(|frame| &frame.address)
+    }
+
+    /// The instances that the configuration gives a block, as far as they are known.
+    pub fn declared_instances(&self, block: &ResourceBlock) -> Vec<InstanceAddress> {
+        let mut found = Vec::new();
+        let Some(block) = self.walk.graph.declared_block(block) else { return found };
+        let Declaration::Declared(resource) = block.declaration else { return found };
+        for frame in self.walk.values().frames_of(block.node) {
+            let instances = self.walk.known_instances(frame, &resource.repetition).unwrap_or_default();
+            found.extend(instances.into_iter().map(|(key, _)| block.address_in(&frame.address).instance(key)));
+        }
+        found
     }
 
     /// A variable, a local, an output, or all the instances of a resource or a call.

@@ -66,7 +66,7 @@ pub fn plan_delete(instance: &Instance, object: &Remote) -> Result<Vec<u8>, Repo
     Ok(planned.private)
 }
 
-fn plan_create(instance: &Instance, config: &Value, private: Vec<u8>) -> Result<Remote, Reported> {
+pub fn plan_create(instance: &Instance, config: &Value, private: Vec<u8>) -> Result<Remote, Reported> {
     let planned = ask(instance, &Remote { private, ..Remote::new(instance.null()) }, config)?.object;
     Ok(Remote { value: instance.remarked(&planned.value, config), ..planned })
 }
@@ -81,7 +81,7 @@ fn with_marks_of_replacement(instance: &Instance, planned: &Value, config: &Valu
 }
 
 /// Gives the planned object, and the paths that force a replacement.
-fn plan_update(instance: &Instance, config: &Value, object: &Remote) -> Result<(Remote, Vec<Path>), Reported> {
+pub fn plan_update(instance: &Instance, config: &Value, object: &Remote) -> Result<(Remote, Vec<Path>), Reported> {
     let ignored = match instance.block.declaration {
         Declaration::Declared(declared) => &declared.lifecycle().ignore_changes,
         Declaration::Orphan { .. } => &IgnoreChanges::Paths(Vec::new()),

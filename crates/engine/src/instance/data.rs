@@ -15,7 +15,7 @@ pub fn read_data(instance: &Instance, config: &Value, fallback: impl FnOnce() ->
     let operation = Operation::Read;
     let started = Instant::now();
     walk.context.emit(Event::Started { address, deposed: None, operation, id: None });
-    let result = ask(instance, config);
+    let result = ask_for_data(instance, config);
     let id = result.as_ref().ok().and_then(ObjectId::of);
     let failed = result.is_err();
     walk.context.emit(Event::Finished { address, deposed: None, operation, id, elapsed: started.elapsed(), failed });
@@ -30,7 +30,8 @@ pub fn read_data(instance: &Instance, config: &Value, fallback: impl FnOnce() ->
     }
 }
 
-fn ask(instance: &Instance, config: &Value) -> Result<Value, Errors> {
+/// The call alone, with no event.
+pub fn ask_for_data(instance: &Instance, config: &Value) -> Result<Value, Errors> {
     let value = instance.unpack(instance.provider.read_data(instance.ty(), &config.without_marks_deep(Marks::ALL)))?;
     instance.check_conforms(&value)?;
     if value.is_null() || value.has_unknown() {

@@ -10,9 +10,9 @@ mod provisioners;
 mod stored;
 
 pub use action::{ActionCall, no_such_action};
-pub use change::{Prior, plan_change, plan_delete};
+pub use change::{Prior, plan_change, plan_create, plan_delete, plan_update};
 pub use config::{evaluated_config, validate, validated_config};
-pub use data::read_data;
+pub use data::{ask_for_data, read_data};
 pub use handle::Instance;
 pub use provisioners::{ProvisionerSettings, check_connections, foresee_provisioners, memory_of};
 pub use stored::{Loaded, adopt, import, load, read, refresh, store};

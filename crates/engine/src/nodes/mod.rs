@@ -15,7 +15,7 @@ mod variables;
 pub use dispatch::{evaluate, start_node};
 pub use each_frame::set_in_each_frame;
 pub use outputs::check_output_preconditions;
-pub use providers::validate_provider;
+pub use providers::{configure_if_known, validate_provider};
 pub use run::{Course, run_blocks, run_course};
 pub use stored::{publish_stored, set_block_value};
 pub use variables::unset;

@@ -10,7 +10,7 @@ use terrane_syntax::Body;
 use terrane_value::{Marks, Value};
 
 use crate::evaluation::{BlockScope, Reader};
-use crate::graph::{NodeId, ProviderNode};
+use crate::graph::{NodeId, NodeKind, ProviderNode};
 use crate::halt::try_all;
 use crate::policy::ProviderOverride;
 use crate::providers::{located, unpack};
@@ -47,6 +47,15 @@ pub fn start_provider<'w>(
         walk.lanes.join_account(&provider.address, settings, walk.context.environment);
     }
     Ok(Remaining::Parts(Arc::new(configurations)))
+}
+
+/// Configures one instance of a provider block, and says whether it is ready. With a setting that is unknown it might
+/// reach the wrong place, so it is left alone.
+pub fn configure_if_known(walk: &Walk, node: NodeId, address: &ProviderAddress) -> bool {
+    let NodeKind::Provider(provider) = &walk.graph.nodes[node].kind else { return false };
+    let Ok(all) = Configurations::evaluate(walk, node, provider) else { return false };
+    let part = all.instances.iter().position(|(other, settings)| other == address && !settings.has_unknown());
+    part.is_some_and(|part| all.run(part).is_ok())
 }
 
 /// Has a provider that is not configured look at the settings of its block.

@@ -28,7 +28,13 @@ pub fn variable_value(walk: &Walk, node: NodeId, frame: &Frame, variable: &Varia
     // Each instance of a call may be given the same long list.
     let argument = walk.graph.modules[frame.module].caller.and_then(|it| it.call.arguments.get(&variable.name));
     let convert = |value: &Value| {
-        let apply = || variable.constraint.apply(value);
+        let apply = || {
+            let converted = variable.constraint.apply(value)?;
+            if walk.rules.advises_of_misspelt_attributes {
+                walk.sink.report_all(variable.advice_on(value, place));
+            }
+            Ok(converted)
+        };
         match argument {
             Some(argument) => walk.evaluator.memos[frame.module].convert(&argument.value, value, apply),
             None => apply(),

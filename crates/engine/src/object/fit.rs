@@ -1,5 +1,6 @@
 //! Whether a configuration describes an object that it was not planned against. In doubt, it does not.
 
+use terrane_model::Name;
 use terrane_model::schema::{Block, Nesting};
 use terrane_value::{Value, ValueKind};
 
@@ -13,13 +14,26 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// `planned` is what the provider made of the configuration, and shows its defaults.
-    pub fn holds(self, schema: &Block, config: &Value, planned: &Value, object: &Value) -> bool {
-        let Some(entries) = config.entries() else { return false };
-        !object.is_null()
-            && entries.iter().all(|(name, configured)| {
-                self.holds_for_member(schema, name, configured, &member(planned, name), &member(object, name))
-            })
+    /// The arguments that do not describe the object. `planned` is what the provider made of the configuration, and
+    /// shows its defaults.
+    pub fn misfits<'a>(
+        self,
+        schema: &'a Block,
+        config: &'a Value,
+        planned: &'a Value,
+        object: &'a Value,
+    ) -> impl Iterator<Item = &'a Name> {
+        let holds = move |name: &Name| {
+            let [configured, planned, stored] = [config, planned, object].map(|whole| member(whole, name));
+            self.holds_for_member(schema, name, &configured, &planned, &stored)
+        };
+        schema.attributes.keys().chain(schema.blocks.keys()).filter(move |name| !holds(name))
+    }
+
+    fn holds(self, schema: &Block, config: &Value, planned: &Value, object: &Value) -> bool {
+        config.entries().is_some()
+            && !object.is_null()
+            && self.misfits(schema, config, planned, object).next().is_none()
     }
 
     fn holds_for_member(self, schema: &Block, name: &str, configured: &Value, planned: &Value, stored: &Value) -> bool {

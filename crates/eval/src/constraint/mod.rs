@@ -1,14 +1,16 @@
 //! Type constraints, such as `list(object({ name = string, size = optional(number, 1) }))`.
 
 mod defaults;
+mod misspelt;
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::{Diagnostic, Errors, did_you_mean};
+use terrane_diagnostic::{Diagnostic, Errors, Span, did_you_mean};
 use terrane_syntax::{Call, Expression};
 use terrane_value::{Type, Value, ValueError, convert};
 
 use defaults::Defaults;
+pub use misspelt::Misspelt;
 
 const KEYWORDS: [&str; 4] = ["string", "number", "bool", "any"];
 const CONSTRUCTORS: [&str; 5] = ["list", "set", "map", "tuple", "object"];
@@ -20,6 +22,8 @@ pub struct TypeConstraint {
     concrete: Type,
     defaults: Defaults,
     written: Option<Expression>,
+    /// What the defaults of its optional attributes misspell, each with the place of that default.
+    pub misspelt_defaults: Vec<(Misspelt, Span)>,
 }
 
 impl TypeConstraint {
@@ -31,7 +35,8 @@ impl TypeConstraint {
         let mut reader = Reader::default();
         let (wanted, defaults) = reader.constraint(expression);
         Errors::check(reader.mistakes)?;
-        Ok(TypeConstraint { defaults, written: Some(expression.clone()), ..wanted.into() })
+        let written = Some(expression.clone());
+        Ok(TypeConstraint { defaults, written, misspelt_defaults: reader.misspelt, ..wanted.into() })
     }
 
     /// The type of the values that it gives, with nothing optional.
@@ -48,17 +53,29 @@ impl TypeConstraint {
     pub fn apply(&self, value: &Value) -> Result<Value, ValueError> {
         convert(&self.defaults.apply(value), &self.wanted)
     }
+
+    /// The attributes that `apply` drops, at any depth, while an optional one with a similar name is not set.
+    pub fn misspelt_attributes(&self, value: &Value) -> Vec<Misspelt> {
+        misspelt::misspelt_attributes(&self.wanted, value)
+    }
 }
 
 impl From<Type> for TypeConstraint {
     fn from(wanted: Type) -> TypeConstraint {
-        TypeConstraint { concrete: wanted.without_optional(), wanted, defaults: Defaults::None, written: None }
+        TypeConstraint {
+            concrete: wanted.without_optional(),
+            wanted,
+            defaults: Defaults::None,
+            written: None,
+            misspelt_defaults: Vec::new(),
+        }
     }
 }
 
 #[derive(Default)]
 struct Reader {
     mistakes: Vec<Diagnostic>,
+    misspelt: Vec<(Misspelt, Span)>,
 }
 
 impl Reader {
@@ -160,7 +177,12 @@ impl Reader {
     }
 
     fn default_value(&mut self, expression: &Expression, ty: &Type) -> Option<Value> {
-        match constant_of_type(expression, ty) {
+        let convert = |written: Value| {
+            let misspelt = misspelt::misspelt_attributes(ty, &written);
+            self.misspelt.extend(misspelt.into_iter().map(|misspelt| (misspelt, expression.span().clone())));
+            converted_default(&written, expression, ty)
+        };
+        match crate::evaluate_constant(expression).and_then(convert) {
             Ok(value) => Some(value),
             Err(mistakes) => {
                 self.mistakes.extend(mistakes);
@@ -170,8 +192,8 @@ impl Reader {
     }
 }
 
-fn constant_of_type(default: &Expression, ty: &Type) -> Result<Value, Errors> {
-    convert(&crate::evaluate_constant(default)?, ty).map_err(|error| {
+fn converted_default(written: &Value, default: &Expression, ty: &Type) -> Result<Value, Errors> {
+    convert(written, ty).map_err(|error| {
         Diagnostic::error("Invalid default value for optional attribute")
             .at(default.span())
             .detail(format!("It does not fit the attribute's type: {error}."))

@@ -39,3 +39,30 @@ fn a_malformed_type_is_refused() {
         assert_eq!(show(Err(TypeConstraint::parse(&parse(text)).unwrap_err())), expected, "{text}");
     }
 }
+
+#[test]
+fn a_dropped_attribute_is_misspelt_if_a_similar_optional_one_is_not_set() {
+    let site = "object({ name = string, public = optional(bool), cidr_ipv4 = optional(string) })";
+    for (shape, value, expected) in [
+        ("SITE", "{ name = 1, pubilc = true }", Some("var.x")),
+        ("map(list(SITE))", "{ a = [{ name = 1 }, { name = 1, Public = true }] }", Some("var.x.a[1]")),
+        (
+            "tuple([string, object({ site = SITE })])",
+            "[1, { site = { name = 1, pubic = true } }]",
+            Some("var.x[1].site"),
+        ),
+        ("list(SITE)", "[{ name = 1, pubilc = true }, { name = 2, pubilc = true }]", Some("var.x[0]")),
+        ("SITE", "{ name = 1, pubilc = true, public = true }", None),
+        ("SITE", "{ name = 1, pubilc = null }", None),
+        ("SITE", "{ name = 1, nmae = 1, colour = 1 }", None),
+        ("SITE", "{ name = 1, cidr_ipv6 = 1 }", None),
+        ("SITE", "{ name = 1, a = 1, b = 1, c = 1, d = 1, publish = 1 }", None),
+        ("map(any)", "{ pubilc = true }", None),
+    ] {
+        let written = parse(&shape.replace("SITE", site));
+        let misspelt = TypeConstraint::parse(&written).unwrap().misspelt_attributes(&run(value).unwrap());
+        let found: Vec<_> = misspelt.iter().map(|it| it.advice("var.x").detail.clone()).collect();
+        let detail = |object| format!("The type of {object} drops it, and the optional \"public\" is not set.");
+        assert_eq!(found, Vec::from_iter(expected.map(detail)), "{value}");
+    }
+}

@@ -5,14 +5,17 @@
 //! refers to it is judged as it would be after the move, when its id is no longer unknown.
 
 mod handover;
+mod matching;
 mod renames;
+mod resemblance;
 mod shifts;
 mod transfers;
 
 use terrane_model::{Plan, ResourceChange};
 
 pub use handover::{Handover, hand_over};
-pub use renames::{Suggestions, suggest_moves};
+pub use matching::Asking;
+pub use renames::{Leftovers, Suggestions, rename_hint, suggest_moves};
 pub use shifts::shift_advice;
 pub use transfers::{Transfer, TransferSearch};
 

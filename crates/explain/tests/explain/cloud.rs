@@ -4,6 +4,7 @@
 //! sets the `id`, which is `id-` and the name, and the data source's `size`. `labels` is a set, and `rule` a block.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use terrane_diagnostic::Errors;
 use terrane_model::schema::{
@@ -28,6 +29,8 @@ pub enum Drift {
 #[derive(Clone, Default)]
 pub struct Cloud {
     pub drift: Drift,
+    /// How often it has been asked to plan.
+    pub plans: Arc<AtomicUsize>,
 }
 
 impl Cloud {
@@ -73,6 +76,7 @@ impl Provider for Cloud {
     }
 
     fn plan(&self, _: ResourceType, request: PlanRequest) -> Answer<Planned> {
+        self.plans.fetch_add(1, Ordering::Relaxed);
         let mut thing = request.proposed.clone();
         if request.prior.value.is_null() {
             thing = with(&thing, "id", &Value::unknown(Type::String));

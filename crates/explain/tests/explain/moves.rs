@@ -7,13 +7,13 @@ use crate::text::{assert_text, of_diagnostics};
 
 /// A row is an edit and the blocks that are suggested. With those, the plan must change nothing.
 #[track_caller]
-fn assert_moves(rows: &[(&str, &str)]) {
+pub fn assert_moves(rows: &[(&str, &str)]) {
     for (diff, expected) in rows {
         let project = Project::edited(diff);
         let suggestions = project.suggest_moves();
         assert_text(&suggestions.file, expected);
         assert_eq!(suggestions.blocks, expected.matches("moved {").count(), "{diff}");
-        assert_eq!(suggestions.ambiguities, [], "{diff}");
+        assert_eq!(suggestions.advice, [], "{diff}");
 
         let changes = project.with_blocks(&suggestions.file).with_plan(|_, plan| plan.changes.clone());
         assert!(changes.iter().all(|change| change.action == Action::NoOp), "{diff}");
@@ -187,7 +187,7 @@ fn objects_that_fit_but_not_one_to_one_are_listed_and_not_guessed() {
     ] {
         let suggestions = Project::edited(diff).suggest_moves();
         assert_eq!(suggestions.file, "", "{diff}");
-        assert_text(&of_diagnostics(&suggestions.ambiguities), expected);
+        assert_text(&of_diagnostics(&suggestions.advice), expected);
     }
 }
 
@@ -233,6 +233,6 @@ fn among_equal_objects_the_same_key_and_then_the_same_name_wins() {
 fn an_object_that_suits_several_goes_to_the_one_with_its_key() {
     let diff = r#"resource "test_thing" [-"old"-]{+"new"+} { count = [-1-]{+2+} }"#;
     let suggestions = Project::edited(diff).suggest_moves();
-    assert_eq!((suggestions.instances, suggestions.ambiguities.len()), (1, 0));
+    assert_eq!((suggestions.instances, suggestions.advice.len()), (1, 0));
     assert_eq!(suggestions.file, "moved {\n  from = test_thing.old\n  to   = test_thing.new\n}\n");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::json;
 use terrane_config::{Config, Input, InputOrigin, Inputs};
@@ -102,6 +103,7 @@ impl Project {
             ("-minimal-refresh", "") => self.options.refresh = Refresh::Minimal,
             ("-replace", address) => self.options.replace.push(instance_address(address)),
             ("-target", address) => self.options.targets.push(address.parse().unwrap()),
+            ("-exclude", address) => self.options.excludes.push(address.parse().unwrap()),
             ("-var", setting) => {
                 let (name, value) = setting.split_once('=').unwrap();
                 let input = Input { value: Value::string(value), origin: InputOrigin::Flag, span: None };
@@ -139,6 +141,16 @@ impl Project {
                 terrane_engine::plan_round(context, &self.state, &self.options, &self.inputs, &[], sink)
             });
             text::of_diagnostics(&terrane_explain::advice(context, &plan.unwrap()))
+        })
+    }
+
+    /// How often the advice has the provider plan, beyond what the plan does.
+    pub fn plans_for_advice(&self) -> usize {
+        self.with_plan(|context, plan| {
+            self.cloud.plans.store(0, Ordering::Relaxed);
+            terrane_explain::advice(context, plan);
+            terrane_explain::rename_hint(plan);
+            self.cloud.plans.load(Ordering::Relaxed)
         })
     }
 

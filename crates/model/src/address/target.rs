@@ -24,6 +24,11 @@ impl Target {
         }
     }
 
+    /// Whether it names an instance of any resource or call.
+    pub fn has_keys(&self) -> bool {
+        matches!(self, Target::Instance(_)) || self.module().steps().iter().any(|step| !step.key.is_none())
+    }
+
     pub fn contains(&self, address: &InstanceAddress) -> bool {
         match self {
             Target::Module(_) => self.contains_module(&address.module),

@@ -66,6 +66,7 @@ fn approved(setup: &Setup, run: &Run, plan: &Plan) -> Result<bool, Reported> {
     let failed_at_once = plan.errored && plan.changes.is_empty() && plan.outputs.is_empty();
     if !failed_at_once {
         run.advise_on(plan, setup.controls, sink);
+        sink.report_all(terrane_explain::rename_hint(plan));
         setup.operator.show_plan(&run.project, plan).or_report(sink)?;
     }
     sink.stop_if_errors()?;

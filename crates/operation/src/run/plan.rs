@@ -38,6 +38,9 @@ fn plan_and_show(setup: &Setup, run: &Run, request: &PlanRequest) -> Result<Plan
         (Ok(plan), Some(generation)) => generation.write(&run.project, plan, &mut found),
         _ => Ok(()),
     };
+    if let (Ok(plan), None) = (&plan, request.suggest_moves_to) {
+        found.extend(terrane_explain::rename_hint(plan));
+    }
     sink.report_all(found);
     generated.or_report(sink)?;
     let plan = plan?;
@@ -59,7 +62,7 @@ fn suggest_moves(setup: &Setup, run: &Run, plan: &Plan, path: &Path) -> Result<(
     let sink = setup.sink();
     let suggestions = terrane_explain::suggest_moves(&run.project.context(setup.controls), plan);
     write_new_file(setup.invocation.environment, path, &suggestions.file, "-suggest-moves").or_report(sink)?;
-    sink.report_all(suggestions.ambiguities.iter().cloned());
+    sink.report_all(suggestions.advice.iter().cloned().chain(suggestions.leftovers.advice(|_| false)));
     setup.operator.reach(Milestone::MovesSuggested { suggestions: &suggestions, path });
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_environment::Environment;
+use terrane_explain::Asking;
 use terrane_model::{Fate, Plan, PlanMode, PlanOptions};
 use terrane_operation::{Controls, Invocation, Rounds, advice_on_ignored_flag, journal_settings};
 
@@ -99,7 +100,7 @@ pub fn apply_saved(
 
 fn approved(plan: &RepositoryPlan, crew: &Crew) -> Result<bool, Reported> {
     let (sink, overseer) = (crew.sink(), crew.given.overseer);
-    sink.report_all(moves::advice(plan, &moves::find(plan, crew)));
+    sink.report_all(moves::advice(plan, &moves::find(plan, Asking::Nobody, crew)));
     overseer.show_plan(plan).or_report(sink)?;
     if plan.has_changes() { overseer.approve(plan).or_report(sink) } else { Ok(true) }
 }

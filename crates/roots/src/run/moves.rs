@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, bullets, shell_word};
-use terrane_explain::{Handover, Transfer, TransferSearch, hand_over, suggest_moves};
+use terrane_explain::{Asking, Handover, Transfer, TransferSearch, hand_over, rename_hint, suggest_moves};
 use terrane_model::PlanMode;
 use terrane_operation::write_new_file;
 
@@ -22,12 +22,12 @@ pub struct MovesWritten {
 }
 
 /// The roots of a transfer are positions of entries.
-pub fn find<'p>(plan: &'p RepositoryPlan, crew: &Crew) -> Vec<Transfer<'p>> {
+pub fn find<'p>(plan: &'p RepositoryPlan, asking: Asking, crew: &Crew) -> Vec<Transfer<'p>> {
     if plan.mode != PlanMode::Normal {
         return Vec::new();
     }
     let sound = || plan.entries.iter().enumerate().filter_map(|(root, entry)| Some((root, entry.sound()?)));
-    let mut search = TransferSearch::among(sound().map(|(root, planned)| (root, &planned.plan)));
+    let mut search = TransferSearch::among(sound().map(|(root, planned)| (root, &planned.plan)), asking);
     for (root, planned) in sound() {
         search.search_in(root, &planned.plan, &planned.project().context(crew.controls()));
         planned.project().providers().end_idle();
@@ -35,9 +35,15 @@ pub fn find<'p>(plan: &'p RepositoryPlan, crew: &Crew) -> Vec<Transfer<'p>> {
     search.into_transfers()
 }
 
+/// For a plan without `-suggest-moves`: on what moves between roots, and on what is renamed in one.
 pub fn advice(plan: &RepositoryPlan, transfers: &[Transfer]) -> Vec<Diagnostic> {
     let hint = "To keep them, run `terrane plan -all -suggest-moves=moves.tf`, or move each yourself:";
-    advice_with(hint, plan, transfers)
+    let mut advice = advice_with(hint, plan, transfers);
+    for entry in &plan.entries {
+        let renamed = writable(entry).and_then(|planned| rename_hint(&planned.plan));
+        advice.extend(entry.root.attributed(Vec::from_iter(renamed)));
+    }
+    advice
 }
 
 /// One piece for each pair of roots.
@@ -81,16 +87,23 @@ pub fn write(
 ) -> Result<MovesWritten, Reported> {
     let mut written = MovesWritten::default();
     let mut blocks = BTreeMap::<usize, Vec<String>>::new();
+    let mut leftovers = Vec::new();
     for (root, entry) in plan.entries.iter().enumerate() {
         let Some(planned) = writable(entry) else { continue };
         let within = suggest_moves(&planned.project().context(crew.controls()), &planned.plan);
         planned.project().providers().end_idle();
-        crew.sink().report_all(entry.root.attributed(within.ambiguities));
+        crew.sink().report_all(entry.root.attributed(within.advice));
         let is_moved = |side, address| side == root && within.addresses.contains(address);
         transfers
             .retain(|it| !is_moved(it.source, &it.delete.address) && !is_moved(it.destination, &it.create.address));
         written.instances += within.instances;
         blocks.entry(root).or_default().extend((within.blocks > 0).then_some(within.file));
+        leftovers.push((root, within.leftovers));
+    }
+    let transferred: BTreeSet<_> = transfers.iter().map(|it| (it.source, &it.delete.address)).collect();
+    for (root, leftovers) in leftovers {
+        let advice = leftovers.advice(|address| transferred.contains(&(root, address)));
+        crew.sink().report_all(plan.entries[root].root.attributed(Vec::from_iter(advice)));
     }
     let source_of =
         |root: usize| writable(&plan.entries[root]).map(|planned| (&planned.project().config, planned.to_show()));

@@ -49,7 +49,7 @@ const IN_A_LOOP: &str = r#"output "o" { value = length([for key, it in local.map
   "%{for other in keys(local.map)}a%{endfor}" != "",
 ] if length(distinct(keys(local.map))) > 1]) }"#;
 
-pub static SHAPES: [Shape; 21] = [
+pub static SHAPES: [Shape; 23] = [
     shape("the-same-in-each-instance", APPLY, &[COUNTED, MAP, IN_EACH_INSTANCE]),
     shape("the-same-in-a-loop", "plan", &[MAP, IN_A_LOOP]),
     Shape {
@@ -114,6 +114,24 @@ pub static SHAPES: [Shape; 21] = [
             "renames-that-differ-deep-inside",
             "plan -suggest-moves=moves.txt",
             &[r#"*resource "terraform_data" "s@" { input = { name = "@" } }"#],
+        )
+    },
+    Shape {
+        applied: &[r#"*resource "terraform_data" "r@" {;input = "old";triggers_replace = "name@";}"#],
+        ..shape(
+            "renames-with-updates",
+            "plan -suggest-moves=moves.txt",
+            &[r#"*resource "terraform_data" "s@" {;input = "new";triggers_replace = "name@";}"#],
+        )
+    },
+    Shape {
+        applied: &[r#"resource "terraform_data" "r" {;count = N;input = count.index;triggers_replace = count.index;}"#],
+        ..shape(
+            "the-first-of-a-count-leaves",
+            "plan",
+            &[
+                r#"resource "terraform_data" "r" {;count = N - 1;input = count.index;triggers_replace = count.index + 1;}"#,
+            ],
         )
     },
     shape(

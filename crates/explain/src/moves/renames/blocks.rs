@@ -1,27 +1,35 @@
 //! Writes matched instances as few `moved` blocks: one for a whole module or resource, where that says the same.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use terrane_config::Config;
 use terrane_model::{Action, InstanceKey, Mode, ModuleInstance, Plan, Target};
 
-use super::matching::Pair;
+use crate::moves::matching::Match;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Move {
-    from: Target,
-    to: Target,
+pub struct Move {
+    pub from: Target,
+    pub to: Target,
 }
 
-pub fn moved_blocks(config: &Config, plan: &Plan, pairs: &[Pair]) -> Vec<String> {
+impl fmt::Display for Move {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "moved {{\n  from = {}\n  to   = {}\n}}", self.from, self.to)
+    }
+}
+
+pub fn fewest_moves(config: &Config, plan: &Plan, pairs: &[Match]) -> BTreeSet<Move> {
     let census = Census::new(plan, pairs);
     let mut moves = BTreeSet::new();
     for pair in pairs {
         let mut candidates = container_moves(pair).into_iter();
         let widest = candidates.find(|wide| census.moves_only_pairs(wide) && !is_declared(config, &wide.from));
-        moves.insert(widest.unwrap_or_else(|| Move { from: pair.old.clone().into(), to: pair.new.clone().into() }));
+        let alone = || Move { from: pair.delete.address.clone().into(), to: pair.create.address.clone().into() };
+        moves.insert(widest.unwrap_or_else(alone));
     }
-    moves.iter().map(|Move { from, to }| format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")).collect()
+    moves
 }
 
 /// What is in each container: a resource, a module instance or a module call.
@@ -36,7 +44,7 @@ struct Census {
 }
 
 impl Census {
-    fn new(plan: &Plan, pairs: &[Pair]) -> Census {
+    fn new(plan: &Plan, pairs: &[Match]) -> Census {
         let mut census = Census::default();
         for wide in pairs.iter().flat_map(container_moves) {
             *census.carried.entry(wide).or_default() += 1;
@@ -65,7 +73,7 @@ impl Census {
 }
 
 /// A `moved` block must not move from what the configuration still declares.
-fn is_declared(config: &Config, container: &Target) -> bool {
+pub fn is_declared(config: &Config, container: &Target) -> bool {
     match container {
         Target::Module(module) => !has_key(module) && config.call(&module.path()).is_some(),
         Target::Resource(resource) => config.resource(&resource.block()).is_some(),
@@ -74,7 +82,8 @@ fn is_declared(config: &Config, container: &Target) -> bool {
 }
 
 /// The moves of containers that would take the pair's old address to its new one, widest first.
-fn container_moves(&Pair { old, new }: &Pair) -> Vec<Move> {
+fn container_moves(pair: &Match) -> Vec<Move> {
+    let (old, new) = (&pair.delete.address, &pair.create.address);
     if old.key != new.key {
         return Vec::new();
     }

@@ -1,9 +1,9 @@
 //! Writes the commands that undo a shift. `moved` blocks cannot do it while the old index still exists.
 
 use terrane_config::Config;
-use terrane_diagnostic::{Diagnostic, shell_word};
+use terrane_diagnostic::{Diagnostic, counted, shell_word};
 
-use super::alignment::Shift;
+use super::alignment::{Effect, Pattern, Shift};
 use super::counted_block::CountedBlock;
 use crate::wording::listed;
 
@@ -15,37 +15,67 @@ struct IndexMove {
     to: u64,
 }
 
-pub fn advice(config: &Config, block: &CountedBlock, shift: &Shift) -> Diagnostic {
-    let departed = shift.departed().into_iter().map(|index| match shift.labels.get(&index) {
-        Some(label) => format!("{block}[{index}] ({label})"),
-        None => format!("{block}[{index}]"),
+/// The blocks have one pattern. The first with an object to save gives the advice its title and its place.
+pub fn advice(config: &Config, group: &[(&CountedBlock, &Shift)]) -> Option<Diagnostic> {
+    let (first, shift) = group.iter().min_by_key(|(_, shift)| shift.effect.saves.is_empty())?;
+    let subject = match group.len() - 1 {
+        0 => first.to_string(),
+        others => format!("{first} and of {}", counted(others, "other block")),
+    };
+    let indexes = shift.pattern.departed();
+    let departed = group.iter().flat_map(|(block, shift)| {
+        indexes.iter().map(move |index| match shift.labels.get(index) {
+            Some(label) => format!("{block}[{index}] ({label})"),
+            None => format!("{block}[{index}]"),
+        })
     });
-    let advice = Diagnostic::advice(format!("An item left the middle of {block}, and the rest have shifted"))
+    let moves = moves(&shift.pattern);
+    let commands: Vec<_> = group.iter().flat_map(|(block, _)| commands(block, &moves)).collect();
+    let effects: Vec<_> = group.iter().map(|(_, shift)| &shift.effect).collect();
+    let advice = Diagnostic::advice(format!("An item left the middle of {subject}, and the rest have shifted"))
         .detail(format!(
             "With `count`, each later instance takes the next one's arguments, so this plan changes objects that \
-             could stay as they are. What really left is:\n{}",
+             could stay. What really left is:\n{}",
             listed(departed)
         ))
         .hint(format!(
-            "To destroy only that, run these commands, and plan again:\n  {}\n\
+            "To destroy only that, run these commands, and plan again:\n  {}\n{}\
              With `for_each`, instances have names, and nothing shifts.",
-            commands(block, &moves(shift)).join("\n  ")
+            commands.join("\n  "),
+            reservations(&effects)
         ));
-    match block.count(config) {
+    Some(match first.count(config) {
         Some(count) => advice.at(count.span()),
         None => advice,
+    })
+}
+
+/// What the next plan would still do, in whole lines.
+fn reservations(effects: &[&Effect]) -> String {
+    let mut text = String::new();
+    if effects.iter().any(|effect| effect.updates) {
+        text += "Some of the moved objects will then be updated in place.\n";
     }
+    if effects.iter().any(|effect| !effect.still_replaces.is_empty()) {
+        let replaced = listed(effects.iter().flat_map(|effect| &effect.still_replaces));
+        text += &format!("These will be replaced all the same:\n{replaced}\n");
+    }
+    if effects.iter().any(|effect| !effect.disturbs.is_empty()) {
+        let disturbed = listed(effects.iter().flat_map(|effect| &effect.disturbs));
+        text += &format!("These refer to an index whose object moves, and would then be replaced:\n{disturbed}\n");
+    }
+    text
 }
 
 /// The moves that undo a shift, in an order in which each finds its destination free.
-fn moves(shift: &Shift) -> Vec<IndexMove> {
+fn moves(pattern: &Pattern) -> Vec<IndexMove> {
     let mut moves = Vec::new();
     // What has left goes beyond the end, where a plan destroys it, unless it is there already.
-    let in_the_way = shift.departed().into_iter().filter(|index| *index < shift.sources.len() as u64);
-    for (from, to) in in_the_way.zip(shift.stored_count..) {
+    let in_the_way = pattern.departed().into_iter().filter(|index| *index < pattern.sources.len() as u64);
+    for (from, to) in in_the_way.zip(pattern.stored_count..) {
         moves.push(IndexMove { from, to });
     }
-    for (&from, to) in shift.sources.iter().zip(0..) {
+    for (&from, to) in pattern.sources.iter().zip(0..) {
         if from != to {
             moves.push(IndexMove { from, to });
         }

@@ -1,107 +1,178 @@
 //! Lines up the instances of one block with the stored objects, to see which objects have left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use terrane_engine::{Configured, Substitutes};
-use terrane_model::{Plan, Reason, ResourceChange, change_at};
+use terrane_engine::{Configured, Rehearsal, Substitutes};
+use terrane_model::{Action, InstanceAddress, Name, Plan, ResourceBlock, ResourceChange, change_at};
 use terrane_value::{Type, Value};
 
 use super::counted_block::CountedBlock;
+use super::prospects::{Prospect, Prospects};
 use crate::moves::is_movable;
+use crate::moves::resemblance::parts_of;
 use crate::wording::{brief, is_secret};
 
-/// How the objects of a counted block have shifted.
-pub struct Shift {
+/// Which of a block's objects stay.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pattern {
     /// For each index that stays, the one at which its object is stored. They are in rising order.
     pub sources: Vec<u64>,
     /// How many instances the state has.
     pub stored_count: u64,
-    /// For an index whose object has left, an argument that tells it from the one that takes its place.
-    pub labels: BTreeMap<u64, String>,
 }
 
-impl Shift {
+impl Pattern {
     /// The stored indexes whose objects the configuration no longer describes.
     pub fn departed(&self) -> Vec<u64> {
         (0..self.stored_count).filter(|index| self.sources.binary_search(index).is_err()).collect()
     }
 }
 
+/// How the objects of a counted block have shifted.
+pub struct Shift {
+    pub pattern: Pattern,
+    /// For an index whose object has left, an argument that tells it from the one that takes its place.
+    pub labels: BTreeMap<u64, String>,
+    pub effect: Effect,
+}
+
+/// What it would do to move the objects back.
+#[derive(Default)]
+pub struct Effect {
+    /// The resources in which it saves an object from replacement.
+    pub saves: BTreeSet<ResourceBlock>,
+    /// Some moved object would be updated in place.
+    pub updates: bool,
+    /// What would be replaced with the moves as without them.
+    pub still_replaces: Vec<InstanceAddress>,
+    /// What stays at its address, and would be replaced because it refers to a moved object by its index.
+    pub disturbs: Vec<InstanceAddress>,
+    /// A moved object might be lost, which this plan keeps.
+    pub is_harmful: bool,
+}
+
+impl Effect {
+    /// Updates alone may be just what an edit asks for, unless the moves do away with all of them.
+    pub fn shows_a_shift(&self) -> bool {
+        !self.is_harmful && (!self.saves.is_empty() || (!self.updates && self.still_replaces.is_empty()))
+    }
+}
+
 /// Instances of one resource whose addresses differ only in the index of `block`.
 pub struct Row<'a> {
+    pub plan: &'a Plan,
     pub block: CountedBlock,
     /// Each has its index in `block`. They are in address order.
     pub instances: Vec<(u64, Configured<'a>)>,
 }
 
-/// Says whether an instance would leave the object of another change as it is.
-type Keeps = fn(&Configured, &ResourceChange) -> bool;
-
-pub fn would_keep(instance: &Configured, source: &ResourceChange) -> bool {
-    let is_forced = matches!(instance.change.reason, Some(Reason::ReplaceByRequest | Reason::ReplaceByTriggers));
-    !is_forced && instance.would_keep(source)
-}
-
-/// Gives unknown arguments the benefit of the doubt.
-pub fn might_keep(instance: &Configured, source: &ResourceChange) -> bool {
-    instance.might_keep(source)
-}
-
-impl Row<'_> {
-    /// The one way to leave objects out so that the rest, in their order, are what the configuration asks for. There
-    /// is no shift if there are several ways, or if only the last objects are left out.
-    pub fn align(&self, plan: &Plan, stored_count: u64, keeps: Keeps) -> Option<Shift> {
-        let fits = |instance: &Configured, index| {
-            self.stored_at(plan, instance, index).is_some_and(|source| keeps(instance, source))
+impl<'a> Row<'a> {
+    /// By all their arguments, or else by those that force a replacement. `differences` compares an instance with the
+    /// object of another change.
+    pub fn align(
+        &self,
+        stored_count: u64,
+        prospects: &Prospects,
+        differences: fn(&Configured<'a>, &ResourceChange) -> Vec<Name>,
+    ) -> Option<Shift> {
+        let is_exact = |instance: &Configured<'a>, source: &ResourceChange| differences(instance, source).is_empty();
+        let is_spared = |instance: &Configured<'a>, source: &ResourceChange| {
+            !prospects.forces(instance, &source.before, &differences(instance, source))
         };
+        let resource = self.instances.first()?.1.change.address.block();
+        let mut sources = self.only_alignment(stored_count, is_exact);
+        if sources.is_none() && prospects.knows_what_forces(&resource) {
+            sources = self.only_alignment(stored_count, is_spared);
+        }
+        Some(self.shifted(Pattern { sources: sources?, stored_count }))
+    }
+
+    /// The one way to leave objects out so that the rest, in their order, suit the instances. There is no shift if
+    /// there are several ways, or if only the last objects are left out.
+    fn only_alignment(
+        &self,
+        stored_count: u64,
+        suits: impl Fn(&Configured<'a>, &ResourceChange) -> bool,
+    ) -> Option<Vec<u64>> {
+        let fits =
+            |instance: &Configured<'a>, index| self.stored_at(instance, index).is_some_and(|it| suits(instance, it));
         let instances = self.instances.iter().map(|(_, instance)| instance);
         let earliest = first_fits(instances.clone(), 0..stored_count, fits)?;
         let mut latest = first_fits(instances.rev(), (0..stored_count).rev(), fits)?;
         latest.reverse();
-
-        let is_whole_row = counts_from_zero(self.instances.iter().map(|(index, _)| *index));
-        if earliest != latest || !is_whole_row || counts_from_zero(earliest.iter().copied()) {
-            return None;
-        }
-        let mut shift = Shift { sources: earliest, stored_count, labels: BTreeMap::new() };
-        for index in shift.departed() {
-            if let Some(label) = self.label(plan, &shift.sources, index) {
-                shift.labels.insert(index, label);
-            }
-        }
-        Some(shift)
+        (earliest == latest && self.is_whole() && !counts_from_zero(earliest.iter().copied())).then_some(earliest)
     }
 
-    /// The objects that the shifted instances would have, once the shift is undone. It is `None` unless each of them
-    /// would then keep its object.
-    pub fn after_moves(&self, plan: &Plan, shift: &Shift) -> Option<Substitutes> {
+    pub fn is_whole(&self) -> bool {
+        counts_from_zero(self.instances.iter().map(|(index, _)| *index))
+    }
+
+    pub fn shifted(&self, pattern: Pattern) -> Shift {
+        let label = |index| Some((index, self.label(&pattern.sources, index)?));
+        Shift { labels: pattern.departed().into_iter().filter_map(label).collect(), pattern, effect: Effect::default() }
+    }
+
+    /// Whether the instances have more in common with the objects that a pattern gives them than with their own.
+    pub fn is_closer_by(&self, pattern: &Pattern) -> bool {
+        let (mut moved, mut unmoved) = (0, 0);
+        for ((index, instance), source) in self.instances.iter().zip(&pattern.sources) {
+            let wanted = parts_of(&instance.config);
+            let shared = |index| {
+                self.stored_at(instance, index).map_or(0, |it| wanted.intersection(&parts_of(&it.before)).count())
+            };
+            moved += shared(*source);
+            unmoved += shared(*index);
+        }
+        moved > unmoved
+    }
+
+    /// Adds to the shift's effect, and gives the values that the shifted instances would have once it is undone.
+    pub fn undo(&self, shift: &mut Shift, rehearsal: &Rehearsal, prospects: &mut Prospects) -> Substitutes {
+        let Shift { pattern, effect, .. } = shift;
         let mut substitutes = Substitutes::new();
         for (index, instance) in &self.instances {
-            let source_index = *shift.sources.get(*index as usize)?;
-            if source_index == *index {
+            let source_index = pattern.sources.get(*index as usize);
+            if source_index == Some(index) {
                 continue;
             }
-            let source = self.stored_at(plan, instance, source_index)?;
-            if !would_keep(instance, source) {
-                return None;
+            let ResourceChange { address, action, .. } = instance.change;
+            let is_lost = matches!(action, Action::Replace(_));
+            let source = source_index.and_then(|index| self.stored_at(instance, *index));
+            let value = match source.map(|source| (prospects.of(rehearsal, instance, source), source)) {
+                Some((Prospect::Kept, source)) => source.before.clone(),
+                Some((Prospect::Updated(value), _)) => {
+                    effect.updates = true;
+                    value
+                }
+                Some((Prospect::Replaced, _)) if is_lost => {
+                    effect.still_replaces.push(address.clone());
+                    continue;
+                }
+                _ => {
+                    effect.is_harmful = true;
+                    break;
+                }
+            };
+            if is_lost {
+                effect.saves.insert(address.block());
             }
-            substitutes.insert(instance.change.address.clone(), Some(source.before.clone()));
+            substitutes.insert(address.clone(), Some(value));
         }
-        Some(substitutes)
+        substitutes
     }
 
     /// The change of the instance's counterpart at another index, if that has an object that can be moved.
-    fn stored_at<'p>(&self, plan: &'p Plan, instance: &Configured, index: u64) -> Option<&'p ResourceChange> {
+    fn stored_at(&self, instance: &Configured, index: u64) -> Option<&'a ResourceChange> {
         let address = self.block.at_index(&instance.change.address, index);
-        change_at(&plan.changes, &address).filter(|change| is_movable(plan, change))
+        change_at(&self.plan.changes, &address).filter(|change| is_movable(self.plan, change))
     }
 
     /// Tells a departed object from the next one that stays, or else from the last.
-    fn label(&self, plan: &Plan, sources: &[u64], departed: u64) -> Option<String> {
-        let next = sources.partition_point(|source| *source < departed);
-        let (_, neighbour) = self.instances.get(next).or(self.instances.last())?;
-        let object = &self.stored_at(plan, neighbour, departed)?.before;
-        telling_argument(object, &neighbour.config)
+    fn label(&self, sources: &[u64], departed: u64) -> Option<String> {
+        let next = sources.partition_point(|source| *source < departed).min(sources.len().checked_sub(1)?);
+        let (_, neighbour) = self.instances.get(next)?;
+        let object = &self.stored_at(neighbour, departed)?.before;
+        telling_argument(object, &neighbour.config, &self.stored_at(neighbour, sources[next])?.before)
     }
 }
 
@@ -109,7 +180,7 @@ impl Row<'_> {
 fn first_fits<'r, 'a: 'r>(
     instances: impl Iterator<Item = &'r Configured<'a>>,
     mut indexes: impl Iterator<Item = u64>,
-    fits: impl Fn(&Configured, u64) -> bool,
+    fits: impl Fn(&Configured<'a>, u64) -> bool,
 ) -> Option<Vec<u64>> {
     let mut found = Vec::new();
     for instance in instances {
@@ -122,8 +193,9 @@ fn counts_from_zero(indexes: impl Iterator<Item = u64>) -> bool {
     indexes.zip(0..).all(|(index, place)| index == place)
 }
 
-/// The first plain value of an object that its neighbour's configuration sets otherwise, and that is no secret.
-fn telling_argument(object: &Value, neighbour: &Value) -> Option<String> {
+/// The first plain value of an object that is no secret, and for which its neighbour has another: in its
+/// configuration, and in the object that it would get.
+fn telling_argument(object: &Value, neighbour: &Value, neighbours_object: &Value) -> Option<String> {
     let mut found = None;
     object.walk(&mut |path, value| {
         if found.is_none()
@@ -131,8 +203,8 @@ fn telling_argument(object: &Value, neighbour: &Value) -> Option<String> {
             && !value.has_marks()
             && let Some(other) = neighbour.get_path(path)
             && !other.is_null()
-            && !other.is_unknown()
             && other != *value
+            && neighbours_object.get_path(path) == Some(other)
         {
             found = Some(format!("{} = {}", path.to_string().trim_start_matches('.'), brief(value)));
         }

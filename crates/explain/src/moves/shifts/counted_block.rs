@@ -3,7 +3,7 @@
 use std::fmt;
 
 use terrane_config::{Config, Repetition};
-use terrane_model::{InstanceAddress, InstanceKey, ModuleStep, Target};
+use terrane_model::{InstanceAddress, InstanceKey, ModuleInstance, ModuleStep, Target};
 use terrane_syntax::Expression;
 
 /// A resource or a module call whose instances have indexes. It lies in one instance of its own module.
@@ -30,6 +30,14 @@ impl CountedBlock {
 
     pub fn is_module(&self) -> bool {
         matches!(self.0, Target::Module(_))
+    }
+
+    /// The module instance in which it is written.
+    pub fn module(&self) -> ModuleInstance {
+        match &self.0 {
+            Target::Module(call) => call.parent().map_or_else(ModuleInstance::root, |(caller, _)| caller),
+            resource => resource.module().clone(),
+        }
     }
 
     /// The block's `count`, if the configuration still gives it one.

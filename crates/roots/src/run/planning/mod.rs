@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_explain::Asking;
 use terrane_model::{Fate, Plan, PlanMode, PlanOptions};
 use terrane_operation::{PlannedOutputs, Rounds};
 
@@ -47,7 +48,8 @@ pub fn plan_all(
     if let Some(path) = request.save_to {
         saved::write(&plan, &repository.start, path).or_report(sink)?;
     }
-    let transfers = moves::find(&plan, crew);
+    let asking = if request.suggest_moves_to.is_some() { Asking::Providers } else { Asking::Nobody };
+    let transfers = moves::find(&plan, asking, crew);
     if request.suggest_moves_to.is_none() {
         sink.report_all(moves::advice(&plan, &transfers));
     }
