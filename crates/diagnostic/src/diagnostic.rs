@@ -20,6 +20,17 @@ pub struct Involved {
     pub statement: String,
 }
 
+/// The instance of a called module in which an error arose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InModule {
+    /// Such as `module.app["blue"]`.
+    pub instance: String,
+    /// How many more instances have the very same error.
+    pub others: usize,
+    /// The `module` blocks that lead to it, the innermost first.
+    pub calls: Vec<Span>,
+}
+
 /// Boxed, so that a `Result` stays small on the paths that succeed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<Parts>);
@@ -35,6 +46,7 @@ pub struct Parts {
     pub span: Option<Span>,
     /// The root that it comes from, in a run of many.
     pub root: Option<String>,
+    pub module: Option<InModule>,
     /// The address of the object being worked on, such as `aws_instance.web[0]`.
     pub address: Option<String>,
     /// The argument that it is about, by names and by positions of blocks, if that is in no file yet.
@@ -55,6 +67,7 @@ impl Diagnostic {
             hint: None,
             span: None,
             root: None,
+            module: None,
             address: None,
             argument: Vec::new(),
             involved: Vec::new(),

@@ -12,7 +12,7 @@ mod source;
 mod suggest;
 mod wording;
 
-pub use diagnostic::{Diagnostic, Involved, Parts, Severity};
+pub use diagnostic::{Diagnostic, InModule, Involved, Parts, Severity};
 pub use errors::Errors;
 pub use sink::{OrReport, Reported, Sink};
 pub use source::{MAX_FILE_BYTES, Position, Source, Span, Spanned, read_file};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use terrane_diagnostic::{Diagnostic, Sink, Span};
-use terrane_model::InstanceAddress;
+use terrane_config::Config;
+use terrane_diagnostic::{Diagnostic, InModule, Sink, Span};
+use terrane_model::{InstanceAddress, ModuleInstance};
 
 /// Collects what `work` reports, and hands it on to `sink` once it is tidy.
 ///
@@ -41,10 +42,45 @@ impl Backlog {
 pub fn tidy(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
     found.sort_by_cached_key(|diagnostic| {
         let place = diagnostic.span.as_ref().map(|span| (span.source().name().to_owned(), span.bytes().start));
-        (place, diagnostic.summary.clone(), diagnostic.detail.clone(), diagnostic.address.clone())
+        let instance = diagnostic.module.as_ref().map(|module| module.instance.clone());
+        (place, diagnostic.summary.clone(), diagnostic.detail.clone(), diagnostic.address.clone(), instance)
     });
-    found.dedup_by(|later, earlier| repeats(later, earlier));
+    // An instance that has said the same twice counts once.
+    found.dedup_by(|later, earlier| repeats(later, earlier) && later.module == earlier.module);
+    found.dedup_by(|later, earlier| {
+        let is_repeat = repeats(later, earlier);
+        if is_repeat && let (Some(first), Some(repeat)) = (&mut earlier.module, &later.module) {
+            first.others += 1 + repeat.others;
+        }
+        is_repeat
+    });
     found
+}
+
+/// Has an error name the module instance in which it arose, and the calls that lead there.
+pub fn in_module(mut diagnostic: Diagnostic, config: &Config, instance: &ModuleInstance) -> Diagnostic {
+    if !diagnostic.is_error() || instance.is_root() {
+        return diagnostic;
+    }
+    let paths = std::iter::successors(Some(instance.path()), |path| Some(path.parent()?.0));
+    let calls = paths.filter_map(|path| Some(config.call(&path)?.span.clone())).collect();
+    diagnostic.module = Some(InModule { instance: instance.to_string(), others: 0, calls });
+    diagnostic
+}
+
+/// The same for mistakes in a module's text, which are found before it has instances. Each names its first call.
+pub fn in_their_modules(found: Vec<Diagnostic>, config: &Config) -> Vec<Diagnostic> {
+    let mut by_file = FxHashMap::default();
+    for node in config.nodes().filter(|_| !found.is_empty()) {
+        for source in &node.module.sources {
+            by_file.entry(source.name()).or_insert(&node.path);
+        }
+    }
+    let place = |diagnostic: Diagnostic| match diagnostic.span.as_ref().and_then(|it| by_file.get(it.source().name())) {
+        Some(path) if diagnostic.module.is_none() => in_module(diagnostic, config, &path.unkeyed_instance()),
+        _ => diagnostic,
+    };
+    found.into_iter().map(place).collect()
 }
 
 fn repeats(later: &Diagnostic, earlier: &Diagnostic) -> bool {

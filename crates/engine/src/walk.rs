@@ -150,7 +150,11 @@ impl<'a> Walk<'a> {
         if self.overridden_outputs(frame).is_some() {
             return Ok(Repeated::Known(Vec::new()));
         }
-        self.scope(frame).despite_gaps(|scope| repeat(repetition, scope))
+        let scope = self.scope(frame);
+        Ok(match scope.despite_gaps(|scope| repeat(repetition, scope))? {
+            Repeated::Unknown(error) => Repeated::Unknown(scope.claim(error)),
+            known => known,
+        })
     }
 
     fn settle(&self, repeated: Repeated) -> Result<Option<Instances>, Errors> {

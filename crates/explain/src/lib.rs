@@ -3,6 +3,7 @@
 //! Invariant: nothing here changes what a plan does, or quotes a sensitive value. Only `moves` asks a provider to plan:
 //! for `-suggest-moves`, and where a `count` has shifted and the plan does not show whether moves would save an object.
 
+pub mod drift;
 mod memory;
 mod moves;
 mod omissions;

@@ -28,8 +28,8 @@ pub use review::{
 };
 pub use run::{
     APPLY_LOCK_PURPOSE, Applied, Generation, Inspection, Milestone, Operator, PLAN_LOCK_PURPOSE, PlanRequest, Rounds,
-    Run, Setup, advice_on_ignored_flag, apply, apply_saved, import, journal_settings, plan, refresh, why, why_saved,
-    write_new_file,
+    Run, Setup, advice_on_ignored_flag, apply, apply_saved, drift, import, journal_settings, plan, refresh, why,
+    why_saved, write_new_file,
 };
 pub use saved::{SavedPlan, parse as parse_plan_file, read as read_plan_file, write as write_plan_file};
 pub use state::{

@@ -1,10 +1,14 @@
 //! Starts child processes in the surroundings of their run.
 
 use std::ffi::OsStr;
-use std::io;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
 
+use nix::unistd::setsid;
 use terrane_environment::Environment;
 
 use crate::limits;
@@ -28,4 +32,21 @@ pub fn command(environment: &Environment, program: impl AsRef<OsStr>) -> Command
 pub fn path_from_root(environment: &Environment, located: &Path) -> io::Result<PathBuf> {
     let we_are_in_the_root = environment.locate(".") == Path::new(".");
     if we_are_in_the_root { Ok(located.to_owned()) } else { Environment::absolute(located) }
+}
+
+/// What a command prints, if it succeeds in time. It has no terminal, so it can ask nothing, and it leaves no child.
+pub fn quiet_answer(mut command: Command, limit: Duration) -> Option<String> {
+    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let output = child.stdout.take()?;
+    let (sender, receiver) = mpsc::channel();
+    // Without a thread the sender is dropped, which counts as no answer.
+    let _ = thread::Builder::new().spawn(move || sender.send(io::read_to_string(output)));
+    let answer = receiver.recv_timeout(limit);
+    if answer.is_err() {
+        crate::plugin::kill_group(child.id());
+    }
+    child.wait().ok().filter(|status| status.success())?;
+    answer.ok()?.ok()
 }

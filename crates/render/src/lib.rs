@@ -13,6 +13,7 @@ macro_rules! put {
 }
 
 mod diff;
+pub mod drift;
 pub mod html;
 pub mod json;
 mod objects;

@@ -16,7 +16,7 @@ mod survey;
 pub use root::{Root, Variant};
 pub use run::{
     Applied, Crew, CrewOptions, Entry, Milestone, MovesWritten, Overseer, PlanRequest, Planned, RepositoryPlan,
-    SavedForecasts, SavedRoots, apply_all, apply_saved, init_all, plan_all, validate_all, why, why_saved,
+    SavedForecasts, SavedRoots, apply_all, apply_saved, drift_all, init_all, plan_all, validate_all, why, why_saved,
 };
 pub use selection::{Criteria, Selection};
 pub use survey::{Link, LinkEnd, Repository, Surveyed};

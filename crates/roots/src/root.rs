@@ -105,6 +105,9 @@ impl Root {
         let mut relocation = Relocation::new(self);
         for diagnostic in &mut diagnostics {
             relocation.apply(&mut diagnostic.span);
+            for call in diagnostic.module.iter_mut().flat_map(|module| &mut module.calls) {
+                *call = relocation.moved(call);
+            }
             diagnostic.root = Some(self.name.clone());
             // A plain command would lack what `terrane.toml` gives.
             for command in ["`terrane init", "`terrane apply -converge"] {
@@ -148,7 +151,10 @@ impl<'a> Relocation<'a> {
     }
 
     pub fn apply(&mut self, place: &mut Option<Span>) {
-        let Some(span) = place else { return };
+        *place = place.as_ref().map(|span| self.moved(span));
+    }
+
+    fn moved(&mut self, span: &Span) -> Span {
         let source = span.source();
         let renamed = self.renamed.entry(Arc::as_ptr(source)).or_insert_with(|| {
             self.originals.push(source.clone());
@@ -158,6 +164,6 @@ impl<'a> Relocation<'a> {
             }
             source.renamed(cleaned(&self.root.folder.join(source.name())).to_string_lossy().into_owned())
         });
-        *span = renamed.span(span.bytes());
+        renamed.span(span.bytes())
     }
 }

@@ -23,6 +23,8 @@ pub struct Transfer {
 pub struct Writes {
     pub in_order: Vec<(MoveSide, State)>,
     pub instances: usize,
+    /// Those that pass from one state to the other by these writes.
+    pub moves: Vec<edit::Move>,
 }
 
 impl Transfer {
@@ -35,7 +37,11 @@ impl Transfer {
             && leaving.is_none()
             && copies.is_empty()
         {
-            return Ok(Writes { in_order: vec![(MoveSide::Destination, self.destination)], instances: arrived.len() });
+            return Ok(Writes {
+                in_order: vec![(MoveSide::Destination, self.destination)],
+                instances: arrived.len(),
+                moves: Vec::new(),
+            });
         }
         let (mut emptied, mut filled) = (self.source.clone(), self.destination.clone());
         for address in copies {
@@ -49,7 +55,7 @@ impl Transfer {
             (MoveSide::Source, emptied),
             (MoveSide::Destination, filled),
         ];
-        Ok(Writes { in_order, instances: moves.len() })
+        Ok(Writes { in_order, instances: moves.len(), moves })
     }
 
     /// Takes back a move whose objects the source still has.
@@ -68,7 +74,7 @@ impl Transfer {
             self.destination.remove_instance(&address);
         }
         let in_order = vec![(MoveSide::Destination, self.destination), (MoveSide::Source, self.source)];
-        Ok(Writes { in_order, instances: leaving.len() })
+        Ok(Writes { in_order, instances: leaving.len(), moves: Vec::new() })
     }
 
     /// The instances that an earlier try has marked.

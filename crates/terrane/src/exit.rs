@@ -5,7 +5,7 @@ pub enum Exit {
     Success = 0,
     /// An error, a refused approval or a failed test.
     Failure = 1,
-    /// `plan -detailed-exitcode` found changes.
+    /// `plan -detailed-exitcode` found changes, or `drift` found drift.
     Changes = 2,
     /// `fmt -check` found a file to change.
     Unformatted = 3,

@@ -4,8 +4,9 @@ use terrane_config::Condition;
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Sink};
 use terrane_engine::ErrorMessage;
 use terrane_eval::{Scope, evaluate, with_involved};
+use terrane_render::text::value_diff;
 use terrane_syntax::{BinaryOperator, Expression, ExpressionKind};
-use terrane_value::{Type, convert, json};
+use terrane_value::{Type, Value, convert};
 
 use crate::report::Status;
 
@@ -51,24 +52,39 @@ fn failure_of(assertion: &Condition, message: &ErrorMessage, scope: &dyn Scope) 
         return Ok(None);
     }
     let failure = about(Diagnostic::error("Test assertion failed").detail(message.text_or_excuse()));
-    Ok(Some(with_both_sides(failure, &assertion.condition, scope)))
+    Ok(Some(with_diff(failure, &assertion.condition, scope)))
 }
 
-/// Shows all that `a == b` compared: collections are otherwise only counted, and may differ in type alone.
-fn with_both_sides(mut failure: Diagnostic, condition: &Expression, scope: &dyn Scope) -> Diagnostic {
-    const MAX_CHARACTERS: usize = 400;
-    let ExpressionKind::Binary(left, rest) = condition.kind() else { return failure };
-    let [(BinaryOperator::Equal, right)] = &rest[..] else { return failure };
-    for (side, expression) in [("the left side", left), ("the right side", right)] {
-        if let Ok(value) = evaluate(expression, scope)
-            && !value.has_marks()
-            && let Ok(mut text) = json::encode(&value, value.ty())
-        {
-            if let Some((end, _)) = text.char_indices().nth(MAX_CHARACTERS) {
-                text.replace_range(end.., "…");
-            }
-            failure = failure.involving(side, format!("is {text} ({})", value.ty().friendly_name()));
+/// Shows how the sides of `a == b` differ: collections are otherwise only counted, and may differ in type alone.
+fn with_diff(mut failure: Diagnostic, condition: &Expression, scope: &dyn Scope) -> Diagnostic {
+    let Some((left, right)) = false_equality(condition, scope) else { return failure };
+    if !left.has_marks() && !right.has_marks() && !left.is_null() && !right.is_null() {
+        let [one, other] = [&left, &right].map(|side| side.ty().friendly_name());
+        if one != other {
+            failure = failure.involving("the types", format!("differ: {one} on the left, {other} on the right"));
         }
     }
-    failure
+    match value_diff(&left, &right) {
+        Some(diff) => failure.involving("Diff:", format!("- left side, + right side\n{}", diff.trim_end())),
+        None if left.has_marks() || right.has_marks() => failure.involving("the sides", "differ in a sensitive value"),
+        None => failure.involving("the sides", "differ only in the types of their parts"),
+    }
+}
+
+/// The sides of the `==` that has made a condition false: itself, or the first such among the terms of an `&&`.
+fn false_equality(condition: &Expression, scope: &dyn Scope) -> Option<(Value, Value)> {
+    match condition.kind() {
+        ExpressionKind::Parenthesized(inner) | ExpressionKind::Interpolation(inner) => false_equality(inner, scope),
+        ExpressionKind::Binary(first, rest) => match &rest[..] {
+            [(BinaryOperator::Equal, second)] if evaluate(condition, scope).ok()?.as_bool() == Some(false) => {
+                Some((evaluate(first, scope).ok()?, evaluate(second, scope).ok()?))
+            }
+            [(BinaryOperator::And, _), ..] => {
+                let mut terms = std::iter::once(first).chain(rest.iter().map(|(_, term)| term));
+                terms.find_map(|term| false_equality(term, scope))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
 }

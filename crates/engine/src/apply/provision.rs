@@ -52,7 +52,9 @@ fn run(instance: &Instance, block: &Provisioner, settings: &ProvisionerSettings)
     let elapsed = started.elapsed();
     context.emit(Event::ProvisionerFinished { address, provisioner, exit_status, elapsed, failed, tolerated });
     match failure {
-        Some(failure) if !tolerated => Err(walk.sink.fail(failure.or_at(&block.span).about(address))),
+        Some(failure) if !tolerated => {
+            Err(walk.sink.fail(instance.scope().claim(failure.or_at(&block.span).about(address))))
+        }
         _ => Ok(()),
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Conditions<'a> {
                 if self.rules.has_real_instances() {
                     failure = failure.about(format!("{}{}{}", owner.module.prefix(), owner.subject, owner.key));
                 }
-                self.report_failure(with_involved(failure, &condition.condition, scope), role)?;
+                self.report_failure(scope.claim(with_involved(failure, &condition.condition, scope)), role)?;
             }
         }
         review
@@ -150,6 +150,7 @@ impl<'a> Conditions<'a> {
 
 fn as_warning(mut diagnostic: Diagnostic) -> Diagnostic {
     diagnostic.severity = Severity::Warning;
+    diagnostic.module = None;
     diagnostic
 }
 

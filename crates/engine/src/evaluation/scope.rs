@@ -17,6 +17,7 @@ use super::gaps::Gaps;
 use super::reads::Reader;
 use super::repetition::Each;
 use crate::graph::NodeId;
+use crate::messages::in_module;
 
 #[derive(Clone, Copy)]
 pub struct BlockScope<'a> {
@@ -95,12 +96,21 @@ impl<'a> BlockScope<'a> {
 
     /// Gives the errors of `work`, unless missing instances alone have caused them.
     pub fn despite_gaps<T>(&self, work: impl Fn(&BlockScope) -> Result<T, Errors>) -> Result<T, Errors> {
-        work(self).or_else(|errors| {
+        let outcome = work(self).or_else(|errors| {
             let Some(second_try) = self.avoiding_gaps() else { return Err(errors) };
             let result = work(&second_try)?;
             self.gaps().excuse(errors.iter().find_map(|error| error.span.as_ref()));
             Ok(result)
-        })
+        });
+        outcome.map_err(|errors| errors.map(|error| self.claim(error)))
+    }
+
+    /// Has an error name this instance of the module.
+    pub fn claim(&self, error: Diagnostic) -> Diagnostic {
+        match self.frame {
+            Some(frame) => in_module(error, self.evaluator.context.config, &frame.address),
+            None => error,
+        }
     }
 
     pub fn evaluate(&self, expression: &Expression) -> Result<Value, Errors> {

@@ -164,7 +164,7 @@ impl<'a> Instance<'a> {
                 None
             }
         };
-        located(problem, body, self.schema(), self.block.span()).about(&self.address)
+        self.scope().claim(located(problem, body, self.schema(), self.block.span()).about(&self.address))
     }
 
     /// Reports an error about this instance.

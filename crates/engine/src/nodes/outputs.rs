@@ -17,11 +17,11 @@ pub fn output_value(walk: &Walk, node: NodeId, frame: &Frame, output: &Output) -
     let deprecations = if output.deprecated.is_some() { Deprecations::Ignored } else { Deprecations::Contained };
     let scope = walk.scope_of_named(node, frame).warning_of(deprecations);
     let value = scope.evaluate(&output.value).or_report(walk.sink)?;
-    let value = with_declared_type(output, value).or_report(walk.sink)?;
+    let value = with_declared_type(output, value).map_err(|error| scope.claim(error)).or_report(walk.sink)?;
     if frame.address.is_root() {
         check_root_output(walk, output, &value).or_report(walk.sink)?;
     }
-    check_exposure(walk, frame, output, &value).or_report(walk.sink)?;
+    check_exposure(walk, frame, output, &value).map_err(|error| scope.claim(error)).or_report(walk.sink)?;
     Ok(value.with_marks(declared_marks(output.sensitive, output.ephemeral)))
 }
 

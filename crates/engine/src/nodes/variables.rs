@@ -1,7 +1,7 @@
 //! The value of an input variable: what it is given, its default, its type and its validations.
 
 use terrane_config::{ModuleCall, Variable};
-use terrane_diagnostic::{Diagnostic, OrReport, Reported, Span};
+use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Span};
 use terrane_model::Checkable;
 use terrane_value::{Marks, Value, ValueError};
 
@@ -40,10 +40,11 @@ pub fn variable_value(walk: &Walk, node: NodeId, frame: &Frame, variable: &Varia
             None => apply(),
         }
     };
+    let claim = |error| walk.scope(frame).claim(error);
     let value = match walk.rules.variables {
         VariableRule::AlwaysUnknown => {
             if given.is_some() {
-                settle(variable, given, place, convert).or_report(walk.sink)?;
+                settle(variable, given, place, convert).map_err(claim).or_report(walk.sink)?;
             }
             unknown
         }
@@ -54,7 +55,7 @@ pub fn variable_value(walk: &Walk, node: NodeId, frame: &Frame, variable: &Varia
                 walk.gaps().excuse(Some(place));
                 unknown
             }
-            settled => settled.or_report(walk.sink)?,
+            settled => settled.map_err(claim).or_report(walk.sink)?,
         },
     };
     let value = value.with_marks(declared_marks(variable.sensitive, variable.ephemeral));
@@ -98,7 +99,10 @@ fn given_by_call<'a>(
     };
     let place = argument.value.span();
     let scope = walk.scope_of_named(node, outer).with_each(&frame.each);
-    let value = scope.evaluate(&argument.value).or_report(walk.sink)?;
+    // The argument is the caller's text, but each instance of a repeated call gets a value of its own.
+    let owner = if call.repetition.expression().is_some() { frame } else { outer };
+    let claim = |errors: Errors| errors.map(|error| walk.scope(owner).claim(error));
+    let value = scope.evaluate(&argument.value).map_err(claim).or_report(walk.sink)?;
     if let Some(message) = &variable.deprecated
         && !value.is_null()
     {

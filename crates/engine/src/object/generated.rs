@@ -1,6 +1,6 @@
 //! The configuration that is written for an imported object.
 
-use terrane_model::schema::Block;
+use terrane_model::schema::{Attribute, Block};
 use terrane_value::Value;
 
 use super::members::{is_read_only, map_members, nulled, without_attributes};
@@ -19,7 +19,9 @@ pub fn config_from_state(schema: &Block, object: &Value) -> Value {
 
 /// What the generated file says, which has null in place of each secret.
 pub fn as_written(schema: &Block, generated: &Value) -> Value {
-    without_attributes(schema, generated, &|attribute, value| {
-        attribute.sensitive || value.is_sensitive() || (attribute.nested.is_none() && value.has_marks())
-    })
+    without_attributes(schema, generated, &is_secret)
+}
+
+pub fn is_secret(attribute: &Attribute, value: &Value) -> bool {
+    attribute.sensitive || value.is_sensitive() || (attribute.nested.is_none() && value.has_marks())
 }

@@ -13,7 +13,7 @@ mod tests;
 
 pub use contract::{misfit, plan_fault};
 pub use fit::Fit;
-pub use generated::{as_written, config_from_state};
+pub use generated::{as_written, config_from_state, is_secret};
 pub use ignored::ignore_changes;
 pub use members::equal;
 pub use proposed::{proposed_object, unread_object};

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_diagnostic::{OrReport, Reported};
+use terrane_diagnostic::Reported;
 use terrane_model::state::Object;
 use terrane_model::{Action, Importing, PlanMode, Reason, Refresh, ReplaceOrder, ResourceBlock, ResourceChange};
-use terrane_value::{Marks, Type, Value};
+use terrane_provider::Remote;
+use terrane_value::{Type, Value};
 
+use super::generated::{Generated, generate};
 use super::jobs::{Finding, Job, PriorObject, Standing};
 use super::planner::Planner;
 use super::prior::{current_prior, load_prior, refresh_prior};
@@ -16,7 +18,6 @@ use crate::instance::{
     Instance, Loaded, Prior, check_connections, foresee_provisioners, import, memory_of, plan_change, store,
     validated_config,
 };
-use crate::object::{as_written, config_from_state};
 
 pub struct ManagedJob<'j, 'a> {
     pub planner: &'j Planner<'a>,
@@ -121,7 +122,7 @@ impl<'a> ManagedJob<'_, 'a> {
         change.importing = self.importing(change.before_identity.as_ref());
         let config = match self.job.standing {
             Standing::Declared { config, .. } => validated_config(self.instance, config)?,
-            _ => self.generated_config(&mut change)?,
+            _ => self.generated_config(&mut change, object)?,
         };
         let order = if self.creates_first() { ReplaceOrder::CreateFirst } else { ReplaceOrder::DeleteFirst };
         let tainted = current.is_some_and(|current| current.stored.tainted);
@@ -163,33 +164,24 @@ impl<'a> ManagedJob<'_, 'a> {
     }
 
     /// Makes a configuration from the imported object, and notes it in the change.
-    fn generated_config(&mut self, change: &mut ResourceChange) -> Result<Value, Reported> {
+    fn generated_config(&mut self, change: &mut ResourceChange, object: Option<&Remote>) -> Result<Value, Reported> {
         let instance = self.instance;
-        let config = generate_config(instance, &change.before)?;
+        let absent = Remote::new(instance.null());
+        let object = object.unwrap_or(&absent);
+        let Generated { text, written, effective } = generate(instance, object)?;
         if let Some(importing) = &mut change.importing {
-            importing.generated_config = Some(config.clone());
+            importing.generated_config = Some(text);
         }
         // What was generated is written out even if the provider refuses it, for the user to correct.
         self.finding.change = Some(Box::new(change.clone()));
-        let config = as_written(instance.schema(), &config);
-        instance.accept(instance.provider.validate(instance.ty(), &config.without_marks_deep(Marks::ALL)))?;
-        Ok(config)
+        instance.accept(instance.provider.validate(instance.ty(), &written))?;
+        Ok(effective)
     }
 
     fn fired_trigger(&self) -> Result<Option<Fired<'a>>, Reported> {
         let Standing::Declared { config, frame, .. } = self.job.standing else { return Ok(None) };
         fired(self.planner, self.instance, frame, &config.lifecycle().replace_triggered_by)
     }
-}
-
-fn generate_config(instance: &Instance, object: &Value) -> Result<Value, Reported> {
-    if !instance.block.capabilities.generates_config {
-        return Ok(config_from_state(instance.schema(), object));
-    }
-    let answer = instance.provider.generate_config(instance.ty(), &object.without_marks_deep(Marks::ALL));
-    let config = instance.accept(answer)?;
-    instance.check_conforms(&config).or_report(instance.walk.sink)?;
-    Ok(instance.remarked(&config, object))
 }
 
 /// Until an apply has acted on the configured dependencies, the stored ones still hold too.

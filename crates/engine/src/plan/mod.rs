@@ -9,6 +9,7 @@ mod data;
 mod destroy;
 mod early;
 mod expand;
+mod generated;
 mod imports;
 mod jobs;
 mod managed;

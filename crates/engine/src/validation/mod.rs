@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::evaluation::Files;
 use crate::graph::{Graph, NodeId, NodeKind, Selection, build_graph_despite_references};
 use crate::halt::Halt;
-use crate::messages::KnownMistakes;
+use crate::messages::{KnownMistakes, in_their_modules};
 use crate::nodes::{evaluate, run_blocks, validate_provider};
 use crate::providers::Sessions;
 use crate::rules::Rules;
@@ -27,7 +27,11 @@ use crate::walk::{Setting, Walk};
 /// After an earlier error, such as a move that could not be made, it stops at the mistakes that building finds.
 pub fn validated_graph<'a>(context: &'a Context<'a>, state: &State, sink: &Sink) -> Result<Graph<'a>, Reported> {
     let so_far = sink.stop_if_errors();
-    let (graph, known) = KnownMistakes::of(sink, |sink| build_graph_despite_references(context, state, sink));
+    let (graph, known) = KnownMistakes::of(sink, |sink| {
+        let (graph, found) = Sink::collect(|sink| build_graph_despite_references(context, state, sink));
+        sink.report_all(in_their_modules(found, context.config));
+        graph
+    });
     let graph = graph?;
     so_far?;
     check_imports_into_modules(context.config, sink);

@@ -2,14 +2,14 @@
 
 use terrane_config::{Module, StaticScope, StaticValues};
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink};
-use terrane_model::State;
+use terrane_model::{PlanMode, State};
 use terrane_provider::Cancellation;
 use terrane_store::{Backend, BackendConfig, DeclaredBackend, Encryption, LockTerms, StateFiles, Store};
 
 use super::folder::Folder;
 use super::invocation::Invocation;
 use super::root::Root;
-use crate::history::History;
+use crate::history::{Edit, Heading, History, Recorder};
 
 /// Making one dials nothing.
 pub struct Storage {
@@ -85,10 +85,34 @@ impl Storage {
         self.open(files).or_report(sink)?.read(sink)
     }
 
-    /// Writes outside an apply. The history takes the present key whenever the state does.
-    pub fn write(&self, store: &Store, state: &State, sink: &Sink) -> Result<(), Reported> {
-        self.history().encrypt_anew(sink);
-        store.write(state, sink)
+    /// Begins the record of a run that is about to write to `store`.
+    pub(crate) fn record(
+        &self,
+        store: &Store,
+        command: &str,
+        mode: PlanMode,
+        detail: Option<String>,
+        sink: &Sink,
+    ) -> Recorder {
+        let (environment, workspace) = (&self.folder.environment, &*self.workspace);
+        self.history().begin(Heading { environment, workspace, command, mode, detail, serial: store.serial() }, sink)
+    }
+
+    /// Has `write` change the state outside an apply, and puts that in the history.
+    pub(crate) fn edit(
+        &self,
+        store: &Store,
+        edit: Edit,
+        sink: &Sink,
+        write: impl FnOnce() -> Result<(), Reported>,
+    ) -> Result<(), Reported> {
+        let recorder = self.record(store, edit.command, PlanMode::Normal, edit.detail, sink);
+        let written = write();
+        if written.is_ok() {
+            recorder.note_done(edit.steps);
+        }
+        recorder.end(store.serial(), sink);
+        written
     }
 }
 

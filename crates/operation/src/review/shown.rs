@@ -1,4 +1,4 @@
-//! What `show` and `history` read: a state, a saved plan, or the record of past applies.
+//! What `show` and `history` read: a state, a saved plan, or the record of past runs.
 
 use std::path::Path;
 
@@ -50,12 +50,12 @@ pub fn state_schemas(folder: &Folder, state: &State, sink: &Sink) -> Result<Sche
     installed.providers.schemas().or_report(sink)
 }
 
-/// The applies from this folder, oldest first. With a `subject`, only their steps that concern it.
+/// The runs from this folder, oldest first. With a `subject`, only their steps that concern it.
 pub fn past_runs(invocation: &Invocation, subject: Option<&Target>) -> Result<Vec<PastRun>, Reported> {
     let mut runs = Storage::load(invocation)?.history().runs(invocation.sink);
     let Some(subject) = subject else { return Ok(runs) };
     for run in &mut runs {
-        run.steps.retain(|step| subject.contains(&step.address));
+        run.steps.retain(|step| step.from.iter().chain([&step.address]).any(|address| subject.contains(address)));
     }
     // A step that did not fit in the record may have concerned it.
     runs.retain(|run| !run.steps.is_empty() || run.omitted_steps > 0);

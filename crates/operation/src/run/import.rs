@@ -4,9 +4,11 @@ use std::path::Path;
 
 use terrane_diagnostic::{OrReport, Reported};
 use terrane_model::InstanceAddress;
+use terrane_model::history::{Step, StepAction};
 
 use super::locked::Run;
 use super::setup::Setup;
+use crate::history::Edit;
 
 /// `configuration` is the folder of the root module.
 pub fn import(setup: &Setup, configuration: &Path, address: &InstanceAddress, id: &str) -> Result<(), Reported> {
@@ -21,5 +23,5 @@ pub fn import(setup: &Setup, configuration: &Path, address: &InstanceAddress, id
 fn adopt(setup: &Setup, run: &Run, address: &InstanceAddress, id: &str) -> Result<(), Reported> {
     let context = run.project.context(setup.controls);
     let state = terrane_engine::import(&context, &run.state, &run.project.inputs, address, id, setup.sink())?;
-    run.write(&state, setup.sink())
+    run.write(&state, Edit::new("import", [Step::done(StepAction::Import, address.clone())]), setup.sink())
 }

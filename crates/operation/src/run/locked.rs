@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_engine::{Context, Upstreams};
+use terrane_model::history::command_of;
 use terrane_model::{Action, Plan, PlanOptions, State};
 use terrane_store::{JournalSettings, Store};
 
 use super::apply::Rounds;
 use super::remembering::apply_and_remember;
-use crate::history::Heading;
+use crate::history::{Edit, Witness};
 use crate::loading::{Access, Controls, Folder, Invocation, Linker, Project, Root, Storage, check_foreseen_reads};
 use crate::saved;
 
@@ -170,20 +171,18 @@ impl Run {
         stop_if_cancelled(controls, sink)?;
         check_foreseen_reads(&self.project, plan, sink)?;
         log::info!("applying");
-        let journal = self.store(sink)?.begin(settings, sink)?;
-        let heading = Heading {
-            who: terrane_store::who(&self.project.folder.environment),
-            workspace: &self.storage.workspace,
-            mode: plan.options.mode,
-        };
-        self.storage.history().record(heading, controls.observer, sink, |observer| {
-            let context = self.project.context(Controls { observer, ..controls });
-            let state = apply_and_remember(&context, self, plan, &journal, sink);
-            log::info!("storing the state");
-            journal.finish(&state, sink)?;
-            sink.stop_if_errors()?;
-            Ok(state)
-        })
+        let store = self.store(sink)?;
+        let journal = store.begin(settings, sink)?;
+        let recorder = self.storage.record(store, command_of(plan.options.mode), plan.options.mode, None, sink);
+        let witness = Witness { recorder: &recorder, plan, observer: controls.observer, journal: &journal };
+        let context = self.project.context(Controls { observer: &witness, ..controls });
+        let state = apply_and_remember(&context, self, plan, &witness, sink);
+        log::info!("storing the state");
+        let stored = journal.finish(&state, sink);
+        recorder.end(store.serial(), sink);
+        stored?;
+        sink.stop_if_errors()?;
+        Ok(state)
     }
 
     /// The plan as a file holds it, encrypted if this root's plans are.
@@ -191,8 +190,9 @@ impl Run {
         saved::encode(plan, &self.project, &self.storage, &self.state)
     }
 
-    pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
-        self.storage.write(self.store(sink)?, state, sink)
+    pub(super) fn write(&self, state: &State, edit: Edit, sink: &Sink) -> Result<(), Reported> {
+        let store = self.store(sink)?;
+        self.storage.edit(store, edit, sink, || store.write(state, sink))
     }
 
     /// A drop does the same, but its failure is reported only when the command ends.

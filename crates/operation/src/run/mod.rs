@@ -1,6 +1,7 @@
-//! The operations that plan: each takes a [`Setup`], holds the lock while it works, and lets go of it however it ends.
+//! The operations that plan: each takes a [`Setup`]. One that holds the lock lets go of it however it ends.
 
 mod apply;
+mod drift;
 mod generated;
 mod import;
 mod inspection;
@@ -14,6 +15,7 @@ mod setup;
 mod why;
 
 pub use apply::{APPLY_LOCK_PURPOSE, Applied, Rounds, advice_on_ignored_flag, apply, apply_saved};
+pub use drift::drift;
 pub use generated::{Generation, write_new_file};
 pub use import::import;
 pub use inspection::Inspection;

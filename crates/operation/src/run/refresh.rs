@@ -7,6 +7,7 @@ use terrane_model::{PlanOptions, State};
 
 use super::locked::Run;
 use super::setup::Setup;
+use crate::history::Edit;
 use crate::loading::Root;
 
 pub fn refresh(setup: &Setup, options: &PlanOptions) -> Result<State, Reported> {
@@ -24,6 +25,6 @@ pub fn refresh(setup: &Setup, options: &PlanOptions) -> Result<State, Reported> 
 fn read_and_store(setup: &Setup, run: &Run, options: &PlanOptions) -> Result<State, Reported> {
     let sink = setup.sink();
     let state = run.refresh(options, setup.controls, sink)?;
-    run.write(&state, sink)?;
+    run.write(&state, Edit::new("refresh", []), sink)?;
     Ok(state)
 }

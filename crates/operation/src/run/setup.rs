@@ -7,6 +7,7 @@ use terrane_model::PlanMode;
 
 use super::locked::Run;
 use super::operator::Operator;
+use super::plan::PLAN_LOCK_PURPOSE;
 use crate::loading::{Access, Controls, Invocation, Root};
 
 pub struct Setup<'a> {
@@ -28,6 +29,12 @@ impl<'a> Setup<'a> {
             root.require_files(self.invocation.environment).or_report(self.sink())?;
         }
         self.start_with(root, purpose)
+    }
+
+    /// For a run that stores nothing, and whose plan is never applied. It neither waits for an apply nor holds one up.
+    pub(super) fn start_without_lock(&self, mode: PlanMode) -> Result<Run, Reported> {
+        let access = Access { files: self.access.files.clone(), locking: None };
+        Setup { access, ..*self }.start(PLAN_LOCK_PURPOSE, mode)
     }
 
     pub(super) fn start_with(&self, root: Root, purpose: &str) -> Result<Run, Reported> {

@@ -6,7 +6,6 @@ use terrane_diagnostic::{OrReport, Reported};
 use terrane_explain::{Cause, Question};
 use terrane_model::PlanOptions;
 
-use super::plan::PLAN_LOCK_PURPOSE;
 use super::setup::Setup;
 use crate::loading::Folder;
 use crate::saved::SavedPlan;
@@ -15,11 +14,8 @@ use crate::saved::SavedPlan;
 /// had errors even if there is an answer.
 pub fn why(setup: &Setup, options: &PlanOptions, question: &Question) -> Result<Vec<Cause>, Reported> {
     let sink = setup.sink();
-    let run = setup.start(PLAN_LOCK_PURPOSE, options.mode)?;
-    let plan = run.plan_explained(options, setup.controls, sink);
-    // A lock that stays behind has been reported, and takes nothing from the answer.
-    let _ = run.release(sink);
-    let plan = plan?;
+    let run = setup.start_without_lock(options.mode)?;
+    let plan = run.plan_explained(options, setup.controls, sink)?;
     let causes = terrane_explain::why(&run.project.context(setup.controls), &plan, question);
     if causes.is_err() && plan.errored {
         // The plan's own errors say why there is no answer.

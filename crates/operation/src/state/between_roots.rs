@@ -6,11 +6,13 @@ use terrane_config::{Module, cleaned};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_environment::Environment;
 use terrane_model::Target;
+use terrane_model::history::StepAction;
 use terrane_model::state::{MoveSide, OpenMove};
 use terrane_os::fs::real_path;
-use terrane_store::transfer::{self, Transfer};
+use terrane_store::transfer::{self, Transfer, Writes};
 
 use super::editing::{EditFiles, Editing};
+use super::edits::moved;
 use super::stored::existing_state;
 use crate::loading::{Invocation, Locking, Storage};
 
@@ -92,18 +94,29 @@ fn lock_and_move(
         workspaces: [source.workspace().to_owned(), destination.workspace().to_owned()],
         instances: Default::default(),
     };
+    let undone = if request.undo { "undoing the move " } else { "" };
+    let (to_root, from_root) =
+        (format!("{undone}to root {}", mark.to_root), format!("{undone}from root {}", mark.from_root));
     let source_state = existing_state(source.state.clone()).or_report(sink)?;
     let transfer = Transfer { mark, source: source_state, destination: destination.state.clone().unwrap_or_default() };
     let writes = if request.undo { transfer.undo() } else { transfer.finish() }.or_report(sink)?;
     if !request.dry_run {
-        for (done, (side, state)) in writes.in_order.iter().enumerate() {
-            let editing = if *side == MoveSide::Source { &source } else { &destination };
-            editing.write(state, sink).inspect_err(|_| sink.report_all((done > 0).then(left_open)))?;
-        }
+        source.record(moved(StepAction::MoveOut, &writes.moves).detail(to_root), sink, || {
+            let arrival = moved(StepAction::MoveIn, &writes.moves).detail(from_root);
+            destination.record(arrival, sink, || write_in_order(&writes, &source, &destination, sink))
+        })?;
     }
     destination.release(sink)?;
     source.release(sink)?;
     Ok(writes.instances)
+}
+
+fn write_in_order(writes: &Writes, source: &Editing, destination: &Editing, sink: &Sink) -> Result<(), Reported> {
+    for (done, (side, state)) in writes.in_order.iter().enumerate() {
+        let editing = if *side == MoveSide::Source { source } else { destination };
+        editing.write(state, sink).inspect_err(|_| sink.report_all((done > 0).then(left_open)))?;
+    }
+    Ok(())
 }
 
 fn left_open() -> Diagnostic {

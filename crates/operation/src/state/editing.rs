@@ -6,6 +6,7 @@ use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_model::State;
 use terrane_store::{StateFiles, Store};
 
+use crate::history::Edit;
 use crate::loading::{Folder, Invocation, Locking, Root, Storage};
 
 /// Which state to change, and where its old contents go.
@@ -19,6 +20,8 @@ pub struct EditFiles<'a> {
 pub struct Editing {
     storage: Storage,
     store: Store,
+    /// The file that a flag has named in place of the usual state.
+    named_file: Option<PathBuf>,
     /// `None` if nothing was ever stored.
     pub state: Option<State>,
 }
@@ -46,12 +49,12 @@ impl Editing {
         if let Some(locking) = locking {
             locking.lock(&store, purpose).or_report(sink)?;
         }
-        Editing::read(storage, store.with_dated_backup(), sink)
+        Editing::read(storage, store.with_dated_backup(), &files, sink)
     }
 
-    pub fn read(storage: Storage, store: Store, sink: &Sink) -> Result<Editing, Reported> {
+    pub fn read(storage: Storage, store: Store, files: &StateFiles, sink: &Sink) -> Result<Editing, Reported> {
         let state = store.read(sink)?;
-        Ok(Editing { storage, store, state })
+        Ok(Editing { storage, store, named_file: files.state_out.clone().or_else(|| files.state.clone()), state })
     }
 
     /// Whether the state is in the local file at `located`, by whatever name.
@@ -66,15 +69,24 @@ impl Editing {
         &self.storage.workspace
     }
 
-    /// Stores a state, and keeps the lock.
+    /// Puts the writes that `work` makes in the history, as one edit.
+    pub fn record(&self, edit: Edit, sink: &Sink, work: impl FnOnce() -> Result<(), Reported>) -> Result<(), Reported> {
+        let edit = match &self.named_file {
+            Some(file) => edit.detail(format!("in {}", file.display())),
+            None => edit,
+        };
+        self.storage.edit(&self.store, edit, sink, work)
+    }
+
+    /// Stores a state, and keeps the lock. It belongs inside `record`.
     pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
-        self.storage.write(&self.store, state, sink)
+        self.store.write(state, sink)
     }
 
     /// Stores the state, and lets go of the lock.
-    pub fn save(self, sink: &Sink) -> Result<(), Reported> {
+    pub fn save(self, edit: Edit, sink: &Sink) -> Result<(), Reported> {
         if let Some(state) = &self.state {
-            self.write(state, sink)?;
+            self.record(edit, sink, || self.write(state, sink))?;
         }
         self.release(sink)
     }

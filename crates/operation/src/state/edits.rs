@@ -1,11 +1,13 @@
 //! `state mv`, `state rm` and `state replace-provider`.
 
 use terrane_diagnostic::{Diagnostic, Guesses, OrReport, Reported, Severity};
+use terrane_model::history::{Step, StepAction};
 use terrane_model::{InstanceAddress, ProviderSource, ResourceAddress, Target};
 use terrane_store::edit;
 
 use super::editing::{EditFiles, Editing};
 use super::stored::existing_state;
+use crate::history::Edit;
 use crate::loading::{Invocation, Locking};
 
 pub struct MoveRequest<'a> {
@@ -34,11 +36,15 @@ pub fn move_objects(invocation: &Invocation, request: &MoveRequest, locking: Opt
     if request.dry_run {
         return Ok(());
     }
+    let Some(other) = other else { return source.save(moved(StepAction::Move, &moves), sink) };
     // The destination comes first: a failure in between leaves an object in both states, and never in neither.
-    if let Some(other) = other {
-        other.save(sink)?;
-    }
-    source.save(sink)
+    other.save(moved(StepAction::MoveIn, &moves), sink)?;
+    source.save(moved(StepAction::MoveOut, &moves), sink)
+}
+
+pub(super) fn moved(action: StepAction, moves: &[edit::Move]) -> Edit {
+    let step = |(old, new): &edit::Move| Step { from: Some(old.clone()), ..Step::done(action, new.clone()) };
+    Edit::new("state mv", moves.iter().map(step))
 }
 
 /// Gives the instances that were forgotten, or would be. It fails if there are none, unless it is a dry run.
@@ -76,7 +82,8 @@ pub fn remove_objects(
         }
     }
     if !dry_run {
-        editing.save(sink)?;
+        let steps = removed.iter().map(|address| Step::done(StepAction::Forget, address.clone()));
+        editing.save(Edit::new("state rm", steps), sink)?;
     }
     Ok(removed)
 }
@@ -113,6 +120,11 @@ pub fn replace_provider(
     if !confirm(&changed) {
         return Ok(Replaced::Declined);
     }
-    editing.save(invocation.sink)?;
+    let instances = changed
+        .iter()
+        .flat_map(|resource| state.resources[resource].instances.keys().map(|key| resource.instance(key.clone())));
+    let steps = instances.map(|address| Step::done(StepAction::ReplaceProvider, address));
+    let edit = Edit::new("state replace-provider", steps).detail(format!("{from} to {to}"));
+    editing.save(edit, invocation.sink)?;
     Ok(Replaced::Done(changed.len()))
 }

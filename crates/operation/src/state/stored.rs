@@ -6,6 +6,7 @@ use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::State;
 use terrane_store::{StateFiles, edit, read_state_file};
 
+use crate::history::Edit;
 use crate::loading::{Access, Invocation, Locking, Storage};
 
 /// Reads without a lock, from `file` if there is one. It gives `None` if nothing was ever stored.
@@ -38,7 +39,9 @@ pub fn push_state(
     if !forced && let Some(stored) = stored {
         edit::check_push(&stored, &pushed).or_report(sink)?;
     }
-    storage.write(&store, &pushed, sink)?;
+    let edit =
+        Edit::new("state push", []).detail(format!("of {}{}", file.display(), if forced { ", forced" } else { "" }));
+    storage.edit(&store, edit, sink, || store.write(&pushed, sink))?;
     store.unlock().or_report(sink)
 }
 

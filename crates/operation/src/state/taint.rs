@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Severity};
+use terrane_model::history::{Step, StepAction};
 use terrane_model::{InstanceAddress, Mode};
 use terrane_store::edit;
 
 use super::editing::Editing;
+use crate::history::Edit;
 use crate::loading::{Access, Invocation, Storage};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,10 +36,11 @@ pub fn mark(
         let refusal = Diagnostic::error(format!("{address} cannot be tainted"));
         return Err(sink.fail(refusal.detail("Only managed resources are replaced.")));
     }
-    let purpose = if mark == Mark::Tainted { "taint" } else { "untaint" };
+    let (purpose, action) =
+        if mark == Mark::Tainted { ("taint", StepAction::Taint) } else { ("untaint", StepAction::Untaint) };
     let storage = Storage::load(invocation)?;
     let store = storage.open_locked(access, purpose).or_report(sink)?;
-    let mut editing = Editing::read(storage, store, sink)?;
+    let mut editing = Editing::read(storage, store, &access.files, sink)?;
     let state = editing.state.get_or_insert_default();
     let Some(object) = state.instance_mut(address).and_then(|instance| instance.current.as_mut()) else {
         let severity = if allow_missing { Severity::Warning } else { Severity::Error };
@@ -54,6 +57,6 @@ pub fn mark(
         return Err(sink.fail(refusal.detail(format!("{address} has no mark to take off."))));
     }
     Arc::make_mut(object).tainted = mark == Mark::Tainted;
-    editing.save(sink)?;
+    editing.save(Edit::new(purpose, [Step::done(action, address.clone())]), sink)?;
     Ok(Marked::Done)
 }

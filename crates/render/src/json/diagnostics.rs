@@ -1,6 +1,6 @@
 //! Diagnostics as JSON, with their ranges and snippets.
 
-use terrane_diagnostic::{Diagnostic, Position, Severity, Span};
+use terrane_diagnostic::{Diagnostic, InModule, Position, Severity, Span};
 use terrane_model::state::indented;
 
 use super::writer::{Json, Members, array, object, raw};
@@ -27,12 +27,18 @@ pub(crate) fn describe(diagnostic: &Diagnostic, outlines: &mut Outlines) -> impl
         it.add("severity", if diagnostic.is_error() { "error" } else { "warning" });
         it.add("summary", &diagnostic.summary).add("detail", &detail).add_some("address", diagnostic.address.as_ref());
         it.add_some("terrane_root", diagnostic.root.as_ref());
+        it.add_some("terrane_module", diagnostic.module.as_ref().map(|module| object(|it| write_module(it, module))));
         let Some(span) = &diagnostic.span else { return };
         it.add("range", object(|it| write_range(it, span)));
         if let Some(snippet) = Snippet::of(span) {
             it.add("snippet", object(|it| write_snippet(it, &snippet, outlines.block_at(span), diagnostic)));
         }
     })
+}
+
+fn write_module(it: &mut Members, module: &InModule) {
+    let calls = module.calls.iter().map(|call| object(move |it| write_range(it, call)));
+    it.add("address", &module.instance).add("others", module.others).add("calls", array(calls));
 }
 
 fn write_range(it: &mut Members, span: &Span) {

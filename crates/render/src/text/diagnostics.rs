@@ -132,6 +132,7 @@ impl Reporter {
             let has_more = diagnostic.address.is_some() || diagnostic.span.is_some();
             put!(out, "  in {roots}{}\n", if has_more { "," } else { "" });
         }
+        out.extend(diagnostic.module.as_ref().map(super::module_call::line));
         if let Some(address) = &diagnostic.address {
             put!(out, "  with {address}{}\n", if diagnostic.span.is_some() { "," } else { "" });
         }
@@ -149,7 +150,7 @@ impl Reporter {
         }
         for value in &diagnostic.involved {
             let (edge, subject) = (self.style.paint(Paint::Faint, '│'), self.style.paint(Paint::Bold, &value.subject));
-            put!(out, "    {edge} {subject} {}\n", value.statement);
+            put!(out, "    {edge} {subject} {}\n", value.statement.replace('\n', &format!("\n    {edge} ")));
         }
         out
     }
@@ -190,11 +191,12 @@ fn across_roots(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
             merged.push((diagnostic.clone(), Vec::new()));
             continue;
         };
-        let Parts { severity, summary, detail, hint, span, address, involved, .. } = &**diagnostic;
+        let Parts { severity, summary, detail, hint, span, address, involved, module, .. } = &**diagnostic;
         let place = span.as_ref().map(|span| (span.source().name(), span.bytes()));
         let values: Vec<_> = involved.iter().map(|value| (&value.subject, &value.statement)).collect();
+        let module = module.as_ref().map(|module| &module.instance);
         let position =
-            *positions.entry((severity, summary, detail, hint, place, address, values)).or_insert(merged.len());
+            *positions.entry((severity, summary, detail, hint, place, address, values, module)).or_insert(merged.len());
         match merged.get_mut(position) {
             Some((_, roots)) if roots.contains(&root.as_str()) => {}
             Some((_, roots)) => roots.push(root),

@@ -48,6 +48,7 @@ pub(crate) fn resource_block(
         None => {}
     }
     write_body(&mut out, arguments, &schema.block);
+    write_lifecycle(&mut out, arguments);
     out.push_str("}\n");
     let formatted = terrane_syntax::format(&Source::new("generated.tf", out)).map_err(|mistakes| {
         let cause = mistakes.first().map(|mistake| mistake.summary.as_str()).unwrap_or_default();
@@ -56,6 +57,14 @@ pub(crate) fn resource_block(
             .hint("Write its resource block by hand.")
     })?;
     Ok(Some(formatted.trim_end().into()))
+}
+
+/// The engine lists under `lifecycle`, which no schema may name, the secrets that the block leaves as they are.
+fn write_lifecycle(out: &mut String, arguments: &Value) {
+    let Some(ignored) = arguments.get("lifecycle") else { return };
+    let names: Vec<_> = ignored.children().filter_map(Value::as_str).collect();
+    out.push_str("lifecycle {\n# Secrets are not written here. Give their real values, and then remove this.\n");
+    put!(out, "ignore_changes = [{}]\n}}\n", names.join(", "));
 }
 
 fn write_body(out: &mut String, object: &Value, schema: &Block) {
@@ -93,7 +102,8 @@ fn write_argument(out: &mut String, value: &Value, attribute: &Attribute) {
         (nested, _) if attribute.sensitive || value.is_sensitive() || (nested.is_none() && value.has_marks()) => {
             let empty =
                 nested.as_ref().map(|it| if matches!(it.nesting, Nesting::List | Nesting::Set) { "[]" } else { "{}" });
-            put!(out, "{} # sensitive", empty.unwrap_or("null"));
+            let stand_in = if value.as_str() == Some("") { "\"\"" } else { "null" };
+            put!(out, "{} # sensitive", empty.unwrap_or(stand_in));
         }
         (Some(nested), _) if !value.is_null() => write_nested(out, value, nested),
         (_, Some(document)) => {

@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use terrane_model::PlanMode;
-use terrane_model::history::{Ending, PastRun, ProvisionerRecord, Step, StepAction};
+use terrane_model::history::{Ending, PastRun, ProvisionerRecord, Revision, Step, StepAction};
 
 use crate::{Paint, Style};
 
@@ -12,19 +11,34 @@ pub fn history(runs: &[PastRun], style: Style) -> String {
 }
 
 fn run(run: &PastRun, style: Style) -> String {
-    let command = match run.mode {
-        PlanMode::Normal => "apply",
-        PlanMode::Destroy => "destroy",
-        PlanMode::RefreshOnly => "refresh",
-    };
-    let heading = style.paint(Paint::Bold, format!("{} {command} by {}", run.started, run.who));
+    let heading = style.paint(Paint::Bold, format!("{} {} by {}", run.started, run.command, run.who));
     let workspace = if run.workspace == "default" { String::new() } else { format!(" in workspace {}", run.workspace) };
     let mut text = format!("{heading}{workspace}: {}\n", ending(run.outcome, run.duration_ms, style));
+    let facts: Vec<_> =
+        [run.detail.clone(), serials(run), run.git.as_ref().map(commit)].into_iter().flatten().collect();
+    if !facts.is_empty() {
+        writeln!(text, "  {}", style.paint(Paint::Faint, format_args!("({})", facts.join("; ")))).ok();
+    }
     text.extend(run.steps.iter().map(|done| step(done, style)));
     if run.omitted_steps > 0 {
         writeln!(text, "  ({} more steps were not recorded)", run.omitted_steps).ok();
     }
     text
+}
+
+fn serials(run: &PastRun) -> Option<String> {
+    match (run.serial_before, run.serial_after) {
+        (None, None) => None,
+        (None, Some(after)) => Some(format!("new state, serial {after}")),
+        (Some(before), None) => Some(format!("from serial {before}")),
+        (Some(before), Some(after)) if before == after => Some(format!("serial stays {before}")),
+        (Some(before), Some(after)) => Some(format!("serial {before} -> {after}")),
+    }
+}
+
+fn commit(revision: &Revision) -> String {
+    let changes = if revision.dirty == Some(true) { " with uncommitted changes" } else { "" };
+    format!("commit {:.12}{changes}", revision.commit)
 }
 
 fn step(step: &Step, style: Style) -> String {
@@ -36,9 +50,17 @@ fn step(step: &Step, style: Style) -> String {
         StepAction::Import => "import",
         StepAction::Forget => "forget",
         StepAction::Invoke => "invoke",
+        StepAction::Move => "move",
+        StepAction::MoveOut => "move out",
+        StepAction::MoveIn => "move in",
+        StepAction::Taint => "taint",
+        StepAction::Untaint => "untaint",
+        StepAction::ReplaceProvider => "replace the provider of",
     };
     let deposed = step.deposed.map(|key| format!(" (deposed object {key})")).unwrap_or_default();
-    let mut text = format!("  {action} {}{deposed}: {}\n", step.address, ending(step.outcome, step.duration_ms, style));
+    let from = step.from.as_ref().map(|from| format!("{from} to ")).unwrap_or_default();
+    let outcome = ending(step.outcome, step.duration_ms, style);
+    let mut text = format!("  {action} {from}{}{deposed}: {outcome}\n", step.address);
     text.extend(step.provisioners.iter().map(|record| provisioner(record, style)));
     text
 }

@@ -5,10 +5,12 @@ mod events;
 mod generated;
 mod graph;
 mod history;
+mod module_call;
 mod plan;
 mod providers;
 mod state;
 mod value;
+mod value_diff;
 mod why;
 
 use std::borrow::Cow;
@@ -24,6 +26,7 @@ pub use plan::{markdown, plan, summary};
 pub use providers::providers;
 pub use state::{instance, state};
 pub use value::{applied_outputs, outputs, value};
+pub use value_diff::value_diff;
 pub use why::why;
 
 /// Bare where the language allows that.

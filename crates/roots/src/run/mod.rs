@@ -3,6 +3,7 @@
 mod advice;
 mod apply;
 mod crew;
+mod drift;
 mod moves;
 mod outcome;
 mod planning;
@@ -14,6 +15,7 @@ mod why;
 
 pub use apply::{Applied, apply_all, apply_saved};
 pub use crew::{Crew, CrewOptions, Milestone, Overseer};
+pub use drift::drift_all;
 pub use moves::MovesWritten;
 pub use outcome::{Entry, Planned, RepositoryPlan};
 pub use planning::{PlanRequest, plan_all};

@@ -27,7 +27,7 @@ pub fn why(
         names().position(|name| name == root).ok_or_else(|| no_such_root(names(), root)).or_report(crew.sink())?;
     let selection = &Selection::leading_to(repository, asked);
     let plan =
-        Task { repository, selection, options, saved: &SavedForecasts::default(), goal: Goal::Look, crew }.plan()?;
+        Task { repository, selection, options, saved: &SavedForecasts::default(), goal: Goal::Ask, crew }.plan()?;
     let answer = Inquiry::new(&plan, crew.controls()).answer(root, question);
     if answer.is_err() {
         // The plan's own errors say why there is no answer.

@@ -87,6 +87,11 @@ impl Store {
         self.origin.as_ref().unwrap_or(&self.persister).lock().read(sink)
     }
 
+    /// Of the state as it was last read or written, if there is one.
+    pub fn serial(&self) -> Option<u64> {
+        self.persister.lock().serial().or_else(|| self.origin.as_ref()?.lock().serial())
+    }
+
     /// Writes outright, if anything changed. The serial rises, and an empty lineage is filled in.
     pub fn write(&self, state: &State, sink: &Sink) -> Result<(), Reported> {
         self.change(sink, |persister| {

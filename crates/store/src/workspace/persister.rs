@@ -141,6 +141,11 @@ impl Persister {
         &self.lineage
     }
 
+    /// That of `current`, if there is a state.
+    pub fn serial(&self) -> Option<u64> {
+        self.latest().map(|state| state.serial)
+    }
+
     /// The state as it was last read or saved. It is empty if there is none.
     pub fn current(&self) -> State {
         self.latest().cloned().unwrap_or_default()

@@ -14,7 +14,7 @@ pub const GLOBAL_FLAGS: [(&str, &str); 5] = [
     ("-chdir=DIR", "Work in another directory. It goes before the command"),
     ("-compact-warnings", "Show only the summary of each warning"),
     ("-no-color", "Print no colour. NO_COLOR does the same"),
-    ("-help", "Show this page, or a command's own"),
+    ("-help", "Show this page, or a command's own. So does `terrane help COMMAND`"),
     ("-version", "Show the version"),
 ];
 

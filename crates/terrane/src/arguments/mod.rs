@@ -7,6 +7,7 @@ mod completion;
 mod environment;
 mod grammar;
 pub mod help;
+mod names;
 
 pub use grammar::boolean;
 
@@ -20,6 +21,9 @@ use terrane_environment::Environment;
 use crate::commands::{Command, unsupported};
 use crate::exit::Exit;
 use crate::ui::Presentation;
+
+/// `terrane help plan` is `terrane plan -help`.
+const HELP: &str = "help";
 
 pub struct CommandLine {
     /// Known even when the rest is wrong, so that the error obeys `-no-color`.
@@ -43,15 +47,21 @@ pub fn definition() -> clap::Command {
 pub fn read(words: Vec<OsString>, environment: &Environment) -> CommandLine {
     let mut presentation = Presentation::default();
     let request = match environment.setting("COMP_LINE") {
-        Some(line) => Ok(complete(&line, environment)),
+        Some(line) => Ok(complete(&line, &words, environment)),
         None => text(words).and_then(|words| interpret(words, environment, &mut presentation)),
     };
     CommandLine { presentation, request }
 }
 
-fn complete(line: &str, environment: &Environment) -> Request {
+fn complete(line: &str, words: &[OsString], environment: &Environment) -> Request {
     let cursor = environment.setting("COMP_POINT").and_then(|point| point.parse().ok()).unwrap_or(line.len());
-    let candidates = completion::candidates(&definition(), &line.chars().take(cursor).collect::<String>());
+    let line: String = line.chars().take(cursor).collect();
+    let look_up = |subject, directory: Option<&str>| names::look_up(subject, directory, environment);
+    let mut candidates = completion::candidates(&definition(), &line, &look_up);
+    // Only bash says which word it will replace, and only bash leaves the quoting to us.
+    if let Some(word) = words.get(1).and_then(|word| word.to_str()) {
+        candidates = completion::for_bash(candidates, &line, word);
+    }
     Request::Help { text: candidates.into_iter().map(|word| word + "\n").collect(), exit: Exit::Success }
 }
 
@@ -74,6 +84,10 @@ fn interpret(
         words.retain(|word| word.starts_with('-'));
         words.insert(0, "version".into());
     }
+    let is_help_command = words.first().is_some_and(|word| word == HELP);
+    if is_help_command {
+        words.remove(0);
+    }
     let wants_help = take_switch(&mut words, &["h", "help"]);
 
     if let Some(refusal) = words.first().and_then(|name| unsupported::refusal(name)) {
@@ -86,9 +100,11 @@ fn interpret(
     let help = |exit| Ok(Request::Help { text: help::render(&path, command), exit });
     match typed.first() {
         _ if wants_help => return help(Exit::Success),
+        None if is_help_command => return help(Exit::Success),
+        Some(_) if is_help_command && !command.has_subcommands() => return help(Exit::Success),
         None if path.is_empty() => return help(Exit::NoCommand),
         None if command.is_subcommand_required_set() => return help(Exit::Failure),
-        Some(word) if path.is_empty() || command.is_subcommand_required_set() => {
+        Some(word) if is_help_command || path.is_empty() || command.is_subcommand_required_set() => {
             return Err(unknown_command(&path, command, word));
         }
         _ => {}

@@ -12,10 +12,10 @@ use crate::exit::Exit;
 use crate::flags::VariableFlags;
 use crate::ui::Format;
 
-/// Show past applies, and what their provisioners did
+/// Show past applies and edits of the state
 ///
-/// For each run from this folder: who made it and when, its actions, and each provisioner's command, exit status,
-/// duration and last output. Sensitive and ephemeral values are never recorded.
+/// For each run from this folder: who made it and when, the git commit, the state's serials, its actions and moves, and
+/// what each provisioner did. Sensitive and ephemeral values are never recorded.
 #[derive(Args)]
 #[command(after_help = "terrane history
                         terrane history 'aws_instance.web[0]'

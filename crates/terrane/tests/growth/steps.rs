@@ -8,9 +8,6 @@ use libtest_mimic::Failed;
 /// The instructions that each function has executed itself.
 pub type Steps = BTreeMap<String, u64>;
 
-/// It saves the history once a second, so its count says how slow the machine is. The last save is counted.
-const DRIVEN_BY_THE_CLOCK: &str = "terrane_operation::history::History::keep_saving";
-
 pub fn options(counts: &Path) -> Vec<String> {
     vec![
         "--quiet".into(),
@@ -19,8 +16,6 @@ pub fn options(counts: &Path) -> Vec<String> {
         "--compress-strings=no".into(),
         "--separate-recs=1".into(),
         "--compress-pos=no".into(),
-        format!("--toggle-collect={DRIVEN_BY_THE_CLOCK}"),
-        "--collect-atstart=yes".into(),
         format!("--callgrind-out-file={}", counts.display()),
     ]
 }

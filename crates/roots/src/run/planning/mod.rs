@@ -62,6 +62,8 @@ pub fn plan_all(
 
 #[derive(Clone, Copy)]
 pub(super) enum Goal<'a> {
+    /// The plans only answer a question, so they take no lock and give no advice.
+    Ask,
     /// Each lock is let go as its plan ends.
     Look,
     /// The locks stay. Each root of the repository has the plans of its earlier rounds.
@@ -112,7 +114,9 @@ impl Task<'_> {
             self.hold_back_what_is_still_read(&order, &mut ended);
         }
         let plan = self.assemble(&edges, &order, ended);
-        self.crew.sink().report_all(advice::on_plan(self, &order, &plan));
+        if !matches!(self.goal, Goal::Ask) {
+            self.crew.sink().report_all(advice::on_plan(self, &order, &plan));
+        }
         Ok(plan)
     }
 

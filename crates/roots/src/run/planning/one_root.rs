@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Severity};
 use terrane_model::{Fate, Plan, PlanMode, ResourceChange};
 use terrane_operation::{
-    APPLY_LOCK_PURPOSE, Controls, Forecast, Forecasts, Invocation, PLAN_LOCK_PURPOSE, PlannedOutputs, Rounds, Run,
+    APPLY_LOCK_PURPOSE, Access, Controls, Forecast, Forecasts, Invocation, PLAN_LOCK_PURPOSE, PlannedOutputs, Rounds,
+    Run,
 };
 use terrane_store::StatePlace;
 
@@ -122,23 +123,26 @@ impl Reader<'_> {
         let (task, sink) = (self.pass.task, invocation.sink);
         let surveyed = &task.repository.roots[self.root];
         let purpose = if let Goal::Look = task.goal { PLAN_LOCK_PURPOSE } else { APPLY_LOCK_PURPOSE };
-        let mut run = Run::open(invocation, &task.crew.access(&surveyed.root), purpose)?;
+        let access = if let Goal::Ask = task.goal { Access::default() } else { task.crew.access(&surveyed.root) };
+        let mut run = Run::open(invocation, &access, purpose)?;
         check_place(surveyed, &run).or_report(sink)?;
 
         let _room = task.crew.room.reserve_for(&run.project);
         run.project.warm_up();
         let controls = Controls { forecasts: Some(self), ..task.crew.controls() };
         let plan = match task.goal {
-            Goal::Look => run.plan_explained(task.options, controls, sink),
+            Goal::Ask | Goal::Look => run.plan_explained(task.options, controls, sink),
             Goal::Apply { rounds, earlier } => {
                 run.plan_to_apply(task.options, rounds, &earlier[self.root], controls, sink)
             }
         }?;
-        run.advise_on(&plan, controls, sink);
+        if !matches!(task.goal, Goal::Ask) {
+            run.advise_on(&plan, controls, sink);
+        }
         let causes = terrane_explain::upstream_causes(&run.project.context(controls), &plan);
         let concealed = run.project.concealed(&plan, controls);
         run.project.providers().end_idle();
-        if let Goal::Look = task.goal {
+        if let Goal::Ask | Goal::Look = task.goal {
             run.close(sink)?;
         }
         Ok(Planned { basis: run, plan, concealed, causes })

@@ -2,6 +2,7 @@
 
 mod apply;
 mod approval;
+mod drift;
 mod flags;
 mod import;
 mod parallelism;
@@ -13,6 +14,7 @@ mod why;
 
 pub use apply::{Apply, Destroy};
 pub use approval::ask_for_approval;
+pub use drift::Drift;
 pub use import::Import;
 pub use plan::Plan;
 pub use refresh::Refresh;
