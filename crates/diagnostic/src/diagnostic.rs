@@ -11,6 +11,15 @@ pub enum Severity {
     Warning,
     /// A warning of Terrane's own. It goes to standard error, and never into a JSON document.
     Advice,
+    /// Advice that only informs: nothing is wrong, or at risk.
+    Note,
+}
+
+impl Severity {
+    /// Whether only Terrane says it.
+    pub fn is_advice(self) -> bool {
+        matches!(self, Severity::Advice | Severity::Note)
+    }
 }
 
 /// A value that helps to understand a failure: `var.size` and `is "large"`.
@@ -86,6 +95,10 @@ impl Diagnostic {
 
     pub fn advice(summary: impl Into<String>) -> Diagnostic {
         Diagnostic::new(Severity::Advice, summary)
+    }
+
+    pub fn note(summary: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Severity::Note, summary)
     }
 
     pub fn detail(mut self, detail: impl Into<String>) -> Diagnostic {

@@ -22,7 +22,9 @@ pub use moves::{
     Asking, Handover, Leftovers, Suggestions, Transfer, TransferSearch, hand_over, rename_hint, suggest_moves,
 };
 pub use upstream_secrets::with_upstream_secrets_marked;
-pub use why::{Cause, CauseKind, Certainty, Lead, Question, Remembered, name_unknown_sources, upstream_causes, why};
+pub use why::{
+    Cause, CauseKind, Certainty, Lead, Question, Remembered, name_unknown_sources, plan_causes, upstream_causes, why,
+};
 
 /// One piece of advice for each block and subject, however many instances it concerns.
 pub fn advice(context: &Context, plan: &Plan) -> Vec<Diagnostic> {

@@ -10,7 +10,7 @@ pub fn postponed(plan: &Plan) -> Option<Diagnostic> {
         return None;
     }
     let blocks = listed(plan.postponed.iter().map(block_of));
-    let advice = Diagnostic::advice("Another round will follow this plan").detail(format!(
+    let advice = Diagnostic::note("Another round will follow this plan").detail(format!(
         "These wait for it, with all that depends on them, as their instances are not known yet:\n{blocks}"
     ));
     Some(advice)
@@ -29,7 +29,7 @@ pub fn unrefreshed(plan: &Plan) -> Option<Diagnostic> {
         1 => "was",
         _ => "were",
     };
-    let advice = Diagnostic::advice(format!("{} {verb} not refreshed", counted(plan.unrefreshed, "object")))
+    let advice = Diagnostic::note(format!("{} {verb} not refreshed", counted(plan.unrefreshed, "object")))
         .detail("-minimal-refresh reads only what would change by the stored state, so drift in the rest goes unseen.")
         .hint("Plan without it from time to time.");
     Some(advice)

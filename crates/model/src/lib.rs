@@ -9,6 +9,7 @@ mod fate;
 pub mod history;
 mod journal;
 mod plan;
+mod review;
 pub mod schema;
 mod secrecy;
 pub mod state;
@@ -27,6 +28,7 @@ pub use plan::{
     Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, UpstreamRead, VariableOrigin,
     change_at, changes_of,
 };
+pub use review::{ChangeCauses, Level, Message, PlanCauses, Review, RootCause};
 pub use state::State;
 
 /// The release of Terraform whose behaviour Terrane follows, and which it gives as its own in state.

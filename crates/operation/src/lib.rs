@@ -31,7 +31,7 @@ pub use run::{
     Run, Setup, advice_on_ignored_flag, apply, apply_saved, drift, import, journal_settings, plan, refresh, why,
     why_saved, write_new_file,
 };
-pub use saved::{SavedPlan, parse as parse_plan_file, read as read_plan_file, write as write_plan_file};
+pub use saved::{SavedPlan, Secrets, parse as parse_plan_file, read as read_plan_file, write as write_plan_file};
 pub use state::{
     EditFiles, Mark, Marked, MoveRequest, Replaced, RootMove, Selected, Workspaces, existing_state, force_unlock, mark,
     move_objects, move_to_root, push_state, read_state, remove_objects, replace_provider,

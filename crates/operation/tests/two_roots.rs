@@ -9,7 +9,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
 use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
 use terrane_install::InstallOptions;
-use terrane_model::{Plan, PlanOptions};
+use terrane_model::{Message, Plan, PlanOptions};
 use terrane_operation::{
     Access, BackendRequest, Controls, InitOperator, InitRequest, InitStep, Invocation, Locking, Milestone, Operator,
     Project, Rounds, Setup, apply, init,
@@ -174,6 +174,10 @@ struct Agreeable;
 impl Operator for Agreeable {
     fn ask_variable(&self, _: &Variable) -> Option<String> {
         None
+    }
+
+    fn messages(&self) -> Vec<Message> {
+        Vec::new()
     }
 
     fn show_plan(&self, _: &Project, _: &Plan) -> Result<(), Errors> {

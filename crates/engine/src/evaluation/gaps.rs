@@ -70,7 +70,7 @@ impl Gaps {
         lines.sort_unstable();
         lines.dedup();
         let places = bullets(lines.iter().map(|(file, line)| format!("{file} line {line}")), PLACES_SHOWN);
-        let advice = Diagnostic::advice("Part of the configuration needs objects that do not exist yet")
+        let advice = Diagnostic::note("Part of the configuration needs objects that do not exist yet")
             .detail(format!("What depends on these lines stays as the state has it:{places}"))
             .hint("The next apply works them out.");
         Some(advice)

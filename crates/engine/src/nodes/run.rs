@@ -69,7 +69,7 @@ pub fn run_course<I: Id + 'static, N: Sync, E: Sync>(
 }
 
 fn too_few_threads(workers: usize, error: &io::Error) -> Diagnostic {
-    Diagnostic::advice("The run had fewer threads than it wanted")
+    Diagnostic::note("The run had fewer threads than it wanted")
         .detail(format!("It did {workers} things at a time: {error}."))
         .hint("Raise the limit on virtual memory (ulimit -v) or on processes (ulimit -u), or lower -parallelism.")
 }

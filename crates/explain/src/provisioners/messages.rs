@@ -23,7 +23,7 @@ pub fn run(block: &ResourceBlock, instances: &[&InstanceAddress], declared: Decl
 }
 
 pub fn all_runs(runs: &[String]) -> Diagnostic {
-    Diagnostic::advice("Applying this plan runs provisioners").detail(listed(runs))
+    Diagnostic::note("Applying this plan runs provisioners").detail(listed(runs))
 }
 
 pub fn edited(block: &ResourceBlock, instances: &[&InstanceAddress], declared: Declared) -> Diagnostic {

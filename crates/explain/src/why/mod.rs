@@ -13,6 +13,7 @@ mod evaluations;
 mod expression;
 mod finding;
 mod instance;
+mod plan_causes;
 mod question;
 mod root;
 mod site;
@@ -30,6 +31,7 @@ use terrane_model::Plan;
 
 use crate::upstream_secrets::with_upstream_secrets_marked;
 pub use cause::{Cause, CauseKind, Certainty, Lead, Remembered};
+pub use plan_causes::plan_causes;
 pub use question::Question;
 use tracer::Tracer;
 pub use unknown_sources::name_unknown_sources;

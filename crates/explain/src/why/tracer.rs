@@ -66,6 +66,11 @@ impl<'a> Tracer<'a> {
         if unknown.is_empty() { search(self, &site.seeking(Focus::Changed)) } else { unknown }
     }
 
+    /// Gives the number of steps that the last answer took.
+    pub fn begin_another_answer(&mut self) -> usize {
+        std::mem::take(&mut self.steps)
+    }
+
     /// Counts one more traced expression, and says whether the answer can afford it.
     pub fn take_step(&mut self) -> bool {
         self.steps += 1;

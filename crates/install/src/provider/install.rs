@@ -236,7 +236,7 @@ fn advice(release: &Release, package: &FetchedPackage, before: &Expected) -> Vec
             format!("Terraform may get another build, so {LOCK_FILE} holds the version but no checksums.")
         };
         advice.push(
-            Diagnostic::advice(format!("{name} comes from registry.opentofu.org"))
+            Diagnostic::note(format!("{name} comes from registry.opentofu.org"))
                 .detail(format!("HashiCorp reserves its registry for Terraform. {difference}"))
                 .hint(format!("Commit {PIN_FILE}, which pins this build.")),
         );

@@ -15,6 +15,11 @@ use super::project::Project;
 pub trait Forecasts: Sync {
     /// It gives `None` if no known root writes that state.
     fn at(&self, place: &StatePlace) -> Result<Option<Forecast>, Diagnostic>;
+
+    /// What there is to say of their use, once a plan is made.
+    fn advice(&self) -> Option<Diagnostic> {
+        None
+    }
 }
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_model::history::PastRun;
 use terrane_model::schema::Schemas;
-use terrane_model::{Plan, State, Target};
+use terrane_model::{Plan, Review, State, Target};
 use terrane_store::{Encryption, StateFiles};
 
 use crate::loading::{Folder, Installed, Invocation, Project, Storage};
@@ -13,7 +13,7 @@ use crate::saved::PlanOrState;
 
 pub enum Shown {
     /// The project is as it was when the plan was made.
-    Plan { plan: Box<Plan>, project: Box<Project>, schemas: Schemas },
+    Plan { plan: Box<Plan>, review: Option<Review>, project: Box<Project>, schemas: Schemas },
     /// The state is `None` if nothing was ever stored.
     State { state: Option<State>, schemas: Schemas },
 }
@@ -29,10 +29,11 @@ pub fn read_shown(invocation: &Invocation, file: Option<&Path>) -> Result<Shown,
     let folder = Folder::open(invocation);
     match PlanOrState::read(invocation, &folder, path)? {
         PlanOrState::State(state) => shown_state(&folder, state.map(|state| *state), sink),
-        PlanOrState::Plan(saved) => {
+        PlanOrState::Plan(mut saved) => {
+            let review = saved.take_review();
             let (project, plan) = saved.restore_to_show(folder, sink)?;
             let schemas = project.schemas().or_report(sink)?;
-            Ok(Shown::Plan { plan: Box::new(plan), project: Box::new(project), schemas })
+            Ok(Shown::Plan { plan: Box::new(plan), review, project: Box::new(project), schemas })
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_engine::{Context, Upstreams};
 use terrane_model::history::command_of;
-use terrane_model::{Action, Plan, PlanOptions, State};
+use terrane_model::{Action, Message, Plan, PlanOptions, Review, State};
 use terrane_store::{JournalSettings, Store};
 
 use super::apply::Rounds;
@@ -185,9 +185,10 @@ impl Run {
         Ok(state)
     }
 
-    /// The plan as a file holds it, encrypted if this root's plans are.
-    pub fn encode(&self, plan: &Plan) -> Result<Vec<u8>, Diagnostic> {
-        saved::encode(plan, &self.project, &self.storage, &self.state)
+    /// The plan as a file holds it, with its messages and its causes, and encrypted if this root's plans are.
+    pub fn encode(&self, plan: &Plan, messages: Vec<Message>, controls: Controls<'_>) -> Result<Vec<u8>, Diagnostic> {
+        let causes = terrane_explain::plan_causes(&self.project.context(controls), plan);
+        saved::encode(self, plan, Review { messages, causes })
     }
 
     pub(super) fn write(&self, state: &State, edit: Edit, sink: &Sink) -> Result<(), Reported> {

@@ -5,13 +5,16 @@ use std::path::Path;
 use terrane_config::Variable;
 use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_explain::Suggestions;
-use terrane_model::Plan;
+use terrane_model::{Message, Plan};
 
 use crate::loading::Project;
 
 pub trait Operator {
     /// The value of a variable that has none, or `None` if there is nobody to ask. No lock is held yet.
     fn ask_variable(&self, variable: &Variable) -> Option<String>;
+
+    /// All that the sink has had, in words. It is asked before a plan is shown, to be saved with it.
+    fn messages(&self) -> Vec<Message>;
 
     /// The plan may be `errored`. The sink has had its errors, warnings and advice already.
     fn show_plan(&self, project: &Project, plan: &Plan) -> Result<(), Errors>;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use terrane_diagnostic::{OrReport, Reported};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::{Plan, PlanOptions};
 
 use super::generated::{Generation, write_new_file};
 use super::locked::Run;
 use super::operator::Milestone;
 use super::setup::Setup;
-use crate::saved;
+use crate::saved::{self, Secrets};
 
 pub const PLAN_LOCK_PURPOSE: &str = "OperationTypePlan";
 
@@ -44,11 +44,13 @@ fn plan_and_show(setup: &Setup, run: &Run, request: &PlanRequest) -> Result<Plan
     sink.report_all(found);
     generated.or_report(sink)?;
     let plan = plan?;
-    if let Some(path) = request.save_to {
-        let bytes = run.encode(&plan).or_report(sink)?;
-        saved::write(setup.invocation.environment, path, &bytes).or_report(sink)?;
-    }
     run.advise_on(&plan, setup.controls, sink);
+    if let Some(forecasts) = setup.controls.forecasts.filter(|_| !plan.errored) {
+        sink.report_all(forecasts.advice());
+    }
+    if let Some(path) = request.save_to {
+        save(setup, run, &plan, path).or_report(sink)?;
+    }
     setup.operator.show_plan(&run.project, &plan).or_report(sink)?;
     if let Some(path) = request.suggest_moves_to
         && !plan.errored
@@ -56,6 +58,17 @@ fn plan_and_show(setup: &Setup, run: &Run, request: &PlanRequest) -> Result<Plan
         suggest_moves(setup, run, &plan, path)?;
     }
     Ok(plan)
+}
+
+fn save(setup: &Setup, run: &Run, plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
+    let mut messages = setup.operator.messages();
+    if !messages.is_empty() {
+        let concealed = run.project.concealed(plan, setup.controls);
+        let mut secrets = Secrets::default();
+        secrets.add_those_of(&run.project, concealed.as_ref().unwrap_or(plan));
+        secrets.hide_in(&mut messages)?;
+    }
+    saved::write(setup.invocation.environment, path, &run.encode(plan, messages, setup.controls)?)
 }
 
 fn suggest_moves(setup: &Setup, run: &Run, plan: &Plan, path: &Path) -> Result<(), Reported> {

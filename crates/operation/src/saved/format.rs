@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use terrane_config::Snapshot;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-use terrane_model::{Plan, State};
+use terrane_model::{Plan, Review, State};
 use terrane_store::BackendConfig;
 
 use crate::loading::{Project, Storage};
@@ -37,6 +37,9 @@ pub struct Document<'a> {
     pub providers: BTreeMap<String, String>,
     pub configuration: Snapshot,
     pub plan: Cow<'a, Plan>,
+    /// Earlier releases saved none. Only views read it, so it needs no version of its own.
+    #[serde(default)]
+    pub review: Option<Review>,
 }
 
 /// The state that a plan was made from.
@@ -69,7 +72,7 @@ fn folder_of(environment: &Environment) -> Option<PathBuf> {
 
 impl Document<'_> {
     /// `state` is the one that the plan was made from.
-    pub fn of<'a>(plan: &'a Plan, project: &Project, storage: &Storage, state: &State) -> Document<'a> {
+    pub fn of<'a>(plan: &'a Plan, review: Review, project: &Project, storage: &Storage, state: &State) -> Document<'a> {
         Document {
             terrane_plan: if plan.upstream_reads.is_empty() { USUAL_VERSION } else { VERSION },
             terrane_version: RELEASE.into(),
@@ -80,6 +83,7 @@ impl Document<'_> {
             providers: project.installed.fingerprints(),
             configuration: project.config.snapshot(),
             plan: Cow::Borrowed(plan),
+            review: Some(review),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Plans in files. Any later release can show one; only the release that made it applies it.
 
 mod format;
+mod secrets;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -9,11 +10,12 @@ use std::path::Path;
 use terrane_config::{Config, Inputs};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Source};
 use terrane_environment::Environment;
-use terrane_model::{Plan, State};
+use terrane_model::{Plan, Review, State};
 use terrane_store::{DEFAULT_WORKSPACE, Encryption, StatePlace, decode_state};
 
 use self::format::{Basis, Document};
 pub use self::format::{parse, read};
+pub use self::secrets::Secrets;
 use crate::loading::{Access, Folder, Forecast, Invocation, PlannedOutputs, Project, Root, Storage, encryption};
 use crate::run::{APPLY_LOCK_PURPOSE, Run};
 
@@ -35,9 +37,9 @@ pub struct Restored {
     providers: BTreeMap<String, String>,
 }
 
-/// `state` is the one that the plan was made from.
-pub fn encode(plan: &Plan, project: &Project, storage: &Storage, state: &State) -> Result<Vec<u8>, Diagnostic> {
-    storage.encryption.plan.encrypt(Document::of(plan, project, storage, state).encode()?)
+pub fn encode(run: &Run, plan: &Plan, review: Review) -> Result<Vec<u8>, Diagnostic> {
+    let document = Document::of(plan, review, &run.project, &run.storage, &run.state);
+    run.storage.encryption.plan.encrypt(document.encode()?)
 }
 
 pub fn write(environment: &Environment, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
@@ -121,6 +123,11 @@ impl SavedPlan {
         }
         let secrets = plan.outputs.iter().filter(|output| output.sensitive).map(|output| output.name.clone()).collect();
         Ok((place, Forecast { root, secrets, planned: Some(PlannedOutputs::of_saved(plan)) }))
+    }
+
+    /// It is `None` if an earlier release saved the plan.
+    pub fn take_review(&mut self) -> Option<Review> {
+        self.0.review.take()
     }
 
     /// The configuration as it was when the plan was made, with the providers to show the plan.

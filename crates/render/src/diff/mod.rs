@@ -12,7 +12,7 @@ mod values;
 
 pub use blocks::compare_block;
 pub use pair::{Pair, Paths};
-pub use print::{Printer, View};
+pub use print::{Printer, Texts, View};
 use terrane_value::Value;
 pub use values::{compare_typed, compare_untyped};
 

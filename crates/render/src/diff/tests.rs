@@ -128,3 +128,37 @@ fn sequences_too_long_for_the_table_are_still_aligned() {
     let links = align::sequence(&before, &after, |_, _| false);
     assert_eq!(links.iter().filter(|link| link.0.is_none() || link.1.is_none()).count(), 5);
 }
+
+#[test]
+fn an_abridged_text_keeps_its_changed_lines_and_their_neighbours() {
+    let text = |lines: &str| Value::from(lines.replace(' ', "\n"));
+    let long = || text("a b c d e f g h i j k l");
+    for (before, after, expected) in [
+        (text("a b c d e f"), text("a b c d e X"), "<<-EOT | a | b | c | d | e | - f | + X | EOT"),
+        (
+            long(),
+            text("a b c d e X g h i j k l"),
+            "<<-EOT | # (3 unchanged lines hidden) | d | e | - f | + X | g | h | # (4 unchanged lines hidden) | EOT",
+        ),
+        (
+            long(),
+            text("X a b c d e f g h i j k"),
+            "<<-EOT | + X | a | b | # (7 unchanged lines hidden) | j | k | - l | EOT",
+        ),
+        (
+            long(),
+            Value::unknown(Type::String),
+            "<<-EOT | a | b | # (10 more lines hidden) | EOT -> (known after apply)",
+        ),
+        (Value::null(Type::Dynamic), long(), "<<-EOT | a | b | c | d | e | f | g | h | i | j | k | l | EOT"),
+        (
+            Value::tuple([long()]),
+            Value::tuple([text("a b c d e f g h i j k X"), text("new")]),
+            r#"[ | ~ <<-EOT | # (9 unchanged lines hidden) | j | k | - l | + X | EOT, | + "new", | ]"#,
+        ),
+    ] {
+        let (mut out, diff) = (String::new(), compare_untyped(Pair::new(&before, &after)));
+        Printer::print_with(Texts::Abridged, &mut out, diff, View::Changes, Style::PLAIN);
+        assert_eq!(out.lines().map(str::trim).collect::<Vec<_>>().join(" | "), expected);
+    }
+}

@@ -1,4 +1,4 @@
-//! The page's graph: the blocks that change, and all that depend on them.
+//! The page's graph: the blocks that change, and all that depend on them. Only those with instances are drawn.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -13,7 +13,8 @@ const MOST_EDGES_WITHOUT_A_JOIN: usize = 100;
 #[derive(Default, Serialize)]
 pub struct Block {
     pub module: String,
-    /// A join has none, and is never drawn. It stands between many blocks and the many that each of them depends on.
+    /// A join has none, and is never drawn. It stands for a block without instances, or between many blocks and the
+    /// many that each of them depends on.
     name: String,
     /// Positions in the same list.
     pub dependencies: Vec<usize>,
@@ -21,15 +22,15 @@ pub struct Block {
 
 type Needed = Arc<[ResourceBlock]>;
 
-/// In address order, each with what it depends on.
-pub struct Blocks(Vec<(ResourceBlock, Needed)>);
+pub struct Blocks {
+    /// In address order, each with what it depends on.
+    affected: Vec<(ResourceBlock, Needed)>,
+    /// Those that have an instance, or will.
+    existing: HashSet<ResourceBlock>,
+}
 
 impl Blocks {
-    pub fn affected_by(
-        changed: impl Iterator<Item = ResourceBlock>,
-        configured: &DependencyGraph,
-        state: &State,
-    ) -> Self {
+    pub fn affected_by(changed: &[ResourceBlock], configured: &DependencyGraph, state: &State) -> Self {
         let mut dependencies = of_removed_blocks(configured, state);
         dependencies.extend(configured.clone());
         let groups = by_shared_list(dependencies.iter());
@@ -41,7 +42,7 @@ impl Blocks {
         }
 
         let (mut affected, mut groups_reached) = (DependencyGraph::new(), HashSet::new());
-        let mut pending = Vec::from_iter(changed);
+        let mut pending = changed.to_vec();
         while let Some(block) = pending.pop() {
             for &group in groups_needing.remove(&block).iter().flatten() {
                 if groups_reached.insert(group) {
@@ -51,22 +52,23 @@ impl Blocks {
             let needed = dependencies.get(&block).cloned().unwrap_or_default();
             affected.insert(block, needed);
         }
-        Blocks(affected.into_iter().collect())
+        let stored = state.instances().map(|(address, ..)| address.block());
+        Blocks { affected: affected.into_iter().collect(), existing: stored.chain(changed.to_vec()).collect() }
     }
 
     pub fn position(&self, block: &ResourceBlock) -> Option<usize> {
-        self.0.binary_search_by_key(&block, |(block, _)| block).ok()
+        self.affected.binary_search_by_key(&block, |(block, _)| block).ok()
     }
 
-    /// The joins come last.
     pub fn listed(&self) -> Vec<Block> {
-        let named = |block: &ResourceBlock| Block {
-            module: block.module.to_string(),
-            name: block.resource.to_string(),
-            dependencies: Vec::new(),
+        let named = |block: &ResourceBlock| {
+            if !self.existing.contains(block) {
+                return Block::default();
+            }
+            Block { module: block.module.to_string(), name: block.resource.to_string(), dependencies: Vec::new() }
         };
-        let mut listed: Vec<Block> = self.0.iter().map(|(block, _)| named(block)).collect();
-        for (needed, users) in by_shared_list(self.0.iter().map(|(_, needed)| needed).enumerate()) {
+        let mut listed: Vec<Block> = self.affected.iter().map(|(block, _)| named(block)).collect();
+        for (needed, users) in by_shared_list(self.affected.iter().map(|(_, needed)| needed).enumerate()) {
             let mut dependencies: Vec<usize> = needed.iter().filter_map(|block| self.position(block)).collect();
             if dependencies.len().min(users.len()) > 1 && dependencies.len() * users.len() > MOST_EDGES_WITHOUT_A_JOIN {
                 listed.push(Block { dependencies, ..Block::default() });

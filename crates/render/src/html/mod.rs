@@ -5,26 +5,29 @@
 
 mod blocks;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use blocks::{Block, Blocks};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::Schemas;
-use terrane_model::{DependencyGraph, Plan, PlanMode, Refresh};
+use terrane_model::{DependencyGraph, Level, Message, Plan, ResourceBlock, Review};
 
+use crate::Style;
+use crate::review::{Digest, Heading, Remark, Row, in_root};
 use crate::roots::{self, RootPlan};
 use crate::text::{self, Entry, Section};
-use crate::{Style, Tally};
 
 const STYLE: &str = include_str!("page.css");
 /// Each comes after those that it imports.
-const MODULES: [&str; 6] = [
+const MODULES: [&str; 8] = [
     include_str!("script/plan.js"),
     include_str!("script/elements.js"),
+    include_str!("script/address.js"),
+    include_str!("script/remarks.js"),
     include_str!("script/list.js"),
     include_str!("script/layout.js"),
     include_str!("script/graph.js"),
@@ -33,96 +36,143 @@ const MODULES: [&str; 6] = [
 const ESCAPE: char = '\x1b';
 
 /// `script/plan.js` declares the same types.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Data<'a> {
     headline: String,
+    counting: Option<String>,
     timestamp: &'a str,
     notices: Vec<String>,
+    remarks: Vec<Remark>,
+    groups: Vec<Title>,
     changes: Vec<Change>,
     blocks: Vec<Block>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Title {
+    lines: Vec<String>,
+    is_cause: bool,
+    is_loss: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Change {
     section: Section,
-    module: String,
+    group: usize,
     name: String,
     notes: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    undoes_drift: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    causes: Vec<String>,
     block: Option<usize>,
     /// With a terminal's colour codes, which tell a marker from a dash in a user's text.
     diff: String,
 }
 
+/// Each root's plan and graph. A plan of one root has no name.
+type Graphs<'a> = BTreeMap<Option<&'a str>, (&'a Plan, &'a DependencyGraph)>;
+
 /// `dependencies` has each block of the configuration.
-pub fn plan(plan: &Plan, schemas: &Schemas, dependencies: &DependencyGraph) -> Result<String, Diagnostic> {
-    let mut data = Data { timestamp: &plan.timestamp, notices: notices(plan), ..Data::default() };
-    data.add(None, plan, schemas, dependencies)?;
-    data.headline = headline(plan, &data.changes);
-    Ok(page(&data))
+pub fn plan(
+    plan: &Plan,
+    schemas: &Schemas,
+    review: Option<&Review>,
+    dependencies: &DependencyGraph,
+) -> Result<String, Diagnostic> {
+    let digest = Digest::of_plan(plan, schemas, review, coloured_entries)?;
+    Ok(page(&Data::of(digest, &plan.timestamp, &Graphs::from([(None, (plan, dependencies))]))))
 }
 
-/// `dependencies` has the graph of each root that changes, by its name.
-pub fn roots(roots: &[RootPlan], dependencies: &HashMap<&str, DependencyGraph>) -> Result<String, Diagnostic> {
-    let mut data = Data { headline: roots::headline(roots), ..Data::default() };
-    for root in roots {
-        let Some(planned) = root.fate.done() else {
-            data.notices.push(format!("{} has no plan: {}.", root.name, roots::without_a_plan(&root.fate)));
-            continue;
-        };
-        data.timestamp = data.timestamp.max(&planned.plan.timestamp);
-        for notice in notices(planned.plan) {
-            if !data.notices.contains(&notice) {
-                data.notices.push(notice);
+/// `messages` are those in no root's review. `dependencies` has the graph of each root that changes, by its name.
+pub fn roots(
+    roots: &[RootPlan],
+    messages: &[Message],
+    dependencies: &HashMap<&str, DependencyGraph>,
+) -> Result<String, Diagnostic> {
+    let mut digest = Digest::of_roots(roots, messages, coloured_entries)?;
+    digest.remarks.extend(remarks_on(roots));
+    digest.remarks.sort_by_key(|remark| remark.level);
+    let timestamp = roots.iter().filter_map(|root| Some(&*root.fate.done()?.plan.timestamp)).max();
+    let graphs = roots::with_changes(roots).map(|(name, root)| (Some(name), (root.plan, &dependencies[name])));
+    Ok(page(&Data::of(digest, timestamp.unwrap_or_default(), &graphs.collect())))
+}
+
+/// What other views say in their table of roots.
+fn remarks_on(roots: &[RootPlan]) -> Vec<Remark> {
+    let (mut unplanned, mut following) = (Vec::new(), Vec::new());
+    for root in roots.iter().filter(|root| root.fate.done().is_none()) {
+        unplanned.push(format!("{} has no plan: {}.", root.name, roots::without_a_plan(&root.fate)));
+    }
+    for (name, root) in roots::with_changes(roots).filter(|(_, root)| !root.causes.is_empty()) {
+        following.push(format!("{name} changes because of {}.", root.named_causes().join(", ")));
+    }
+    let mut remarks = Vec::new();
+    for (level, title, lines) in [
+        (Level::Warning, "Some roots have no plan", unplanned),
+        (Level::Note, "Some roots change because others do", following),
+    ] {
+        if !lines.is_empty() {
+            let (title, prose) = (title.into(), lines.join("\n"));
+            remarks.push(Remark { level, title, about: String::new(), places: Vec::new(), prose });
+        }
+    }
+    remarks
+}
+
+impl<'a> Data<'a> {
+    fn of(digest: Digest, timestamp: &'a str, graphs: &Graphs) -> Data<'a> {
+        let counting = digest.counting();
+        let (blocks, positions) = blocks_of(&digest, graphs);
+        let Digest { headline, notices, remarks, groups } = digest;
+        let (mut titles, mut changes) = (Vec::new(), Vec::new());
+        for (position, group) in groups.into_iter().enumerate() {
+            let is_loss = group.is_loss();
+            titles.push(match group.heading {
+                Heading::Causes(lines) => Title { lines, is_cause: true, is_loss },
+                Heading::Kind(line) => Title { lines: vec![line], is_cause: false, is_loss },
+            });
+            for Row { root, entry, undoes_drift, other_causes, .. } in group.rows {
+                changes.push(Change {
+                    section: entry.section,
+                    group: position,
+                    name: entry.name,
+                    notes: entry.notes,
+                    undoes_drift,
+                    causes: other_causes,
+                    block: entry.change.and_then(|change| positions.get(&(root, change.address.block())).copied()),
+                    diff: entry.diff.trim_matches('\n').into(),
+                });
             }
         }
+        Data { headline, counting, timestamp, notices, remarks, groups: titles, changes, blocks }
     }
-    for (name, root) in roots::with_changes(roots) {
-        data.add(Some(name), root.plan, &root.schemas, &dependencies[name])?;
-        if !root.causes.is_empty() {
-            data.notices.push(format!("{name} changes because of {}.", root.named_causes().join(", ")));
-        }
-    }
-    data.changes.sort_by_key(|change| change.section);
-    Ok(page(&data))
 }
 
-impl Data<'_> {
-    fn add(
-        &mut self,
-        root: Option<&str>,
-        plan: &Plan,
-        schemas: &Schemas,
-        graph: &DependencyGraph,
-    ) -> Result<(), Diagnostic> {
-        let entries = coloured_entries(plan, schemas)?;
-        let changed = entries.iter().filter_map(|entry| Some(entry.resource?.block()));
-        let blocks = Blocks::affected_by(changed, graph, &plan.prior_state);
-        let first_block = self.blocks.len();
-        for entry in entries {
-            self.changes.push(Change {
-                module: in_root(root, entry.resource.map(|address| address.module.to_string()).unwrap_or_default()),
-                block: entry.resource.and_then(|address| blocks.position(&address.block())).map(|at| first_block + at),
-                diff: entry.diff.trim_matches('\n').into(),
-                section: entry.section,
-                name: in_root(root, entry.name),
-                notes: entry.notes,
-            });
+/// The position of a root's block among those of all the roots.
+type Positions<'a> = HashMap<(Option<&'a str>, ResourceBlock), usize>;
+
+fn blocks_of<'a>(digest: &Digest, graphs: &Graphs<'a>) -> (Vec<Block>, Positions<'a>) {
+    let mut changed: HashMap<_, Vec<ResourceBlock>> = HashMap::new();
+    for row in digest.rows() {
+        changed.entry(row.root).or_default().extend(row.entry.change.map(|change| change.address.block()));
+    }
+    let (mut listed, mut positions) = (Vec::new(), Positions::new());
+    for (&root, (plan, graph)) in graphs {
+        let changed = changed.get(&root).map(Vec::as_slice).unwrap_or_default();
+        let (blocks, first) = (Blocks::affected_by(changed, graph, &plan.prior_state), listed.len());
+        for block in changed {
+            positions.extend(blocks.position(block).map(|at| ((root, block.clone()), first + at)));
         }
         for mut block in blocks.listed() {
             block.module = in_root(root, block.module);
-            block.dependencies.iter_mut().for_each(|position| *position += first_block);
-            self.blocks.push(block);
+            block.dependencies.iter_mut().for_each(|position| *position += first);
+            listed.push(block);
         }
-        Ok(())
     }
-}
-
-fn in_root(root: Option<&str>, address: String) -> String {
-    match root {
-        Some(root) if address.is_empty() => root.to_owned(),
-        Some(root) => format!("{root}:{address}"),
-        None => address,
-    }
+    (listed, positions)
 }
 
 /// A diff whose values hold escape codes of their own goes without colour, so that they can pass for none of ours.
@@ -134,28 +184,6 @@ fn coloured_entries<'a>(plan: &'a Plan, schemas: &Schemas) -> Result<Vec<Entry<'
         }
     }
     Ok(entries)
-}
-
-fn headline(plan: &Plan, changes: &[Change]) -> String {
-    if !changes.is_empty() {
-        return format!("Plan: {}", Tally::of_plan(plan).planned());
-    }
-    let mut verdict = String::new();
-    text::write_nothing_to_do(&mut verdict, plan, Style::PLAIN);
-    verdict.trim().into()
-}
-
-fn notices(plan: &Plan) -> Vec<String> {
-    let options = &plan.options;
-    let is_targeted = !options.targets.is_empty() || !options.excludes.is_empty();
-    let notices = [
-        (plan.errored, "Planning failed, so this plan is incomplete and cannot be applied."),
-        (is_targeted, "This plan was limited by -target or -exclude, so it may leave changes out."),
-        (options.mode == PlanMode::Destroy, "This is a destroy plan."),
-        (options.mode == PlanMode::RefreshOnly, "This is a refresh-only plan. It changes the state, and no object."),
-        (options.refresh == Refresh::Skip || plan.unrefreshed > 0, "Not every object was checked for drift."),
-    ];
-    notices.into_iter().filter(|(applies, _)| *applies).map(|(_, notice)| notice.into()).collect()
 }
 
 fn page(data: &Data) -> String {

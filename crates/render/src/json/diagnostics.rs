@@ -10,7 +10,7 @@ use crate::snippet::{Outlines, Snippet};
 pub fn validation(diagnostics: &[Diagnostic]) -> String {
     let count = |severity| diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count();
     let mut outlines = Outlines::default();
-    let reported = diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Advice);
+    let reported = diagnostics.iter().filter(|diagnostic| !diagnostic.severity.is_advice());
     let described = reported.map(|it| raw(describe(it, &mut outlines).to_text()));
     let document = object(|it| {
         it.add("format_version", "1.0").add("valid", count(Severity::Error) == 0);
@@ -24,7 +24,12 @@ pub(crate) fn describe(diagnostic: &Diagnostic, outlines: &mut Outlines) -> impl
     object(move |it| {
         let paragraphs = [Some(&diagnostic.detail), diagnostic.hint.as_ref()].into_iter().flatten();
         let detail = paragraphs.map(String::as_str).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n");
-        it.add("severity", if diagnostic.is_error() { "error" } else { "warning" });
+        let severity = match diagnostic.severity {
+            Severity::Error => "error",
+            Severity::Warning | Severity::Advice => "warning",
+            Severity::Note => "note",
+        };
+        it.add("severity", severity);
         it.add("summary", &diagnostic.summary).add("detail", &detail).add_some("address", diagnostic.address.as_ref());
         it.add_some("terrane_root", diagnostic.root.as_ref());
         it.add_some("terrane_module", diagnostic.module.as_ref().map(|module| object(|it| write_module(it, module))));

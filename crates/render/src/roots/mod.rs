@@ -4,21 +4,23 @@ mod listing;
 mod table;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 pub use listing::{LinkKind, ListedLink, ListedRoot, Listing};
 pub use table::applied;
-pub(crate) use table::{headline, without_a_plan};
+pub(crate) use table::{UNCHANGED, headline, planned, without_a_plan};
 use terrane_config::Config;
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::Schemas;
-use terrane_model::{Fate, Name, Plan};
+use terrane_model::{Fate, Name, Plan, Review};
 
 use crate::json::writer::{Json, Members, array, object, raw};
-use crate::text::{markdown_lines, markdown_page};
 use crate::{Paint, Style, json, stream, text};
 
 pub struct RootPlan<'a> {
     pub name: &'a str,
+    /// From where the command runs.
+    pub folder: &'a Path,
     pub fate: Fate<PlanOfRoot<'a>>,
 }
 
@@ -28,6 +30,7 @@ pub struct PlanOfRoot<'a> {
     pub schemas: Schemas,
     /// The outputs of other roots that its changes come from.
     pub causes: &'a BTreeSet<(String, Name)>,
+    pub review: Option<&'a Review>,
 }
 
 impl PlanOfRoot<'_> {
@@ -55,23 +58,17 @@ pub fn diffs(roots: &[RootPlan], style: Style) -> Result<String, Diagnostic> {
 
 /// Takes the place of [`diffs`].
 pub fn summaries(roots: &[RootPlan], style: Style) -> String {
-    with_changes(roots).map(|(name, root)| heading(name, style) + &text::summary(root.plan, style)).collect()
+    with_changes(roots).map(|(name, root)| summary(name, root.plan, style)).collect()
+}
+
+pub fn summary(name: &str, plan: &Plan, style: Style) -> String {
+    heading(name, style) + &text::summary(plan, style)
 }
 
 /// The table of all the roots, and their totals.
 pub fn conclusion(roots: &[RootPlan], style: Style) -> String {
     let rule = if with_changes(roots).next().is_some() { style.rule() } else { String::new() };
     format!("{rule}{}\n{}\n", table::planned(roots, style), style.paint(Paint::Bold, headline(roots)))
-}
-
-pub fn markdown(roots: &[RootPlan]) -> Result<String, Diagnostic> {
-    // A name at the start of a line could pass for a marker.
-    let mut lines: String =
-        table::planned(roots, Style::PLAIN).trim().lines().map(|line| format!("  {line}\n")).collect();
-    for (name, root) in with_changes(roots) {
-        put!(lines, "\n@@ {name} @@{}", markdown_lines(root.plan));
-    }
-    Ok(markdown_page(&headline(roots), has_failed(roots), &lines, &diffs(roots, Style::PLAIN)?))
 }
 
 pub(crate) fn has_failed(roots: &[RootPlan]) -> bool {

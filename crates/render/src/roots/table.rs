@@ -4,8 +4,9 @@ use terrane_diagnostic::{a_few, counted};
 use terrane_model::{Action, Fate, Plan, PlanMode};
 
 use super::{RootPlan, has_failed, with_changes};
-use crate::{Paint, Style, Tally};
+use crate::{Paint, Style, Tally, text};
 
+pub const UNCHANGED: &str = "no changes";
 const MOST_NAMED: usize = 4;
 /// The columns after these appear only if some root has a count for them.
 const ALWAYS_SHOWN: usize = 3;
@@ -47,13 +48,13 @@ pub fn without_a_plan<T>(fate: &Fate<T>) -> String {
 
 pub fn planned(roots: &[RootPlan], style: Style) -> String {
     let mut rows = Vec::new();
-    for &RootPlan { name, ref fate } in roots {
+    for &RootPlan { name, ref fate, .. } in roots {
         rows.push(Row::of(name, fate, |root| {
             if root.plan.errored {
                 return Row::saying(name, Paint::Red, "failed");
             }
             if !root.plan.has_changes_of_its_own() {
-                return Row::saying(name, Paint::Faint, "no changes");
+                return Row::saying(name, Paint::Faint, UNCHANGED);
             }
             let causes = root.named_causes();
             Row { name, counts: counts_of(root.plan).into(), note: a_few(&causes, MOST_NAMED), paint: Paint::Cyan }
@@ -82,9 +83,13 @@ pub fn headline(roots: &[RootPlan]) -> String {
         (0, 0) => rest.trim_start().into(),
         (0, planned) => format!("No changes in {}.{rest}", counted(planned, "root")),
         (count, _) => {
-            let total: Tally = changed.iter().map(|(_, root)| Tally::of_plan(root.plan)).sum();
+            let plans: Vec<&Plan> = changed.iter().map(|(_, root)| root.plan).collect();
+            let (label, totals) = match plans[0].options.mode {
+                PlanMode::RefreshOnly => ("Refresh only,", text::refreshed(&plans)),
+                _ => ("Plan", plans.into_iter().map(Tally::of_plan).sum::<Tally>().planned()),
+            };
             let share = if count < roots.len() { format!("{count} of ") } else { String::new() };
-            format!("Plan for {share}{}: {}{rest}", counted(roots.len(), "root"), total.planned())
+            format!("{label} for {share}{}: {totals}{rest}", counted(roots.len(), "root"))
         }
     }
 }

@@ -70,6 +70,7 @@ pub fn diagnostics_with(diagnostics: &[Diagnostic], members: &impl Serialize) ->
             Severity::Error => ("error", "diagnostic", "Error"),
             Severity::Warning => ("warn", "diagnostic", "Warning"),
             Severity::Advice => ("warn", "terrane_advice", "Warning"),
+            Severity::Note => ("info", "terrane_advice", "Note"),
         };
         let message = format!("{label}: {}", diagnostic.summary);
         line(level, kind, message, |it| _ = it.merge(&members).add("diagnostic", describe(diagnostic, &mut outlines)))

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use terrane_diagnostic::{Diagnostic, Parts, Severity, Span, a_few, counted};
+use terrane_model::{Level, Message};
 
 use crate::snippet::{Outlines, Snippet};
 use crate::{Paint, Style};
@@ -26,7 +27,7 @@ pub struct Reporter {
 pub struct Report {
     /// Warnings that Terraform gives too.
     pub stdout: String,
-    /// Advice, then errors.
+    /// Advice, notes, then errors.
     pub stderr: String,
 }
 
@@ -57,7 +58,7 @@ impl Reporter {
         }
 
         let place = |span: &Span| (span.source().name().to_owned(), span.bytes());
-        let advice = group(of(Severity::Advice), |advice| {
+        let advice = group(of(Severity::Advice).chain(of(Severity::Note)), |advice| {
             Some((&advice.summary, &advice.root, advice.span.as_ref().map(place)))
         });
         report.stderr = self.advice(&advice, &mut outlines);
@@ -105,13 +106,15 @@ impl Reporter {
         let (label, paint, edge) = match diagnostic.severity {
             Severity::Error => ("Error: ", Paint::Bad, Paint::Red),
             Severity::Warning | Severity::Advice => ("Warning: ", Paint::Warning, Paint::Yellow),
+            Severity::Note => ("Note: ", Paint::Note, Paint::Cyan),
         };
         let mut text = format!("{}{}\n", style.paint(paint, label), style.paint(Paint::Bold, &diagnostic.summary));
         let place = self.place(diagnostic, outlines);
+        let noun = if diagnostic.severity == Severity::Note { "note" } else { "warning" };
         let others = match more {
             0 => String::new(),
-            1 => "(and one more similar warning elsewhere)\n".into(),
-            _ => format!("(and {more} more similar warnings elsewhere)\n"),
+            1 => format!("(and one more similar {noun} elsewhere)\n"),
+            _ => format!("(and {more} more similar {noun}s elsewhere)\n"),
         };
         let hint = diagnostic.hint.as_deref().unwrap_or_default();
         for part in [place, style.wrap(diagnostic.detail.trim_end()), style.wrap(hint.trim_end()), others] {
@@ -181,6 +184,30 @@ impl Reporter {
         }
         put!(out, "{}{}\n", &line[end..to], if to < line.len() { "…" } else { "" });
     }
+}
+
+/// Each in the words that a terminal gets, and none folded into another.
+pub fn messages(diagnostics: &[Diagnostic]) -> Vec<Message> {
+    let (reporter, mut outlines) = (Reporter::new(Style::PLAIN, false), Outlines::default());
+    let mut messages = Vec::new();
+    for mut diagnostic in diagnostics.iter().cloned() {
+        // A view names the root in its own way.
+        let root = diagnostic.root.take();
+        let prose = format!("{}\n\n{}", diagnostic.detail.trim_end(), diagnostic.hint.as_deref().unwrap_or_default());
+        messages.push(Message {
+            level: match diagnostic.severity {
+                Severity::Error => Level::Error,
+                Severity::Warning | Severity::Advice => Level::Warning,
+                Severity::Note => Level::Note,
+            },
+            title: diagnostic.summary.clone(),
+            root,
+            address: diagnostic.address.clone(),
+            place: reporter.place(&diagnostic, &mut outlines),
+            prose: prose.trim_matches('\n').into(),
+        });
+    }
+    messages
 }
 
 /// What several roots say word for word is said once. Each `root` becomes a phrase that names them.
@@ -278,6 +305,13 @@ mod tests {
         assert!(full.ends_with("var.größe\n\n(and 2 more similar warnings elsewhere)\n"), "{full}");
         let compact = Reporter::new(Style::PLAIN, true).report(&warnings).stdout;
         assert!(compact.starts_with("\nWarnings:\n\n- Old style\n  on main.tf line 3 (and 2 more)\n"), "{compact}");
+    }
+
+    #[test]
+    fn a_note_is_no_warning_and_gives_way_to_advice() {
+        let printed = report(&[Diagnostic::note("It rains"), Diagnostic::advice("Mind the gap")]);
+        let stderr = "\nWarning: Mind the gap\n\nNote: It rains\n".into();
+        assert_eq!(printed, Report { stdout: String::new(), stderr });
     }
 
     #[test]

@@ -15,14 +15,14 @@ mod why;
 
 use std::borrow::Cow;
 
-pub use diagnostics::{Report, Reporter};
+pub use diagnostics::{Report, Reporter, messages};
 pub use events::{applied, event, of_root, overdue};
 pub use generated::generated_config;
 pub(crate) use generated::resource_block;
 pub use graph::graph;
 pub use history::history;
-pub(crate) use plan::{Entry, Section, entries, is_shown, markdown_lines, markdown_page, write_nothing_to_do};
-pub use plan::{markdown, plan, summary};
+pub(crate) use plan::{Entry, Section, entries, headline, is_shown, refreshed, write_nothing_to_do};
+pub use plan::{plan, summary};
 pub use providers::providers;
 pub use state::{instance, state};
 pub use value::{applied_outputs, outputs, value};

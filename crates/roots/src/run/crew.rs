@@ -2,7 +2,7 @@
 
 use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
 use terrane_engine::{Accounts, Parallelism};
-use terrane_model::{Observer, Plan};
+use terrane_model::{Message, Observer, Plan};
 use terrane_operation::{Access, Controls, Invocation, Locking};
 use terrane_plugin::SchemaCatalog;
 use terrane_provider::Cancellation;
@@ -17,6 +17,9 @@ use crate::root::Root;
 const USUAL_ROOTS_AT_ONCE: usize = 16;
 
 pub trait Overseer: Sync {
+    /// All that the sink has had, in words. It is asked before a plan is shown, to be saved with it.
+    fn messages(&self) -> Vec<Message>;
+
     /// The sink has had the errors, warnings and advice of every root already.
     fn show_plan(&self, plan: &RepositoryPlan) -> Result<(), Errors>;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use terrane_diagnostic::{Reported, Sink};
-use terrane_model::{DependencyGraph, Fate, Name, Plan, PlanMode};
+use terrane_model::{DependencyGraph, Fate, Message, Name, Plan, PlanMode, Review};
 use terrane_operation::{Controls, Project, Run};
 
 use crate::root::Root;
@@ -14,6 +14,8 @@ pub struct RepositoryPlan<Basis = Run> {
     pub mode: PlanMode,
     /// Each root comes after those that it reads.
     pub entries: Vec<Entry<Basis>>,
+    /// Those of a saved plan that are in no root's review.
+    pub messages: Vec<Message>,
 }
 
 pub struct Entry<Basis = Run> {
@@ -39,6 +41,8 @@ pub struct Planned<Basis = Run> {
     pub(super) concealed: Option<Plan>,
     /// The outputs of other roots that its changes come from.
     pub causes: BTreeSet<(String, Name)>,
+    /// Only a saved plan has one.
+    pub review: Option<Review>,
 }
 
 impl<Basis: AsRef<Project>> Planned<Basis> {

@@ -79,7 +79,7 @@ pub fn damaged(path: &Path) -> Diagnostic {
 }
 
 pub fn set_aside(kept: &Path) -> Diagnostic {
-    Diagnostic::advice(format!("The old journal is now {}", kept.display()))
+    Diagnostic::note(format!("The old journal is now {}", kept.display()))
         .hint("Nothing reads it any more. Delete it once you have accounted for its objects.")
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::schema::Schemas;
-use terrane_model::{Plan, State};
+use terrane_model::{Plan, Review, State};
 use terrane_operation::{Project, Shown, read_shown};
-use terrane_render::{html, json, roots, text};
+use terrane_render::{html, json, markdown, roots, text};
 use terrane_roots::{Planned, RepositoryPlan};
 
 use super::roots::{root_plans, saved_roots};
@@ -28,7 +28,7 @@ pub struct Show {
     /// Print a saved plan in one line a change, with its cause
     #[arg(long, conflicts_with = "json", requires = "file")]
     summary: bool,
-    /// Print a saved plan's summary and diff as Markdown, for a pull request
+    /// Print a saved plan's causes, warnings and diff as Markdown that fits a pull request's comment
     #[arg(long, conflicts_with_all = ["json", "summary"], requires = "file")]
     markdown: bool,
     /// Print a saved plan as one self-contained web page, with search and a graph
@@ -55,7 +55,9 @@ impl Show {
             return self.roots(app, saved.restore_to_show(&invocation, app.quiet_controls())?);
         }
         match read_shown(&invocation, self.file.as_deref())? {
-            Shown::Plan { plan, project, schemas } => self.plan(app, *plan, &project, &schemas),
+            Shown::Plan { plan, review, project, schemas } => {
+                self.plan(app, *plan, review.as_ref(), &project, &schemas)
+            }
             Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas).or_report(&app.sink),
         }
     }
@@ -72,16 +74,23 @@ impl Show {
         let text = if self.summary {
             Ok(roots::summaries(&shown, style) + &roots::conclusion(&shown, style))
         } else if self.markdown {
-            roots::markdown(&shown)
+            markdown::roots(&shown, &plan.messages)
         } else if self.html {
-            html::roots(&shown, &plan.graphs_of_changing_roots(app.quiet_controls(), sink)?)
+            html::roots(&shown, &plan.messages, &plan.graphs_of_changing_roots(app.quiet_controls(), sink)?)
         } else {
             roots::diffs(&shown, style).map(|diffs| diffs + &roots::conclusion(&shown, style))
         };
         text.or_report(sink)
     }
 
-    fn plan(&self, app: &App, plan: Plan, project: &Project, schemas: &Schemas) -> Result<String, Reported> {
+    fn plan(
+        &self,
+        app: &App,
+        plan: Plan,
+        review: Option<&Review>,
+        project: &Project,
+        schemas: &Schemas,
+    ) -> Result<String, Reported> {
         if self.json {
             return json::plan(&plan, &project.config, schemas).or_report(&app.sink);
         }
@@ -89,10 +98,10 @@ impl Show {
         let shown = if self.summary {
             Ok(text::summary(&plan, app.ui.style()))
         } else if self.markdown {
-            text::markdown(&plan.with_outputs_as_secret_as_inputs(), schemas)
+            markdown::plan(&plan.with_outputs_as_secret_as_inputs(), schemas, review)
         } else if self.html {
             let graph = project.dependency_graph(app.quiet_controls(), &app.sink)?;
-            html::plan(&plan.with_outputs_as_secret_as_inputs(), schemas, &graph)
+            html::plan(&plan.with_outputs_as_secret_as_inputs(), schemas, review, &graph)
         } else {
             text::plan(&plan, schemas, app.ui.style())
         };

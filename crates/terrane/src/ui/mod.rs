@@ -26,7 +26,8 @@ pub use roots::RootsProgress;
 use streams::Streams;
 use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
 use terrane_environment::Environment;
-use terrane_render::text::{Report, Reporter};
+use terrane_model::Message;
+use terrane_render::text::{self, Report, Reporter};
 use terrane_render::{Style, stream};
 
 use crate::exit::Exit;
@@ -156,6 +157,11 @@ impl Ui {
         Sink::to(move |diagnostic| ui.0.held.lock().push(diagnostic))
     }
 
+    /// What has not been shown yet, in the words that a saved plan keeps.
+    pub fn held_messages(&self) -> Vec<Message> {
+        text::messages(&self.0.held.lock())
+    }
+
     pub fn show_held(&self) {
         let held = std::mem::take(&mut *self.0.held.lock());
         self.show(&held);
@@ -163,7 +169,7 @@ impl Ui {
 
     /// Terraform's own warnings stay, since it prints those last.
     pub fn show_held_advice(&self) {
-        let is_advice = |diagnostic: &mut Diagnostic| diagnostic.severity == Severity::Advice;
+        let is_advice = |diagnostic: &mut Diagnostic| diagnostic.severity.is_advice();
         let advice: Vec<_> = self.0.held.lock().extract_if(.., is_advice).collect();
         self.show(&advice);
     }
@@ -171,7 +177,11 @@ impl Ui {
     /// Shows these at once and together. An error among them does not fail the command.
     pub fn show(&self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
-            let level = if diagnostic.is_error() { log::Level::Error } else { log::Level::Warn };
+            let level = match diagnostic.severity {
+                Severity::Error => log::Level::Error,
+                Severity::Warning | Severity::Advice => log::Level::Warn,
+                Severity::Note => log::Level::Info,
+            };
             log::log!(level, "{}", diagnostic.summary);
         }
         if self.is_stream() {

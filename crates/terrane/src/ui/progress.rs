@@ -19,6 +19,8 @@ pub struct Progress {
     is_stream: bool,
     /// In a run of many, each line names its root, and there is no live view.
     root: Option<String>,
+    /// The refreshes and reads of a plan get no lines, unless they take long.
+    pub plans_quietly: bool,
     seen: Mutex<Seen>,
 }
 
@@ -35,7 +37,7 @@ struct Seen {
 
 impl Progress {
     pub fn new(ui: &Ui) -> Progress {
-        Progress { ui: ui.clone(), is_stream: ui.is_stream(), root: None, seen: Mutex::default() }
+        Progress { ui: ui.clone(), is_stream: ui.is_stream(), root: None, plans_quietly: false, seen: Mutex::default() }
     }
 
     pub fn of_root(ui: &Ui, root: &str) -> Progress {
@@ -89,6 +91,8 @@ impl Progress {
                 seen.planning = None;
                 self.ui.0.streams.show_footer(None);
             }
+            // It would count as a sign of life, and put off the reminder.
+            (Event::RefreshStarted { .. }, _) if self.plans_quietly => {}
             (_, Some(planning)) => planning.observe(event, now),
             (_, None) => {}
         }
@@ -160,7 +164,9 @@ impl Observer for Progress {
             Some(live) => live.observe(event, now),
             None => seen.pending.observe(event, now),
         }
-        if let Some(line) = line {
+        if let Some(line) = line
+            && (seen.is_applying || !self.plans_quietly)
+        {
             self.print(&line);
         }
     }

@@ -11,7 +11,7 @@ const browser = await chromium.launch({
   chromiumSandbox: process.getuid() !== 0,
   args: ["--disable-gpu", "--disable-quic"],
 });
-const page = await browser.newPage();
+const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
 const surprises = [];
 page.on("request", (request) => request.isNavigationRequest() || surprises.push(request.url()));
 page.on("console", (message) => surprises.push(message.text()));
@@ -28,9 +28,22 @@ async function press(...keys) {
   for (const key of keys) await page.keyboard.press(key);
 }
 
+/** Afresh, even if only the part after # differs. */
+async function open(address) {
+  await page.goto("about:blank");
+  await page.goto(address);
+}
+
+async function allInView(selector) {
+  const { width, height } = page.viewportSize();
+  const places = await Promise.all((await page.locator(selector).all()).map((it) => it.boundingBox()));
+  const isInView = (it) => it && it.x >= 0 && it.y >= 0 && it.x + it.width <= width && it.y + it.height <= height;
+  return places.length > 0 && places.every(isInView);
+}
+
 /** Each rule also asserts that the page made no request, broke no policy and threw nothing. */
 async function rule(name, file, check) {
-  await page.goto(pathToFileURL(`${file}.html`).href);
+  await open(pathToFileURL(`${file}.html`).href);
   await check();
   deepEqual(surprises, [], name);
   console.log(name);
@@ -44,13 +57,14 @@ const ALL = [...SERVERS, "terraform_data.image", MARKUP, "output.release"];
 await rule("The gravest changes come first, each with its cause.", "small", async () => {
   deepEqual(await texts("h1"), ["Plan: 3 to add, 1 to change, 4 to destroy."]);
   deepEqual(await rows(), ALL);
-  deepEqual(await texts(".Replace summary .faint"), Array(2).fill("forced by triggers_replace"));
+  equal(await page.locator(".Replace summary .faint", { hasText: /^forced by triggers_replace/ }).count(), 2);
+  match(await page.innerText("#counting"), /^2 replaced, and 2 destroyed for good\. A replacement counts twice/);
 });
 
 await rule("Users' text stays text.", "small", async () => {
   await page.click(".Create summary");
   match(await page.locator(".Create pre").innerText(), /<!--<script>\n +- <a href=x>not a removal<\/a>\n/);
-  equal(await count("img, a, .Create .removed"), 0);
+  equal(await count("img, pre a, .Create .removed"), 0);
   equal(await count(".Create .added"), 3);
 });
 
@@ -82,13 +96,15 @@ await rule("Diffs and the graph fold and unfold.", "small", async () => {
   await page.locator(".Output pre").waitFor();
   equal(await count("pre:visible"), ALL.length);
   await button(/^Fold all/).click();
-  await button("Fold graph").click();
   equal(await count("pre:visible, .box:visible"), 0);
   await button("Unfold graph").click();
   equal(await count(".box:visible"), 4);
+  await button("Fold graph").click();
+  equal(await count(".box:visible"), 0);
 });
 
 await rule("The graph leads from changes to what depends on them.", "small", async () => {
+  await press("g");
   deepEqual(await texts(".box .tally"), ["1 update", "1 create", "2 destroy, 2 replace", "unchanged"]);
   equal(await count("#canvas path"), 2);
   await button("terraform_data.server").click();
@@ -122,12 +138,115 @@ await rule("Colours follow the system's mode.", "small", async () => {
   deepEqual([await brightness("dark"), await brightness("light")], ["light on dark", "dark on light"]);
 });
 
-await rule("A narrow window does not scroll sideways.", "small", async () => {
-  await page.setViewportSize({ width: 360, height: 700 });
+await rule("At 390 pixels diffs wrap, and nothing scrolls sideways.", "mixed", async () => {
+  await page.setViewportSize({ width: 390, height: 700 });
   await press("u");
-  await page.locator(".Output pre").waitFor();
-  equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
-  await page.setViewportSize({ width: 1280, height: 720 });
+  await page.locator(".Drift pre").waitFor();
+  const overflows = (all) => all.filter((it) => it.scrollWidth > it.clientWidth).length;
+  equal(await page.locator("html, details, pre, .line").evaluateAll(overflows), 0);
+  const { height } = await page.locator(".Drift .removed").last().boundingBox();
+  ok(height > 30);
+  await page.setViewportSize({ width: 1280, height: 800 });
+});
+
+await rule("The page opens on what is destroyed or replaced, and why, below its first warnings.", "mixed", async () => {
+  ok(await allInView("#list .Destroy, #list .Replace, h3.cause:has(+ .Replace), #remarks details"));
+  match(await page.innerText("h3:has(+ .Replace + .Replace)"), /^Because var\.zone .*"b"/);
+  deepEqual(await texts("#remarks .badge"), ["Warning", "Warning", "Warning"]);
+  await button("Show 1 more warning and 1 more note").click();
+  await press("Enter");
+  match(await page.innerText("#remarks [open]"), /on main\.tf line \d+[\s\S]*Fourth\./);
+});
+
+await rule("Deposed, read and drifted objects have rows, and what undoes drift is marked.", "mixed", async () => {
+  match(await page.innerText(".Destroy summary"), /terraform_data\.stuck \(deposed object \w+\)\s+left over from/);
+  match(await page.innerText(".Read summary"), /data\.local_file\.later\s+depends on a resource/);
+  match(await page.innerText(".Drift summary"), /local_file\.note\s+has been deleted/);
+  deepEqual(await texts("summary:has(.flag) code"), ["local_file.note"]);
+  await page.fill("#search", "undoes");
+  deepEqual([await rows(), await texts("#list .badge")], [["local_file.note"], ["Create"]]);
+});
+
+await rule("A failed plan opens on its error, and lists what was planned.", "failed", async () => {
+  match(await page.innerText("#notices"), /^Planning failed/);
+  match(await page.innerText(".Error"), /terraform_data\.checked[\s\S]*var\.zone is "c"[\s\S]*No such zone\./);
+  ok(await allInView(".Error pre"));
+  ok((await rows()).includes("terraform_data.subnet"));
+});
+
+await rule("Only blocks with instances are drawn, and arrows lead through the others.", "mixed", async () => {
+  await press("g");
+  equal((await boxes()).filter((name) => name.includes("absent")).length, 0);
+  await button("terraform_data.subnet").click();
+  deepEqual(
+    await boxes(),
+    ["subnet", "server", "monitor"].map((name) => `terraform_data.${name}`),
+  );
+  equal(await count("#canvas path"), 2);
+});
+
+await rule("A chosen block brings its dependents into the list, whatever the search holds.", "mixed", async () => {
+  await page.fill("#search", "private");
+  await button(/Replace$/).click();
+  deepEqual(await rows(), ["terraform_data.subnet"]);
+  await press("g", "Enter");
+  deepEqual(await rows(), ["terraform_data.server", "terraform_data.subnet"]);
+  match(await page.innerText("#unchanged"), /do not change: terraform_data\.monitor$/);
+  ok(await allInView(".box, #list details:first-of-type summary"));
+  await press("Enter");
+  deepEqual(await rows(), ["terraform_data.subnet"]);
+});
+
+await rule("Each change has a link, and the address keeps the search.", "small", async () => {
+  const links = await page.locator("summary a").evaluateAll((all) => all.map((link) => link.href));
+  equal(new Set(links).size, ALL.length);
+  await open(links[ALL.indexOf(MARKUP)]);
+  deepEqual([await focused(), await texts("[open] code")], [MARKUP, [MARKUP]]);
+  await page.fill("#search", '"eu"] ');
+  await button(/^2 Replace$/).click();
+  await page.locator("summary a").last().click();
+  await open(page.url());
+  deepEqual([await page.inputValue("#search"), await rows()], ['"eu"] ', SERVERS.slice(2)]);
+  deepEqual([await focused(), await texts('[aria-pressed="true"]')], [SERVERS[3], ["2 Replace"]]);
+  await page.goto(`${links[0].split("#")[0]}#kind=%&block=none&change=none`);
+  await page.locator("#list .Output").waitFor();
+  deepEqual(await rows(), ALL);
+});
+
+await rule("Filters keep what is unfolded.", "small", async () => {
+  await page.click(".Update summary");
+  await page.fill("#search", "server");
+  await page.locator(".Replace summary").first().click();
+  await page.fill("#search", "nothing at all");
+  await page.fill("#search", "");
+  deepEqual(await texts("[open] code"), [SERVERS[2], "terraform_data.image"]);
+});
+
+await rule("Focus survives Esc.", "large", async () => {
+  await press("/", ..."v500-1", "Enter", "Escape");
+  deepEqual([await focused(), await page.inputValue("#search")], ["terraform_data.b500[1]", ""]);
+  ok(await allInView(":focus"));
+  await press("/", ..."v1999-", "Enter", "g", "Escape");
+  equal(await focused(), "terraform_data.b1999");
+  await press("/", "x", "Escape");
+  equal(await count("#search:focus"), 1);
+});
+
+await rule("Printing shows every diff and warning, and leaves the page as it was.", "mixed", async () => {
+  const [changes, before] = [(await rows()).length, await page.innerHTML("body")];
+  await page.emulateMedia({ media: "print" });
+  await page.locator("#paper .Drift pre").waitFor();
+  deepEqual([await count("main pre:visible"), await count("#remarks pre:visible")], [changes, 5]);
+  await page.emulateMedia({ media: "screen" });
+  await page.locator("#paper pre").first().waitFor({ state: "detached" });
+  await page.evaluate(() => {
+    addEventListener("beforeprint", () =>
+      Object.assign(window, { printed: document.querySelectorAll("main pre").length }),
+    );
+  });
+  await page.pdf();
+  deepEqual([await page.evaluate("printed"), await page.innerHTML("body")], [changes, before]);
+  await page.emulateMedia({ media: null });
 });
 
 await rule("The policy refuses a request.", "small", async () => {
@@ -145,7 +264,7 @@ await rule("An empty plan says so, and offers nothing to search.", "empty", asyn
 
 await rule("10,000 changes make few elements, and each can be found.", "large", async () => {
   deepEqual([await texts("#list-status"), await count("summary"), await count("pre")], [["10,000 changes"], 100, 0]);
-  ok((await count("*")) < 1500);
+  ok((await count("*")) < 1600);
   await press("u");
   await page.locator("pre").nth(99).waitFor();
   ok((await count("*")) < 4000);
@@ -158,7 +277,17 @@ await rule("10,000 changes make few elements, and each can be found.", "large", 
   deepEqual(await rows(), ["terraform_data.b1999[4]"]);
 });
 
+await rule("A link to a far change makes only the rows around it.", "large", async () => {
+  await open(`${page.url()}#change=terraform_data.b999[4]`);
+  deepEqual([await focused(), await count("summary"), await count("[open]")], ["terraform_data.b999[4]", 100, 1]);
+  const [first] = await rows();
+  await button("Show 100 of the 9,900 before these").click();
+  await press("j");
+  deepEqual([await focused(), await count("summary"), await count("[open]")], [first, 200, 1]);
+});
+
 await rule("A graph of 2,000 blocks is shown a part at a time.", "large", async () => {
+  await press("g");
   const first = await boxes();
   deepEqual([first.length, first[7]], [12 * 8, "93 more blocks"]);
   await button("93 more blocks").first().click();
@@ -169,12 +298,19 @@ await rule("A graph of 2,000 blocks is shown a part at a time.", "large", async 
   deepEqual((await boxes()).slice(-2), ["terraform_data.b1800", "terraform_data.b1900"]);
 });
 
+await rule("A chosen block's dependents come into view.", "large", async () => {
+  await page.goto(`${page.url()}#block=terraform_data.b1407`);
+  await page.locator('.box[aria-pressed="true"]').waitFor();
+  ok(await allInView('.box[aria-pressed="true"], .box[aria-pressed="true"] ~ .box'));
+  deepEqual([(await boxes()).at(-1), (await rows()).length], ["terraform_data.b1907", 30]);
+});
+
 await rule("Many blocks that depend on many are drawn as if each edge were stored.", "joined", async () => {
   const { blocks } = JSON.parse(await page.locator("#data").textContent());
   equal(blocks.flatMap((block) => block.dependencies).length, 40);
   match((await texts("#graph-status"))[0], /^40 blocks\./);
   deepEqual([await count(".box"), await count("#canvas path")], [16, 64]);
-  await page.locator(".box").first().click();
+  await press("g", "Enter");
   equal((await rows()).length, 21);
 });
 

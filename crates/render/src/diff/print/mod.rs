@@ -1,5 +1,6 @@
 //! Writes a diff. Each method starts where the line has got to, and stops before the last line's ending.
 
+mod abridged;
 mod containers;
 mod scalars;
 
@@ -19,10 +20,20 @@ pub enum View {
     State,
 }
 
+/// How much is shown of a string of many lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Texts {
+    /// As Terraform does.
+    Whole,
+    /// The lines that change, with their neighbours.
+    Abridged,
+}
+
 pub struct Printer<'o> {
     out: &'o mut String,
     style: Style,
     has_margin: bool,
+    texts: Texts,
 }
 
 /// What the surroundings of a diff decide about its look.
@@ -32,11 +43,18 @@ struct Place {
     shows_unchanged: bool,
     /// A removal ends in `-> null`.
     spells_removal: bool,
+    /// It is what an unknown value replaces, so nothing tells which of its lines change.
+    becomes_unknown: bool,
     /// Overrides the diff's own say.
     forces_replacement: Option<bool>,
 }
 
 impl Place {
+    fn outermost(view: View, depth: usize) -> Place {
+        let shows_unchanged = view != View::Changes;
+        Place { depth, shows_unchanged, spells_removal: true, becomes_unknown: false, forces_replacement: None }
+    }
+
     fn inside(self) -> Place {
         Place { depth: self.depth + 1, forces_replacement: None, ..self }
     }
@@ -68,9 +86,15 @@ impl Change {
 
 impl Printer<'_> {
     pub fn print(out: &mut String, diff: &Diff, view: View, depth: usize, style: Style) {
-        let place =
-            Place { depth, shows_unchanged: view != View::Changes, spells_removal: true, forces_replacement: None };
-        Printer { out, style, has_margin: view != View::State }.diff(diff, place);
+        let has_margin = view != View::State;
+        Printer { out, style, has_margin, texts: Texts::Whole }.diff(diff, Place::outermost(view, depth));
+    }
+
+    pub fn print_with(texts: Texts, out: &mut String, mut diff: Diff, view: View, style: Style) {
+        if texts == Texts::Abridged {
+            abridged::pair_texts(&mut diff);
+        }
+        Printer { out, style, has_margin: view != View::State, texts }.diff(&diff, Place::outermost(view, 0));
     }
 
     fn diff(&mut self, diff: &Diff, place: Place) {
@@ -83,7 +107,8 @@ impl Printer<'_> {
             Shape::Block { attributes, groups } => self.block(diff, attributes, groups, place),
             Shape::Unknown(was) => {
                 if let Some(was) = was {
-                    self.diff(was, Place { forces_replacement: Some(false), ..place.spelling_removal(false) });
+                    let place = place.spelling_removal(false);
+                    self.diff(was, Place { forces_replacement: Some(false), becomes_unknown: true, ..place });
                     self.out.push_str(" -> ");
                 }
                 self.word("(known after apply)", diff, place);

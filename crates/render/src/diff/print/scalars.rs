@@ -2,7 +2,8 @@
 
 use terrane_value::{Type, Value, ValueKind, text};
 
-use super::{Place, Printer};
+use super::abridged::LONG_TEXT;
+use super::{Place, Printer, Texts};
 use crate::Paint;
 use crate::diff::{Change, Diff, Pair, Shape, align, compare_untyped, document};
 
@@ -60,33 +61,41 @@ impl Printer<'_> {
         self.out.push_str("<<-EOT");
         self.replacement_note(diff, place);
         let null = self.style.paint(Paint::Faint, "null").to_string();
-        let mut line = |change, text: &str| {
-            self.new_line(place.depth + 1, change);
-            self.out.push_str(text);
+        let (old, new) = match diff.change {
+            Change::Changed => (lines(before, &null), lines(after, &null)),
+            _ => (Vec::new(), lines(after.or(before), &null)),
         };
-        if diff.change == Change::Changed {
-            let (old, new) = (lines(before, &null), lines(after, &null));
-            for (from, to) in align::sequence(&old, &new, |_, _| false) {
-                match (from.map(|at| old[at]), to.map(|at| new[at])) {
-                    (Some(old), Some(new)) if old == new => line(Change::Same, old),
-                    (old, new) => {
-                        if let Some(old) = old {
-                            line(Change::Removed, old);
-                        }
-                        if let Some(new) = new {
-                            line(Change::Added, new);
-                        }
-                    }
-                }
+        let abridges = self.texts == Texts::Abridged && old.len().max(new.len()) > LONG_TEXT;
+        match diff.change {
+            Change::Changed if abridges => self.changed_lines(&old, &new, place),
+            Change::Changed => self.all_lines(&old, &new, place),
+            _ if abridges && (diff.change == Change::Same || place.becomes_unknown) => {
+                self.first_lines(&new, diff.change, place)
             }
-        } else {
-            for text in lines(after.or(before), &null) {
-                line(Change::Same, text);
-            }
+            _ => self.text_lines(Change::Same, &new, place),
         }
         self.new_line(place.depth, Change::Same);
         self.out.push_str("EOT");
         self.removal_note(diff, place);
+    }
+
+    fn all_lines(&mut self, old: &[&str], new: &[&str], place: Place) {
+        for (from, to) in align::sequence(old, new, |_, _| false) {
+            match (from.map(|at| old[at]), to.map(|at| new[at])) {
+                (Some(old), Some(new)) if old == new => self.text_lines(Change::Same, &[old], place),
+                (old, new) => {
+                    self.text_lines(Change::Removed, old.as_slice(), place);
+                    self.text_lines(Change::Added, new.as_slice(), place);
+                }
+            }
+        }
+    }
+
+    pub(super) fn text_lines(&mut self, change: Change, lines: &[&str], place: Place) {
+        for line in lines {
+            self.new_line(place.depth + 1, change);
+            self.out.push_str(line);
+        }
     }
 
     fn encoded(&mut self, diff: &Diff, document: &Diff, place: Place) {

@@ -10,7 +10,7 @@ import { addressOf, countBySection } from "./plan.js";
 const COLUMNS = 12;
 const BOX_HEIGHT = 54;
 /** A box is as wide as the longest name needs, within limits. */
-const BOX_WIDTH = { least: 160, most: 320, perLetter: 7, padding: 26 };
+const BOX_WIDTH = { least: 140, most: 320, perLetter: 7, padding: 26 };
 const GAP = { x: 44, y: 12 };
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -26,6 +26,8 @@ const graph = {
   turns: [],
   /** @type {Block | null} */
   selected: null,
+  /** @type {Block | null} */
+  pinned: null,
   /** @type {(block: Block) => void} */
   onChoice: () => {},
   /** @type {{ box: Box, button: HTMLElement }[][]} */
@@ -41,12 +43,31 @@ const graph = {
  */
 export function showGraph(members, selected, onChoice) {
   const steps = inSteps(members);
-  const selectedStep = steps.findIndex((step) => step.some((block) => block === selected));
-  const firstStep = Math.max(0, Math.min(selectedStep - 2, steps.length - COLUMNS));
-  Object.assign(graph, { steps, firstStep, turns: [], selected, onChoice });
-  byId("graph").hidden = members.size === 0;
+  Object.assign(graph, { steps, selected, onChoice });
+  byId("graph").hidden = steps.length === 0;
   byId("unselect").hidden = !selected;
+  drawAround(selected);
+  // What depends on it is to its right.
+  const box = selected && drawnBox(selected)?.box;
+  byId("viewport").scrollLeft = box ? corner(box).x : 0;
+}
+
+/** @param {Block | null} block It gets a box of its own, however far along or down it is. */
+function drawAround(block) {
+  const step = graph.steps.findIndex((blocks) => blocks.some((it) => it === block));
+  graph.firstStep = Math.max(0, Math.min(step - 2, graph.steps.length - COLUMNS));
+  graph.turns = [];
+  graph.pinned = block;
   draw();
+}
+
+/** @param {Block | null} block */
+function drawnBox(block) {
+  return graph.drawn.flat().find(({ box }) => !box.isRest && box.blocks[0] === block);
+}
+
+export function focusedBlock() {
+  return graph.drawn.flat().find(({ button }) => button === document.activeElement)?.box.blocks[0];
 }
 
 /** @param {1 | -1} direction */
@@ -61,20 +82,21 @@ export function shiftSteps(direction) {
 /** @param {Block | null} block Without a box of its own, the first box takes the focus. */
 export function focusGraph(block) {
   setGraphFolded(false);
-  const drawn = graph.drawn.flat();
-  (drawn.find(({ box }) => !box.isRest && box.blocks[0] === block) ?? drawn[0])?.button.focus();
+  if (block && !drawnBox(block)) drawAround(block);
+  (drawnBox(block) ?? graph.drawn.flat()[0])?.button.focus();
 }
 
 /** @param {boolean} folded */
 export function setGraphFolded(folded) {
   byId("viewport").hidden = folded;
   byId("fold-graph").textContent = folded ? "Unfold graph" : "Fold graph";
+  byId("graph").classList.toggle("folded", folded);
 }
 
 function draw() {
   const end = Math.min(graph.firstStep + COLUMNS, graph.steps.length);
-  const { columns, arrows } = layOut(graph.steps.slice(graph.firstStep, end), graph.turns);
-  graph.boxWidth = widthFor(columns.flat());
+  const { columns, arrows } = layOut(graph.steps.slice(graph.firstStep, end), graph.turns, graph.pinned);
+  graph.boxWidth = widthFor(columns);
   graph.drawn = columns.map((boxes) => boxes.map((box) => ({ box, button: boxButton(box) })));
   graph.arrows = arrows.map(({ from, to }) => ({ from, to, path: arrowPath(from, to) }));
   const [canvas, lines] = [byId("canvas"), document.createElementNS(SVG, "svg")];
@@ -89,11 +111,17 @@ function draw() {
   byId("graph-status").textContent = graphStatus(end);
 }
 
-/** @param {Box[]} boxes */
-function widthFor(boxes) {
+/**
+ * Boxes narrow, if that lets the chosen block and all that depend on it be seen at once.
+ * @param {Box[][]} columns
+ */
+function widthFor(columns) {
   const { least, most, perLetter, padding } = BOX_WIDTH;
-  const names = boxes.filter((box) => !box.isRest).map((box) => box.blocks[0].name);
-  return Math.min(most, Math.max(least, ...names.map((name) => name.length * perLetter + padding)));
+  const boxes = columns.flat().filter((box) => !box.isRest);
+  const needed = Math.max(...boxes.map((box) => box.blocks[0].name.length * perLetter + padding));
+  const chosen = boxes.find((box) => box.blocks[0] === graph.selected);
+  const room = chosen ? byId("graph").clientWidth / (columns.length - chosen.column) - GAP.x : most;
+  return Math.floor(Math.max(least, Math.min(most, needed, room)));
 }
 
 /** @param {number} end */
@@ -176,7 +204,7 @@ function restButton({ blocks, column }) {
 
 /** @param {Block[]} blocks */
 function tally(blocks) {
-  const counts = [...countBySection(blocks.flatMap((block) => block.changes))];
+  const counts = countBySection(blocks.flatMap((block) => block.changes));
   const text = counts.map(([section, count]) => `${numeral(count)} ${section.toLowerCase()}`).join(", ");
   return element("span", "tally", [text || "unchanged"]);
 }

@@ -34,67 +34,99 @@ export function inSteps(members) {
   const steps = [];
   let ready = [...members].filter((block) => waiting.get(block) === 0);
   while (ready.length > 0) {
-    const joins = ready.filter((block) => block.isJoin);
-    const step = [...drawn(ready), ...freedBy(joins)];
+    // A join takes no step, and may free further joins.
+    for (const block of ready) {
+      waiting.delete(block);
+      if (block.isJoin) for (const freed of freedBy([block])) ready.push(freed);
+    }
+    const step = drawn(ready);
     if (step.length > 0) steps.push(step);
-    for (const block of [...joins, ...step]) waiting.delete(block);
     ready = freedBy(step);
   }
   // The dependencies in a state can form a cycle.
-  return waiting.size > 0 ? [...steps, drawn([...waiting.keys()])] : steps;
+  const left = drawn([...waiting.keys()]);
+  return left.length > 0 ? [...steps, left] : steps;
 }
 
 /**
  * @param {Block[][]} steps One for each column.
  * @param {number[]} turns How often each column was asked for its next blocks.
+ * @param {Block | null} pinned It comes first in its column.
  */
-export function layOut(steps, turns) {
+export function layOut(steps, turns, pinned) {
   /** @type {Map<Block, Box[]>} */
   const boxesOf = new Map();
   const columns = steps.map((step, column) => {
-    const boxes = columnOf(step, column, turns[column] ?? 0, boxesOf);
+    const boxes = columnOf(ranked(step, boxesOf, pinned), column, turns[column] ?? 0);
     for (const box of boxes) for (const block of box.blocks) boxesOf.set(block, [box]);
     return boxes;
   });
-  const arrows = columns.flat().flatMap((to) => {
-    const sources = new Set(to.blocks.flatMap((block) => boxesBehind(block, boxesOf)));
-    return [...sources].filter((from) => from.column < to.column).map((from) => ({ from, to }));
-  });
-  return { columns, arrows };
+  return { columns, arrows: arrowsTo(columns.flat(), boxesOf) };
 }
 
 /**
- * The gravest changes get boxes first. Each then sits near what it depends on, so that few arrows cross.
- * @param {Block[]} step
- * @param {number} column
- * @param {number} turn
+ * Leaves out an arrow that others imply, as one by way of a join may be.
+ * @param {Box[]} boxes From left to right.
  * @param {Map<Block, Box[]>} boxesOf
- * @returns {Box[]}
  */
-function columnOf(step, column, turn, boxesOf) {
-  const ranked = step.map((block) => {
+function arrowsTo(boxes, boxesOf) {
+  /** @type {Map<Box, Set<Box>>} */
+  const behind = new Map();
+  return boxes.flatMap((to) => {
+    const all = new Set(to.blocks.flatMap((block) => boxesBehind(block, boxesOf)));
+    const sources = [...all].filter((from) => from.column < to.column);
+    const implied = new Set(sources.flatMap((from) => [...(behind.get(from) ?? [])]));
+    // What is behind one of the many blocks in a box need not be behind the others.
+    if (!to.isRest) behind.set(to, new Set([...sources, ...implied]));
+    return sources.filter((from) => to.isRest || from.isRest || !implied.has(from)).map((from) => ({ from, to }));
+  });
+}
+
+/**
+ * The gravest changes get boxes first. Each is pulled towards what it depends on, so that few arrows cross.
+ * @param {Block[]} step
+ * @param {Map<Block, Box[]>} boxesOf
+ * @param {Block | null} pinned
+ */
+function ranked(step, boxesOf, pinned) {
+  const pulled = step.map((block) => {
     const rows = boxesBehind(block, boxesOf).map((box) => box.row);
     const pull = rows.length > 0 ? rows.reduce((a, b) => a + b) / rows.length : block.dependents.length > 0 ? 0 : ROWS;
-    return { block, pull };
+    return { block, pull, rank: block === pinned ? -1 : block.rank };
   });
-  ranked.sort(
-    (a, b) => a.block.rank - b.block.rank || a.pull - b.pull || b.block.dependents.length - a.block.dependents.length,
+  return pulled.sort(
+    (a, b) => a.rank - b.rank || a.pull - b.pull || b.block.dependents.length - a.block.dependents.length,
   );
-  const room = step.length <= ROWS + 1 ? step.length : ROWS;
-  const own = ranked.splice((turn % Math.ceil(step.length / room)) * room, room).sort((a, b) => a.pull - b.pull);
-  const boxes = own.map(({ block }, row) => ({ column, row, blocks: [block], isRest: false }));
-  const rest = { column, row: boxes.length, blocks: ranked.map(({ block }) => block), isRest: true };
-  return ranked.length > 0 ? [...boxes, rest] : boxes;
 }
 
 /**
+ * @param {{ block: Block, pull: number }[]} step
+ * @param {number} column
+ * @param {number} turn
+ * @returns {Box[]}
+ */
+function columnOf(step, column, turn) {
+  const room = step.length <= ROWS + 1 ? step.length : ROWS;
+  const own = step.splice((turn % Math.ceil(step.length / room)) * room, room).sort((a, b) => a.pull - b.pull);
+  const boxes = own.map(({ block }, row) => ({ column, row, blocks: [block], isRest: false }));
+  const rest = { column, row: boxes.length, blocks: step.map(({ block }) => block), isRest: true };
+  return step.length > 0 ? [...boxes, rest] : boxes;
+}
+
+/**
+ * The boxes of what a block depends on, through any joins.
  * @param {Block} block
  * @param {Map<Block, Box[]>} boxesOf
  * @returns {Box[]}
  */
 function boxesBehind(block, boxesOf) {
-  for (const needed of block.dependencies) {
-    if (needed.isJoin && !boxesOf.has(needed)) boxesOf.set(needed, [...new Set(boxesBehind(needed, boxesOf))]);
+  for (const join of block.dependencies.filter((needed) => needed.isJoin && !boxesOf.has(needed))) {
+    // A chain of joins may be too long to follow by recursion.
+    const reached = new Set(join.dependencies);
+    for (const needed of reached) {
+      if (needed.isJoin && !boxesOf.has(needed)) for (const next of needed.dependencies) reached.add(next);
+    }
+    boxesOf.set(join, [...new Set([...reached].flatMap((needed) => boxesOf.get(needed) ?? []))]);
   }
   return block.dependencies.flatMap((needed) => boxesOf.get(needed) ?? []);
 }

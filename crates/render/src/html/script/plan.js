@@ -3,14 +3,32 @@
 /**
  * @typedef {object} Change
  * @property {string} section
- * @property {string} module
+ * @property {number} group
  * @property {string} name
  * @property {string} notes
+ * @property {boolean} [undoesDrift]
+ * @property {string[]} [causes] Those that the title of its group does not give.
  * @property {number | null} block
  * @property {string} diff
  *
  * @typedef {{ module: string, name: string, dependencies: number[] }} StoredBlock
- * @typedef {{ timestamp: string, notices: string[], changes: Change[], blocks: StoredBlock[] }} Plan
+ * @typedef {{ lines: string[], isCause: boolean, isLoss: boolean }} Group
+ *
+ * @typedef {object} Remark
+ * @property {"error" | "warning" | "note"} level
+ * @property {string} title
+ * @property {string} about
+ * @property {string[]} places
+ * @property {string} prose
+ *
+ * @typedef {object} Plan
+ * @property {string | null} counting
+ * @property {string} timestamp
+ * @property {string[]} notices
+ * @property {Remark[]} remarks
+ * @property {Group[]} groups
+ * @property {Change[]} changes
+ * @property {StoredBlock[]} blocks
  *
  * @typedef {object} Block
  * @property {string} module
@@ -28,13 +46,16 @@ export const plan = JSON.parse(document.getElementById("data")?.textContent ?? "
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour code begins with one
 export const COLOUR_CODE = /\x1b\[(\d+)m/g;
 
+export const UNDOES_DRIFT = "undoes drift";
+
 /** Gravest first. */
+const SECTIONS = "Destroy Replace Forget Update Create Import Move Read Invoke Output Drift".split(" ");
+
 export const sections = countBySection(plan.changes);
 
 export const blocks = linkedBlocks();
 
 function linkedBlocks() {
-  const order = [...sections.keys()];
   /** @type {Block[]} */
   const linked = plan.blocks.map((it) => ({
     ...it,
@@ -42,7 +63,7 @@ function linkedBlocks() {
     dependencies: [],
     dependents: [],
     changes: [],
-    rank: order.length,
+    rank: SECTIONS.length,
   }));
   linked.forEach((block, at) => {
     block.dependencies = plan.blocks[at].dependencies.map((position) => linked[position]);
@@ -52,7 +73,7 @@ function linkedBlocks() {
     if (change.block === null) continue;
     const block = linked[change.block];
     block.changes.push(change);
-    block.rank = Math.min(block.rank, order.indexOf(change.section));
+    block.rank = Math.min(block.rank, SECTIONS.indexOf(change.section));
   }
   return linked;
 }
@@ -62,7 +83,7 @@ export function countBySection(changes) {
   /** @type {Map<string, number>} */
   const counts = new Map();
   for (const { section } of changes) counts.set(section, (counts.get(section) ?? 0) + 1);
-  return counts;
+  return [...counts].sort(([a], [b]) => SECTIONS.indexOf(a) - SECTIONS.indexOf(b));
 }
 
 /** @param {Block} block */
@@ -90,8 +111,14 @@ const searchable = new Map();
  */
 export function mentions(change, words) {
   if (words.length === 0) return true;
-  const { section, name, notes, diff } = change;
-  const text = searchable.get(change) ?? [section, name, notes, diff.replace(COLOUR_CODE, "")].join("\n").toLowerCase();
+  const text = searchable.get(change) ?? textOf(change);
   searchable.set(change, text);
   return words.every((word) => text.includes(word));
+}
+
+/** @param {Change} change */
+function textOf({ section, group, name, notes, undoesDrift, causes = [], diff }) {
+  const { lines, isCause } = plan.groups[group];
+  const parts = [section, name, notes, undoesDrift ? UNDOES_DRIFT : "", ...(isCause ? lines : []), ...causes];
+  return [...parts, diff.replace(COLOUR_CODE, "")].join("\n").toLowerCase();
 }

@@ -1,27 +1,29 @@
-//! A plan taken apart: each line of the summary, with its own piece of the diff.
+//! A plan taken apart: each line of the summary, with its own piece of the diff, in which long texts are abridged.
 
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::Schemas;
-use terrane_model::{Action, ActionInvocation, InstanceAddress, Plan, PlanMode, ResourceChange, TriggerEvent};
+use terrane_model::{Action, ActionInvocation, Plan, PlanMode, ResourceChange, TriggerEvent};
 
 use super::summary::{Section, in_reading_order, notes};
-use super::{Page, output_changes, shown_drift, write_output};
+use super::{Page, output_changes, shown_drift};
 use crate::Style;
+use crate::diff::Texts;
 use crate::text::events::object;
 
 pub struct Entry<'a> {
     pub section: Section,
     pub name: String,
     /// Outputs and actions have none.
-    pub resource: Option<&'a InstanceAddress>,
+    pub change: Option<&'a ResourceChange>,
     pub notes: String,
     pub diff: String,
 }
 
 /// In the summary's order, and then the drift.
 pub fn entries<'a>(plan: &'a Plan, schemas: &Schemas, style: Style) -> Result<Vec<Entry<'a>>, Diagnostic> {
+    let blank = || Page { out: String::new(), plan, schemas, style, texts: Texts::Abridged };
     let written = |write: &dyn Fn(&mut Page) -> Result<(), Diagnostic>| {
-        let mut page = Page { out: String::new(), plan, schemas, style };
+        let mut page = blank();
         write(&mut page).map(|()| page.out)
     };
     let mut entries = Vec::new();
@@ -30,12 +32,12 @@ pub fn entries<'a>(plan: &'a Plan, schemas: &Schemas, style: Style) -> Result<Ve
     }
     for invocation in &plan.invocations {
         let (name, diff) = (invocation.address.to_string(), written(&|page| page.action(invocation))?);
-        entries.push(Entry { section: Section::Invoke, name, resource: None, notes: occasion(invocation), diff });
+        entries.push(Entry { section: Section::Invoke, name, change: None, notes: occasion(invocation), diff });
     }
     for (output, compared) in output_changes(plan) {
-        let (name, mut diff) = (format!("output.{}", output.name), String::new());
-        write_output(&mut diff, output, &compared, 0, style);
-        entries.push(Entry { section: Section::Output, name, resource: None, notes: String::new(), diff });
+        let (name, mut page) = (format!("output.{}", output.name), blank());
+        page.output(output, compared, 0);
+        entries.push(Entry { section: Section::Output, name, change: None, notes: String::new(), diff: page.out });
     }
     if entries.is_empty() && plan.options.mode != PlanMode::RefreshOnly {
         return Ok(entries);
@@ -52,7 +54,7 @@ pub fn entries<'a>(plan: &'a Plan, schemas: &Schemas, style: Style) -> Result<Ve
 
 fn of_resource(section: Section, change: &ResourceChange, notes: String, diff: String) -> Entry<'_> {
     let name = object(&change.address, change.deposed).to_string();
-    Entry { section, name, resource: Some(&change.address), notes, diff }
+    Entry { section, name, change: Some(change), notes, diff }
 }
 
 fn occasion(invocation: &ActionInvocation) -> String {

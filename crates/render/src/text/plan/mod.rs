@@ -10,8 +10,8 @@ use std::collections::HashMap;
 
 pub(crate) use entries::{Entry, entries};
 use headings::{Cause, LEGEND, symbol, write_heading};
-pub(crate) use summary::{Section, markdown_lines, markdown_page};
-pub use summary::{markdown, summary};
+pub use summary::summary;
+pub(crate) use summary::{Section, headline, refreshed};
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::{Block, Schemas};
 use terrane_model::{
@@ -21,15 +21,15 @@ use terrane_model::{
 use terrane_value::{Path, Type, Value};
 
 use super::attribute_name;
-use crate::diff::{Change, Diff, Pair, Printer, View, compare_block, compare_untyped};
+use crate::diff::{Change, Diff, Pair, Printer, Texts, View, compare_block, compare_untyped};
 use crate::objects::schema_of;
 use crate::{Paint, Style, Tally};
 
 /// Everything but the closing note on how to apply it.
 pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
-    let mut page = Page { out: String::new(), plan, schemas, style };
+    let mut page = Page { out: String::new(), plan, schemas, style, texts: Texts::Whole };
     let changes: Vec<&ResourceChange> = plan.changes.iter().filter(|change| is_shown(change)).collect();
-    let outputs = output_lines(plan, style);
+    let outputs: Vec<_> = output_changes(plan).collect();
     let is_empty = changes.is_empty() && outputs.is_empty() && plan.invocations.is_empty();
     let is_refresh_only = plan.options.mode == PlanMode::RefreshOnly;
 
@@ -47,7 +47,11 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
         page.changes(&changes)?;
     }
     if !outputs.is_empty() {
-        put!(page.out, "\nChanges to Outputs:\n{outputs}");
+        page.out += "\nChanges to Outputs:\n";
+        let width = plan.outputs.iter().map(|output| attribute_name(&output.name).len()).max().unwrap_or(0);
+        for (output, diff) in outputs {
+            page.output(output, diff, width);
+        }
         if changes.iter().all(|change| change.action == Action::NoOp) && plan.invocations.is_empty() && !plan.errored {
             page.prose(
                 "You can apply this plan to save these new output values to the Terraform state, without changing any \
@@ -75,6 +79,7 @@ struct Page<'a> {
     plan: &'a Plan,
     schemas: &'a Schemas,
     style: Style,
+    texts: Texts,
 }
 
 impl Page<'_> {
@@ -119,10 +124,19 @@ impl Page<'_> {
         let diff = compare_block(pair, &schema.block);
         if relevant.is_none() || diff.change != Change::Same {
             self.open_resource(drift, Cause::Drift);
-            Printer::print(&mut self.out, &diff, View::Changes, 0, self.style);
-            self.out.push('\n');
+            self.diff(diff, View::Changes);
         }
         Ok(())
+    }
+
+    fn diff(&mut self, diff: Diff, view: View) {
+        Printer::print_with(self.texts, &mut self.out, diff, view, self.style);
+        self.out.push('\n');
+    }
+
+    fn output(&mut self, output: &OutputChange, diff: Diff, width: usize) {
+        put!(self.out, "{} {:width$} = ", diff.change.symbol(self.style), attribute_name(&output.name));
+        self.diff(diff, View::Changes);
     }
 
     fn open_resource(&mut self, change: &ResourceChange, cause: Cause) {
@@ -190,8 +204,7 @@ impl Page<'_> {
         let pair = Pair::new(&change.before, after).forcing_replacement_at(change.replace_paths.iter().collect());
         let view = if change.importing.is_some() { View::Whole } else { View::Changes };
         self.open_resource(change, Cause::Plan);
-        Printer::print(&mut self.out, &compare_block(pair, &schema.block), view, 0, self.style);
-        self.out.push('\n');
+        self.diff(compare_block(pair, &schema.block), view);
         Ok(())
     }
 
@@ -201,8 +214,7 @@ impl Page<'_> {
         let (before, after) = (only_outputs(earlier), only_outputs(&change.after));
         let pair = Pair::new(&before, &after);
         self.open_resource(change, Cause::Plan);
-        Printer::print(&mut self.out, &compare_block(pair, schema), View::Changes, 0, self.style);
-        self.out.push('\n');
+        self.diff(compare_block(pair, schema), View::Changes);
     }
 
     fn triggered_actions(&mut self, invocations: &mut [&ActionInvocation]) -> Result<(), Diagnostic> {
@@ -271,19 +283,4 @@ fn output_changes(plan: &Plan) -> impl Iterator<Item = (&OutputChange, Diff<'_>)
         (output, compare_untyped(Pair::new(&output.before, &output.after).sensitive_if(output.sensitive)))
     });
     diffs.filter(|(_, diff)| diff.change != Change::Same)
-}
-
-fn output_lines(plan: &Plan, style: Style) -> String {
-    let width = plan.outputs.iter().map(|output| attribute_name(&output.name).len()).max().unwrap_or(0);
-    let mut out = String::new();
-    for (output, diff) in output_changes(plan) {
-        write_output(&mut out, output, &diff, width, style);
-    }
-    out
-}
-
-fn write_output(out: &mut String, output: &OutputChange, diff: &Diff, width: usize, style: Style) {
-    put!(out, "{} {:width$} = ", diff.change.symbol(style), attribute_name(&output.name));
-    Printer::print(out, diff, View::Changes, 0, style);
-    out.push('\n');
 }

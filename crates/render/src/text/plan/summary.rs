@@ -1,8 +1,7 @@
-//! A plan in one line a change, for a terminal or a pull request. It names attributes, and never shows a value.
+//! A plan in one line a change. It names attributes, and never shows a value.
 
 use serde::Serialize;
-use terrane_diagnostic::{Diagnostic, a_few};
-use terrane_model::schema::Schemas;
+use terrane_diagnostic::{a_few, counted};
 use terrane_model::{Action, Plan, PlanMode, Reason, ResourceChange};
 use terrane_value::Value;
 
@@ -14,7 +13,7 @@ use crate::{Paint, Style, Tally};
 const NAMED_ATTRIBUTES: usize = 6;
 
 /// What cannot be undone comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug, Serialize)]
 pub enum Section {
     Destroy,
     Replace,
@@ -30,6 +29,11 @@ pub enum Section {
 }
 
 impl Section {
+    /// Whether an object goes, with what it holds.
+    pub fn is_loss(self) -> bool {
+        matches!(self, Section::Destroy | Section::Replace)
+    }
+
     pub(super) fn of(change: &ResourceChange) -> Section {
         match change.action {
             Action::Delete => Section::Destroy,
@@ -46,58 +50,48 @@ impl Section {
 
 /// Takes the place of [`plan`](super::plan).
 pub fn summary(plan: &Plan, style: Style) -> String {
-    let mut out = lines(plan, style, |action| symbol(action, style).to_string());
+    let mut out = lines(plan, style);
     if out.is_empty() {
         write_nothing_to_do(&mut out, plan, style);
     } else {
-        put!(out, "\n{} {}\n", style.paint(Paint::Bold, "Plan:"), Tally::of_plan(plan).planned());
+        let (label, totals) = headline(plan);
+        put!(out, "\n{} {totals}\n", style.paint(Paint::Bold, label));
     }
     out
 }
 
-/// The summary, with the whole diff folded below it.
-pub fn markdown(plan: &Plan, schemas: &Schemas) -> Result<String, Diagnostic> {
-    let lines = markdown_lines(plan);
-    if lines.is_empty() {
-        return Ok(format!("### {}", summary(plan, Style::PLAIN).trim_start()));
+/// A label and the totals that follow it, for a plan that does something.
+pub fn headline(plan: &Plan) -> (&'static str, String) {
+    if plan.options.mode == PlanMode::RefreshOnly && plan.invocations.is_empty() {
+        ("Refresh only:", refreshed(&[plan]))
+    } else {
+        ("Plan:", Tally::of_plan(plan).planned())
     }
-    let headline = format!("Plan: {}", Tally::of_plan(plan).planned());
-    Ok(markdown_page(&headline, plan.errored, &lines, &super::plan(plan, schemas, Style::PLAIN)?))
 }
 
-pub(crate) fn markdown_lines(plan: &Plan) -> String {
-    // The first column decides a line's colour where diffs are highlighted.
-    let marker = |action| match action {
-        Action::Create => "+",
-        Action::Delete | Action::Replace(_) => "-",
-        Action::Update | Action::Forget => "!",
-        Action::NoOp | Action::Read => " ",
-    };
-    lines(plan, Style::PLAIN, |action| marker(action).into())
+/// The totals of refresh-only plans, which add, change and destroy nothing.
+pub fn refreshed(plans: &[&Plan]) -> String {
+    let (mut changed, mut deleted, mut moved, mut outputs) = (0, 0, 0, 0);
+    for plan in plans {
+        for drift in &plan.drift {
+            changed += usize::from(drift.action == Action::Update);
+            deleted += usize::from(drift.action == Action::Delete);
+            moved += usize::from(drift.moved_from.is_some());
+        }
+        outputs += output_changes(plan).count();
+    }
+    let mut totals = format!("{changed} changed and {deleted} deleted outside of Terraform");
+    if moved > 0 {
+        put!(totals, ", {moved} to move");
+    }
+    if outputs > 0 {
+        put!(totals, ", {} to update", counted(outputs, "output"));
+    }
+    totals + "."
 }
 
-/// Users' text may be in `lines` and `details`, which appear only inside code fences.
-pub(crate) fn markdown_page(headline: &str, has_failed: bool, lines: &str, details: &str) -> String {
-    let mut page = format!("### {headline}\n");
-    if has_failed {
-        page += "\n**Planning failed, so this plan is incomplete.**\n";
-    }
-    if !lines.trim().is_empty() {
-        put!(page, "\n{}", fenced("diff", lines));
-    }
-    if !details.is_empty() {
-        put!(page, "\n<details><summary>Full diff</summary>\n\n{}\n</details>\n", fenced("text", details));
-    }
-    page
-}
-
-fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat((longest_run + 1).max(3));
-    format!("{fence}{language}\n{}\n{fence}\n", text.trim_matches('\n'))
-}
-
-fn lines(plan: &Plan, style: Style, marker: impl Fn(Action) -> String) -> String {
+fn lines(plan: &Plan, style: Style) -> String {
+    let marker = |action| symbol(action, style).to_string();
     let mut out = String::new();
     let heading =
         |out: &mut String, title: &str| put!(out, "\n{}\n", style.paint(Paint::Bold, format_args!("{title}:")));

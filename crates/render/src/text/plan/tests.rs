@@ -1,7 +1,7 @@
 //! The headings and summaries of a printed plan.
 
-use terrane_model::{DeposedKey, Importing, ProviderAddress, ProviderSource, Reason, ReplaceOrder};
-use terrane_value::{Marks, json};
+use terrane_model::{DeposedKey, Importing, PlanOptions, ProviderAddress, ProviderSource, Reason, ReplaceOrder};
+use terrane_value::json;
 
 use super::*;
 
@@ -84,17 +84,20 @@ Plan: 2 to add, 1 to change, 2 to destroy.
 }
 
 #[test]
-fn markdown_keeps_users_text_inside_its_fence_and_secrets_out() {
-    let after = Value::tuple([Value::from("a\n```\n</details>"), Value::from("hunter2").with_marks(Marks::SENSITIVE)]);
-    let before = Value::null(Type::Dynamic);
-    let outputs = vec![OutputChange { name: "o".into(), action: Action::Create, before, after, sensitive: false }];
-    let page = markdown(&Plan { outputs, ..Plan::default() }, &Schemas::new()).unwrap();
-    assert!(
-        page.starts_with("### Plan: 0 to add, 0 to change, 0 to destroy.\n\n```diff\nOutputs:\n+ o\n```\n"),
-        "{page}"
-    );
-    assert!(
-        page.contains("\n````text\n") && page.ends_with("\n````\n\n</details>\n") && !page.contains("hunter2"),
-        "{page}"
-    );
+fn a_refresh_only_plan_counts_its_drift() {
+    let options = PlanOptions { mode: PlanMode::RefreshOnly, ..PlanOptions::default() };
+    let moved = ResourceChange { moved_from: "t.old".parse().ok(), ..change("t.c", Action::NoOp, None) };
+    let (before, after) = (Value::from("a"), Value::from("b"));
+    let output = OutputChange { name: "o".into(), action: Action::Update, before, after, sensitive: false };
+    for (drift, outputs, expected) in [
+        (
+            vec![change("t.a", Action::Update, None), change("t.b", Action::Delete, None)],
+            vec![],
+            "1 changed and 1 deleted outside of Terraform.",
+        ),
+        (vec![moved], vec![output], "0 changed and 0 deleted outside of Terraform, 1 to move, 1 output to update."),
+    ] {
+        let printed = summary(&Plan { options: options.clone(), drift, outputs, ..Plan::default() }, Style::PLAIN);
+        assert!(printed.ends_with(&format!("\nRefresh only: {expected}\n")), "{printed}");
+    }
 }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_explain::Asking;
 use terrane_model::{Fate, Plan, PlanMode, PlanOptions};
-use terrane_operation::{PlannedOutputs, Rounds};
+use terrane_operation::{Forecasts, PlannedOutputs, Rounds};
 
 use super::crew::{Crew, Milestone};
 use super::outcome::{Entry, Planned, RepositoryPlan, Ties};
@@ -45,13 +45,13 @@ pub fn plan_all(
     let task = Task { repository, selection, options: request.options, saved: &saved, goal: Goal::Look, crew };
     let plan = task.plan()?;
     sink.report_all(saved.advice());
-    if let Some(path) = request.save_to {
-        saved::write(&plan, &repository.start, path).or_report(sink)?;
-    }
     let asking = if request.suggest_moves_to.is_some() { Asking::Providers } else { Asking::Nobody };
     let transfers = moves::find(&plan, asking, crew);
     if request.suggest_moves_to.is_none() {
         sink.report_all(moves::advice(&plan, &transfers));
+    }
+    if let Some(path) = request.save_to {
+        saved::write(&plan, &repository.start, path, crew).or_report(sink)?;
     }
     crew.given.overseer.show_plan(&plan).or_report(sink)?;
     if let Some(name) = request.suggest_moves_to {
@@ -187,7 +187,7 @@ impl Task<'_> {
             positions[root] = entries.len();
             entries.push(Entry { root: self.repository.roots[root].root.clone(), fate, ties });
         }
-        RepositoryPlan { mode: self.options.mode, entries }
+        RepositoryPlan { mode: self.options.mode, entries, messages: Vec::new() }
     }
 }
 

@@ -145,7 +145,7 @@ impl Reader<'_> {
         if let Goal::Ask | Goal::Look = task.goal {
             run.close(sink)?;
         }
-        Ok(Planned { basis: run, plan, concealed, causes })
+        Ok(Planned { basis: run, plan, concealed, causes, review: None })
     }
 }
 

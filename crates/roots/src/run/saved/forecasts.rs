@@ -64,15 +64,6 @@ impl SavedForecasts {
         }
         Ok(saved)
     }
-
-    /// For after the plan. A file that is meant for this root, but matches nothing, would leave it with stale outputs.
-    pub fn advice(&self) -> Option<Diagnostic> {
-        (!self.by_place.is_empty() && !self.was_read.load(Ordering::SeqCst)).then(|| {
-            Diagnostic::advice("No -upstream had any effect")
-                .detail("No terraform_remote_state reads a state that one of those plans writes.")
-                .hint("`terrane roots` shows what each root reads.")
-        })
-    }
 }
 
 impl Forecasts for SavedForecasts {
@@ -80,6 +71,15 @@ impl Forecasts for SavedForecasts {
         let forecast = self.by_place.get(place).cloned();
         self.was_read.fetch_or(forecast.is_some(), Ordering::SeqCst);
         Ok(forecast)
+    }
+
+    /// A file that is meant for this root, but matches nothing, would leave it with stale outputs.
+    fn advice(&self) -> Option<Diagnostic> {
+        (!self.by_place.is_empty() && !self.was_read.load(Ordering::SeqCst)).then(|| {
+            Diagnostic::advice("No -upstream had any effect")
+                .detail("No terraform_remote_state reads a state that one of those plans writes.")
+                .hint("`terrane roots` shows what each root reads.")
+        })
     }
 }
 

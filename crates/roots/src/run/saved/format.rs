@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-use terrane_model::{Fate, Name, PlanMode};
+use terrane_model::{Fate, Message, Name, PlanMode};
 use terrane_operation::parse_plan_file;
 
+use super::messages;
 use crate::root::{Variant, name_of};
+use crate::run::crew::Crew;
 use crate::run::outcome::{Planned, RepositoryPlan, Ties};
 
 const VERSION: u64 = 1;
@@ -26,6 +28,9 @@ pub struct Document {
     started_in: Option<PathBuf>,
     pub mode: PlanMode,
     pub roots: Vec<SavedEntry>,
+    /// Those that are in no root's own plan. Earlier releases saved none.
+    #[serde(default)]
+    pub messages: Vec<Message>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,8 +61,10 @@ fn cannot_encode(error: serde_json::Error) -> Diagnostic {
 }
 
 impl SavedPart {
-    fn of(planned: &Planned) -> Result<SavedPart, Diagnostic> {
-        let plan = serde_json::from_slice(&planned.basis.encode(&planned.plan)?).map_err(cannot_encode)?;
+    fn of(planned: &Planned, messages: Vec<Message>, crew: &Crew) -> Result<SavedPart, Diagnostic> {
+        let bytes = planned.basis.encode(&planned.plan, messages, crew.controls())?;
+        planned.project().providers().end_idle();
+        let plan = serde_json::from_slice(&bytes).map_err(cannot_encode)?;
         Ok(SavedPart { errored: planned.plan.errored, causes: planned.causes.clone(), plan })
     }
 }
@@ -77,10 +84,11 @@ impl SavedEntry {
 }
 
 impl Document {
-    pub fn of(plan: &RepositoryPlan, start: &Environment) -> Result<Document, Diagnostic> {
+    pub fn of(plan: &RepositoryPlan, start: &Environment, crew: &Crew) -> Result<Document, Diagnostic> {
+        let messages = messages::sort(plan, crew.given.overseer.messages())?;
         let mut roots = Vec::new();
-        for entry in &plan.entries {
-            let part = entry.fate.done().map(|planned| SavedPart::of(planned)).transpose()?;
+        for (entry, messages) in plan.entries.iter().zip(messages.of_entries) {
+            let part = entry.fate.done().map(|planned| SavedPart::of(planned, messages, crew)).transpose()?;
             roots.push(SavedEntry {
                 folder: entry.root.folder.clone(),
                 variant: entry.root.variant.clone(),
@@ -94,6 +102,7 @@ impl Document {
             started_in: start.place_in_repository().map(Path::to_owned),
             mode: plan.mode,
             roots,
+            messages: messages.in_the_clear,
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod forecasts;
 mod format;
+mod messages;
 
 use std::path::{Path, PathBuf};
 
@@ -24,8 +25,8 @@ pub struct SavedRoots {
     path: PathBuf,
 }
 
-pub fn write(plan: &RepositoryPlan, start: &Environment, path: &Path) -> Result<(), Diagnostic> {
-    write_plan_file(start, path, &Document::of(plan, start)?.encode()?)
+pub fn write(plan: &RepositoryPlan, start: &Environment, path: &Path, crew: &Crew) -> Result<(), Diagnostic> {
+    write_plan_file(start, path, &Document::of(plan, start, crew)?.encode()?)
 }
 
 impl SavedRoots {
@@ -44,11 +45,12 @@ impl SavedRoots {
         start: &Invocation,
         controls: Controls<'_>,
     ) -> Result<RepositoryPlan<Project>, Reported> {
-        self.restore(start, cores(), |_, saved, invocation| {
+        self.restore(start, cores(), |_, mut saved, invocation| {
+            let review = saved.take_review();
             let (project, plan) = saved.restore_to_show(Folder::open(invocation), invocation.sink)?;
             let concealed = project.concealed(&plan, controls);
             project.providers().end_idle();
-            Ok(Planned { basis: project, plan, concealed, causes: Default::default() })
+            Ok(Planned { basis: project, plan, concealed, causes: Default::default(), review })
         })
     }
 
@@ -59,9 +61,9 @@ impl SavedRoots {
             check_settings(root, entry).or_report(invocation.sink)?;
             let restored = saved.restore_to_apply(invocation, Folder::open(invocation))?;
             let (run, plan) = restored.lock(&crew.access(root), invocation.sink)?;
-            Ok(Planned { basis: run, plan, concealed: None, causes: Default::default() })
+            Ok(Planned { basis: run, plan, concealed: None, causes: Default::default(), review: None })
         });
-        restored.inspect_err(|_| start.sink.report(Diagnostic::advice("No root was applied")))
+        restored.inspect_err(|_| start.sink.report(Diagnostic::note("No root was applied")))
     }
 
     fn restore<Basis: Send + Sync>(
@@ -89,7 +91,7 @@ impl SavedRoots {
             entries.push(Entry { root, fate, ties: saved.ties.clone() });
         }
         start.sink.stop_if_errors()?;
-        Ok(RepositoryPlan { mode: self.document.mode, entries })
+        Ok(RepositoryPlan { mode: self.document.mode, entries, messages: self.document.messages })
     }
 
     /// `terrane.toml` is read again, since the file holds no credentials. Nothing is surveyed.

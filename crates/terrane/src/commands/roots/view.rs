@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use parking_lot::Mutex;
 use terrane_diagnostic::{Diagnostic, Errors, Sink, counted};
 use terrane_engine::Parallelism;
-use terrane_model::{Fate, Observer, Plan};
+use terrane_model::{Fate, Message, Observer, Plan};
 use terrane_operation::Project;
 use terrane_render::roots::{self, PlanOfRoot, RootPlan};
 use terrane_render::{Tally, stream, text};
@@ -102,14 +102,19 @@ pub fn root_plans<'p, Basis: AsRef<Project>>(
                 config: &planned.project().config,
                 schemas,
                 causes: &planned.causes,
+                review: planned.review.as_ref(),
             })
         });
-        roots.push(RootPlan { name: &entry.root.name, fate });
+        roots.push(RootPlan { name: &entry.root.name, folder: &entry.root.folder, fate });
     }
     Ok(roots)
 }
 
 impl Overseer for RootsView<'_> {
+    fn messages(&self) -> Vec<Message> {
+        self.app.ui.held_messages()
+    }
+
     fn show_plan(&self, plan: &RepositoryPlan) -> Result<(), Errors> {
         let ui = &self.app.ui;
         let roots = root_plans(plan, Planned::to_show)?;
@@ -154,6 +159,13 @@ impl Overseer for RootsView<'_> {
             Milestone::MovesSuggested(written) => {
                 ui.show_held_advice();
                 ui.status(&what_was_suggested(written));
+            }
+            Milestone::SavedPlanAccepted(plan) if self.summarises_plan => {
+                for entry in &plan.entries {
+                    if let Some(planned) = entry.fate.done().filter(|it| it.plan.has_changes_of_its_own()) {
+                        ui.print(&roots::summary(&entry.root.name, &planned.plan, ui.style()));
+                    }
+                }
             }
             Milestone::SavedPlanAccepted(plan) => {
                 for entry in plan.entries.iter().filter(|_| ui.is_stream()) {

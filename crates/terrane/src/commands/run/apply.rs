@@ -66,6 +66,9 @@ struct ApplyFlags {
     /// Print JSON events, one a line. Needs -auto-approve or a saved plan
     #[arg(long)]
     json: bool,
+    /// Print one line a change, with its cause, in place of the diff and the refresh lines
+    #[arg(long, conflicts_with = "json")]
+    summary: bool,
 }
 
 impl Apply {
@@ -120,6 +123,7 @@ impl ApplyFlags {
     fn view<'a>(&self, app: &'a App) -> Result<RunView<'a>, Reported> {
         let mut view = RunView::of(app, &self.how)?;
         view.auto_approve = self.auto_approve;
+        view.summarise_if(self.summary);
         Ok(view)
     }
 
@@ -139,6 +143,7 @@ impl ApplyFlags {
         self.how.check_fit_many_roots(options).or_report(&app.sink)?;
         let mut view = RootsView::new(app, &app.sink, self.how.parallelism.value());
         view.auto_approve = self.auto_approve;
+        view.summarises_plan = self.summary;
         let (lock, at_once) = (app.lock_terms(&self.how.lock), self.roots.roots_at_once);
         let applied = if let Some(saved) = saved {
             let start = app.invocation(&self.how.variables);

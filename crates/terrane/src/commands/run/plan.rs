@@ -49,7 +49,7 @@ pub struct Plan {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
-    /// Print one line a change, with its cause, in place of the diff
+    /// Print one line a change, with its cause, in place of the diff and the refresh lines
     #[arg(long, conflicts_with = "json")]
     summary: bool,
 }
@@ -70,7 +70,7 @@ impl Plan {
     /// Gives whether there are changes.
     fn plan_one(&self, app: &App) -> Result<bool, Reported> {
         let mut view = RunView::of(app, &self.how)?;
-        view.summarises_plan = self.summary;
+        view.summarise_if(self.summary);
         let request = self.request().or_report(&app.sink)?;
         let upstreams = SavedForecasts::read(&app.invocation(&self.how.variables), &self.upstream)?;
         let mut setup = view.setup(&self.how);
@@ -78,7 +78,6 @@ impl Plan {
             setup.controls.forecasts = Some(&upstreams);
         }
         let made = view.watch(|| plan(&setup, &request))?;
-        app.sink.report_all(upstreams.advice());
         let has_changes = made.applyable;
         free_in_the_background(made);
         Ok(has_changes)

@@ -37,7 +37,7 @@ impl Drop for Profiling<'_> {
         let summary = self.profile.summary();
         let hint = format!("Open {} in Perfetto to see each call and each limit.", self.path.display());
         if self.ui.is_stream() {
-            self.ui.show(&[Diagnostic::advice("Where the time went").detail(summary).hint(hint)]);
+            self.ui.show(&[Diagnostic::note("Where the time went").detail(summary).hint(hint)]);
         } else {
             self.ui.note(format_args!("\n{summary}\n{hint}"));
         }

@@ -6,7 +6,7 @@ use terrane_config::Variable;
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, counted};
 use terrane_engine::Parallelism;
 use terrane_explain::Suggestions;
-use terrane_model::{Plan, PlanMode, State};
+use terrane_model::{Message, Plan, PlanMode, State};
 use terrane_operation::{Access, Controls, Milestone, Operator, Project, Setup};
 use terrane_render::{stream, text};
 use terrane_store::DEFAULT_WORKSPACE;
@@ -24,8 +24,7 @@ pub struct RunView<'a> {
     profiling: Option<Profiling<'a>>,
     asks_for_variables: bool,
     pub auto_approve: bool,
-    /// One line a change, in place of the diff.
-    pub summarises_plan: bool,
+    summarises_plan: bool,
 }
 
 impl<'a> RunView<'a> {
@@ -50,6 +49,12 @@ impl<'a> RunView<'a> {
             view.profiling = Some(Profiling::start(&app.ui, path).or_report(&app.sink)?);
         }
         Ok(view)
+    }
+
+    /// For `-summary`: one line a change, in place of the diff and the refresh lines.
+    pub fn summarise_if(&mut self, is_asked: bool) {
+        self.summarises_plan = is_asked;
+        self.progress.plans_quietly = is_asked;
     }
 
     pub fn setup<'s>(&'s self, flags: &'s RunFlags) -> Setup<'s> {
@@ -109,6 +114,10 @@ impl Operator for RunView<'_> {
         }
     }
 
+    fn messages(&self) -> Vec<Message> {
+        self.app.ui.held_messages()
+    }
+
     fn show_plan(&self, project: &Project, plan: &Plan) -> Result<(), Errors> {
         let ui = &self.app.ui;
         let concealed = project.concealed(plan, self.app.quiet_controls());
@@ -140,6 +149,8 @@ impl Operator for RunView<'_> {
             Milestone::SavedPlanAccepted(plan) => {
                 if ui.is_stream() {
                     ui.print(&stream::saved_plan(plan));
+                } else if self.summarises_plan {
+                    ui.print(&text::summary(plan, ui.style()));
                 }
             }
             Milestone::ApplyStarting(plan) => {
