@@ -67,14 +67,11 @@ class Tally:
         """Takes the suggested blocks, and sees where the next plan moves each object."""
         assert edit.rename
         old, new = edit.rename
-        suggested = bench.folder / "suggested.txt"
+        suggested = bench.folder / "moves.tf"
         told = bench.run("plan", f"-suggest-moves={suggested.name}")
         text = suggested.read_text() if suggested.exists() else ""
-        suggested.unlink(missing_ok=True)
-        placed = place_moves(bench, text)
         changes = bench.changes()
-        for path in placed:
-            (bench.folder / path).unlink()
+        suggested.unlink(missing_ok=True)
         self.counts[history, "pure renames" if is_pure else "renames beside an edit"] += 1
         moved = [change for change in changes if "previous_address" in change]
         if any(change["address"] != change["previous_address"].replace(old, new, 1) for change in moved):
@@ -97,8 +94,3 @@ class Tally:
             and statistics.median(self.lines[PLAIN]) < 15
             and max(self.memory.values()) <= 0.1
         )
-
-
-def place_moves(bench: Workbench, text: str) -> list[str]:
-    bench.write({"moves.tf": text})
-    return ["moves.tf"]

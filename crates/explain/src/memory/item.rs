@@ -76,7 +76,9 @@ impl fmt::Display for Item {
         let call = |callee: &ModulePath| callee.names().last().cloned().unwrap_or_default();
         let block = |owner: &Owner| match owner {
             Owner::Resource(block) => block.resource.to_string(),
-            Owner::Provider(provider) => format!("{} {}", provider.source.name, provider.alias.as_deref().unwrap_or("")),
+            Owner::Provider(provider) => {
+                format!("{} {}", provider.source.name, provider.alias.as_deref().unwrap_or(""))
+            }
         };
         match self {
             Item::Input(name) => write!(f, "input {name}"),

@@ -14,9 +14,9 @@ mod survey;
 mod surveyor;
 mod words;
 
-pub use words::{holds_a_literal, literal_words};
 pub use item::{Item, Owner};
 pub use reach::reads_the_disk;
 pub use recollection::{Recollection, Status, note_origins};
 pub use recording::{Completion, Recording};
 pub use surveyor::PASSED_TO_RESOURCES;
+pub use words::{holds_a_literal, literal_words};

@@ -55,7 +55,13 @@ impl<'a> Recollection<'a> {
     pub fn new(context: &'a Context<'a>, plan: &'a Plan) -> Recollection<'a> {
         let memory = plan.prior_state.last_apply.as_ref();
         let salt = memory.map(|memory| memory.salt.clone()).unwrap_or_default();
-        Recollection { context, plan, memory, digester: Digester { config: context.config, salt }, survey: OnceCell::new() }
+        Recollection {
+            context,
+            plan,
+            memory,
+            digester: Digester { config: context.config, salt },
+            survey: OnceCell::new(),
+        }
     }
 
     fn survey(&self) -> &Survey {

@@ -56,7 +56,8 @@ impl<'a> Recording<'a> {
     }
 
     fn of_items(&self, part: Option<&Part>) -> Vec<u64> {
-        let left_out = self.survey.items().filter(|item| part.is_some_and(|part| part.leaves_out(self.digester.config, item)));
+        let left_out =
+            self.survey.items().filter(|item| part.is_some_and(|part| part.leaves_out(self.digester.config, item)));
         let left_out = self.survey.with_all_read(left_out);
         let mut digests = Vec::new();
         // Another call of the same folder may have the same digest.

@@ -7,7 +7,9 @@ use terrane_config::{Config, IgnoreChanges, ModuleNode, ProviderConfig, Repetiti
 use terrane_diagnostic::Sink;
 use terrane_engine::Context;
 use terrane_eval::{SettingRole, content_of, settings_at};
-use terrane_model::{InstanceKey, Mode, ModulePath, Name, Plan, ProviderAddress, ResourceAddress, ResourceBlock, schema};
+use terrane_model::{
+    InstanceKey, Mode, ModulePath, Name, Plan, ProviderAddress, ResourceAddress, ResourceBlock, schema,
+};
 use terrane_syntax::{Body, Content, Expression};
 use terrane_value::PathStep;
 

@@ -68,8 +68,12 @@ impl Tracer<'_> {
             Item::Argument(module, name) | Item::Declaration(module, name) => format!("{}var.{name}", module.prefix()),
             Item::Local(module, name) => format!("{}local.{name}", module.prefix()),
             Item::Output(module, name) => format!("{}output.{name}", module.prefix()),
-            Item::Expansion(module) => format!("{module}.{}", keyword(self.config.call(module).map(|it| &it.repetition))),
-            Item::Repetition(block) => format!("{block}.{}", keyword(self.config.resource(block).map(|it| &it.repetition))),
+            Item::Expansion(module) => {
+                format!("{module}.{}", keyword(self.config.call(module).map(|it| &it.repetition)))
+            }
+            Item::Repetition(block) => {
+                format!("{block}.{}", keyword(self.config.resource(block).map(|it| &it.repetition)))
+            }
             Item::Setting(owner, name) => format!("{owner}.{name}"),
             Item::IgnoredChanges(block) => format!("{block}.lifecycle.ignore_changes"),
             other => other.to_string(),
@@ -175,7 +179,9 @@ impl Tracer<'_> {
         let item = Item::Argument(site.module.path(), variable.name.clone());
         let standing =
             self.standing(site, || if self.recollection.was_there(&item) { Status::Changed } else { Status::Same })?;
-        Some(Finding::new(CauseKind::Configuration, self.name_of(&item), "is no longer set").at(call).standing(standing))
+        Some(
+            Finding::new(CauseKind::Configuration, self.name_of(&item), "is no longer set").at(call).standing(standing),
+        )
     }
 
     /// `has_other_path` says whether something that gives the file's name is suspect already.

@@ -1,7 +1,8 @@
 //! A provider that runs in process, with one type: `test_thing`, a resource and a data source.
 //!
 //! A new `name` replaces a thing, and any other argument is updated in place. `password` is sensitive. The provider
-//! sets the `id`, which is `id-` and the name, and the data source's `size`. `labels` is a set, and `rule` a block.
+//! sets the `id`, which is `id-` and the name, and the data source's `size`. `labels` is a set, `rule` a block, and
+//! `key_wo` is write-only.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -108,7 +109,8 @@ impl ProviderFactory for Cloud {
 
 impl ProviderSchema for Cloud {
     fn provider(&self) -> Arc<Schema> {
-        Arc::default()
+        let block = Block::new([("token", Attribute::new(Type::String).optional())]);
+        Arc::new(Schema { version: 0, block, identity: None })
     }
 
     fn provider_meta(&self) -> Option<Arc<Schema>> {
@@ -125,6 +127,7 @@ impl ProviderSchema for Cloud {
         };
         let block = Block::new([
             ("id", Attribute::new(Type::String).computed()),
+            ("key_wo", Attribute { write_only: true, ..Attribute::new(Type::String).optional() }),
             ("labels", Attribute::new(Type::set(Type::String)).optional()),
             ("name", Attribute::new(Type::String).optional()),
             ("password", Attribute::new(Type::String).optional().sensitive()),

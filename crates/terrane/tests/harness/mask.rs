@@ -22,6 +22,7 @@ static ALWAYS: LazyLock<Table> = LazyLock::new(|| {
         (r"127\.0\.0\.1:[0-9]{5}", "127.0.0.1:PORT"),
         (r"(linux|darwin)_(amd64|arm64)", "OS_ARCH"),
         (r#"(Terrane v?|"terrane(_version)?": ?")[0-9]+\.[0-9]+\.[0-9]+"#, "${1}VERSION"),
+        (r#"("last_apply": ?"1:)[0-9a-f]{8}:([a-z]+):[^"]*"#, "${1}SALT:$2:DIGESTS"),
         (r"(Who: +)\S+", "${1}USER@HOST"),
         (r"\.[0-9]{10}\.backup", ".TIME.backup"),
     ])

@@ -52,7 +52,10 @@ fn of_several_inputs_the_memory_names_the_edited_one_and_without_it_none_is_cert
         ("join(var.other, [var.edited])", &["var.other", "var.edited"]),
         (r#""%{ if true }${var.edited}%{ endif }""#, &["var.edited"]),
         ("{ x = 1, y = 2 }[var.edited]", &["var.edited", "test_thing.a.name"]),
-        (r#"[for item in [var.other, var.edited] : item if item != "z"][0]"#, &["var.edited", "var.other", "test_thing.a.name"]),
+        (
+            r#"[for item in [var.other, var.edited] : item if item != "z"][0]"#,
+            &["var.edited", "var.other", "test_thing.a.name"],
+        ),
     ] {
         assert_eq!(project(expression).roots("test_thing.a"), ["var.edited CERTAIN"], "{expression}");
         assert_eq!(project(expression).without_memory().roots("test_thing.a"), guesses, "{expression}");

@@ -194,9 +194,14 @@ fn no_secret_has_a_part_in_the_memory() {
         (format!("{variable}\nprovider \"test\" {{ token = local.x }}"), true),
         (format!("{variable}\nresource \"test_thing\" \"a\" {{ key_wo = local.x }}"), true),
         (format!("{variable}\nresource \"test_thing\" \"a\" {{ size = length([sensitive(local.x)]) }}"), true),
-        ("variable \"x\" {\ndefault = \"SECRET\"\nsensitive = true\n}\noutput \"n\" { value = length([var.x]) }".into(), true),
+        (
+            "variable \"x\" {\ndefault = \"SECRET\"\nsensitive = true\n}\noutput \"n\" { value = length([var.x]) }"
+                .into(),
+            true,
+        ),
     ] {
-        let [one, other] = ["hunter2", "hunter3"].map(|secret| Project::edited(&read_by(&blocks.replace("SECRET", secret))));
+        let [one, other] =
+            ["hunter2", "hunter3"].map(|secret| Project::edited(&read_by(&blocks.replace("SECRET", secret))));
         assert_eq!(one.memory().unwrap() == other.memory().unwrap(), is_secret, "{blocks}");
     }
 }

@@ -21,22 +21,56 @@ const VARIABLES: [(&str, &str, &str); 9] = [
 
 /// `<t>` stands for any expression of the type `t`.
 const FORMS: [(char, &[&str]); 4] = [
-    ('t', &[
-        r#""${<t>}${<t>}""#, "(<f> ? <t> : <t>)", r#"join("-", <l>)"#, "try(<l>[1], <t>)", "try(<m>.a, <t>)",
-        "try(<m>[<t>], <t>)", "lookup(<m>, <t>, <t>)", "element(concat(<l>, [<t>]), 2)", "concat(<l>, [<t>, <t>])[1]",
-        "tostring(length(<l>))", "tostring(length(<m>))", r#"coalesce(<t>, "z")"#, "merge({ a = <t> }, <m>).a",
-        r#""%{ for x in <l> }${x}%{ endfor }""#, "try([for x in <l> : { y = x }][*].y[0], <t>)",
-    ]),
+    (
+        't',
+        &[
+            r#""${<t>}${<t>}""#,
+            "(<f> ? <t> : <t>)",
+            r#"join("-", <l>)"#,
+            "try(<l>[1], <t>)",
+            "try(<m>.a, <t>)",
+            "try(<m>[<t>], <t>)",
+            "lookup(<m>, <t>, <t>)",
+            "element(concat(<l>, [<t>]), 2)",
+            "concat(<l>, [<t>, <t>])[1]",
+            "tostring(length(<l>))",
+            "tostring(length(<m>))",
+            r#"coalesce(<t>, "z")"#,
+            "merge({ a = <t> }, <m>).a",
+            r#""%{ for x in <l> }${x}%{ endfor }""#,
+            "try([for x in <l> : { y = x }][*].y[0], <t>)",
+        ],
+    ),
     ('f', &["(<t> == <t>)", "can(<m>.a)", "can(<l>[1])", "contains(<l>, <t>)", "!<f>", "(<f> && <f>)"]),
-    ('l', &[
-        "[<t>, <t>]", "concat(<l>, <l>)", "keys(<m>)", "values(<m>)", "[for x in <l> : <t>]", "(<f> ? <l> : <l>)",
-        "[for x in <l> : x if x != <t>]", "[for k, v in <m> : k]", "tolist(toset(<l>))", "[for x in toset(<l>) : x]",
-        "([for x in <l> : { y = x }][*].y)", "compact(<l>)",
-    ]),
-    ('m', &[
-        "{ a = <t>, b = <t> }", "{ (<t>) = <t> }", "merge(<m>, <m>)", "{ for x in toset(<l>) : x => <t> }",
-        "{ for k, v in <m> : k => v if <f> }", "{ for k, v in <m> : k => v if v != <t> }", "tomap(<m>)",
-    ]),
+    (
+        'l',
+        &[
+            "[<t>, <t>]",
+            "concat(<l>, <l>)",
+            "keys(<m>)",
+            "values(<m>)",
+            "[for x in <l> : <t>]",
+            "(<f> ? <l> : <l>)",
+            "[for x in <l> : x if x != <t>]",
+            "[for k, v in <m> : k]",
+            "tolist(toset(<l>))",
+            "[for x in toset(<l>) : x]",
+            "([for x in <l> : { y = x }][*].y)",
+            "compact(<l>)",
+        ],
+    ),
+    (
+        'm',
+        &[
+            "{ a = <t>, b = <t> }",
+            "{ (<t>) = <t> }",
+            "merge(<m>, <m>)",
+            "{ for x in toset(<l>) : x => <t> }",
+            "{ for k, v in <m> : k => v if <f> }",
+            "{ for k, v in <m> : k => v if v != <t> }",
+            "tomap(<m>)",
+        ],
+    ),
 ];
 
 struct Author {
@@ -71,11 +105,16 @@ impl Author {
             2 => format!("for_each = {}\nname = each.value", self.expression('m', 3)),
             3 => {
                 let (list, text) = (self.expression('l', 2), self.expression('t', 2));
-                format!("dynamic \"rule\" {{\nfor_each = {list}\ncontent {{ port = length(\"${{rule.value}}${{{text}}}\") }}\n}}")
+                format!(
+                    "dynamic \"rule\" {{\nfor_each = {list}\ncontent {{ port = length(\"${{rule.value}}${{{text}}}\") }}\n}}"
+                )
             }
             _ => format!("name = {}", self.expression('t', 3)),
         };
-        format!("resource \"test_thing\" \"a\" {{\n{inside}\n}}\nresource \"test_thing\" \"b\" {{}}\n{}", self.locals.concat())
+        format!(
+            "resource \"test_thing\" \"a\" {{\n{inside}\n}}\nresource \"test_thing\" \"b\" {{}}\n{}",
+            self.locals.concat()
+        )
     }
 }
 
@@ -101,12 +140,16 @@ fn the_edits_that_are_not_named_would_not_make_the_change() {
     for seed in 0..seeds {
         let mut author = Author { chance: StdRng::seed_from_u64(seed), locals: Vec::new() };
         let blocks = author.block();
-        let edited: Vec<_> = VARIABLES.iter().map(|(name, ..)| *name).filter(|_| author.chance.random_ratio(1, 3)).collect();
-        let after = |edited: &[&str]| Project::edited(&with_variables(&blocks, &[])).with_configuration(&with_variables(&blocks, edited));
+        let edited: Vec<_> =
+            VARIABLES.iter().map(|(name, ..)| *name).filter(|_| author.chance.random_ratio(1, 3)).collect();
+        let after = |edited: &[&str]| {
+            Project::edited(&with_variables(&blocks, &[])).with_configuration(&with_variables(&blocks, edited))
+        };
         let project = after(&edited);
         for change in changes(&project) {
             let roots = project.roots(&change.0);
-            let named: Vec<_> = roots.iter().map(|root| root.trim_start_matches("var.").trim_end_matches(" CERTAIN")).collect();
+            let named: Vec<_> =
+                roots.iter().map(|root| root.trim_start_matches("var.").trim_end_matches(" CERTAIN")).collect();
             let story = || format!("seed {seed}, edits to {edited:?}:\n{blocks}\n{}", project.why(&change.0));
             assert!(!named.is_empty() && named.iter().all(|name| edited.contains(name)), "{}", story());
             let unnamed: Vec<_> = edited.iter().copied().filter(|name| !named.contains(name)).collect();
