@@ -48,7 +48,7 @@ pub use apply::{apply, planned_inputs};
 pub use conditions::ErrorMessage;
 pub use context::{Context, Link, Upstreams};
 pub use evaluation::{Each, Repeated, for_each_keys, key_of_read, repeat};
-pub use inspect::{Configured, Rehearsal, Stage, Substitutes, Trial, dependency_graph, inspect};
+pub use inspect::{Configured, Rehearsal, Stage, Substitutes, Trial, Trials, dependency_graph, inspect};
 pub use object::misfit;
 pub use pacing::{Accounts, Overall, Parallelism};
 pub use plan::{import, plan, plan_round, refresh};

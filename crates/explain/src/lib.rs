@@ -4,6 +4,7 @@
 //! for `-suggest-moves`, and where a `count` has shifted and the plan does not show whether moves would save an object.
 
 pub mod drift;
+mod essence;
 mod memory;
 mod moves;
 mod omissions;

@@ -11,7 +11,7 @@ use terrane_model::{DependencyGraph, Plan, ResourceChange, State};
 
 pub use self::configured::Configured;
 pub use self::rehearsal::{Rehearsal, Stage, Substitutes};
-pub use self::trial::Trial;
+pub use self::trial::{Trial, Trials};
 use crate::context::Context;
 use crate::evaluation::Files;
 use crate::graph::{Selection, build_graph, build_graph_despite_references};

@@ -22,9 +22,12 @@ pub enum Trial {
     Replaces(Vec<Path>),
 }
 
-impl Rehearsal<'_> {
+/// The providers of a rehearsal.
+pub struct Trials<'r>(pub &'r Rehearsal<'r>);
+
+impl Trials<'_> {
     /// Has the provider plan an instance against the object of another change.
-    pub fn trial(&self, instance: &Configured, other: &ResourceChange) -> Option<Trial> {
+    pub fn plan(&self, instance: &Configured, other: &ResourceChange) -> Option<Trial> {
         let (after, forcing) = self.plan_against(instance, &instance.config, other)?;
         if !forcing.is_empty() {
             return Some(Trial::Replaces(forcing));
@@ -93,14 +96,14 @@ impl Rehearsal<'_> {
     }
 
     fn with_provider(&self, instance: &Configured) -> Option<Instance<'_>> {
-        let walk = &self.walk;
+        let walk = &self.0.walk;
         if walk.context.cancellation.is_cancelled() {
             return None;
         }
         let ResourceChange { address, provider, .. } = instance.change;
         let block = walk.graph.declared_block(&address.block())?;
         let configure = || configure_if_known(walk, block.provider_node, provider);
-        let is_ready = *self.providers_ready.lock().entry(provider.clone()).or_insert_with(configure);
+        let is_ready = *self.0.providers_ready.lock().entry(provider.clone()).or_insert_with(configure);
         if is_ready { Instance::at(walk, block, address.clone(), provider.clone()).ok() } else { None }
     }
 }

@@ -7,10 +7,10 @@ use terrane_model::Action;
 use terrane_model::schema::Block;
 use terrane_value::{Marks, Path, PathStep, Value, ValueKind};
 
-use super::essence::{document, essence, is_empty, is_only_computed, is_zero, nested};
 use super::neighbours::Neighbours;
 use super::sides::Sides;
 use super::{Difference, NextApply, Noise};
+use crate::essence::{document, essence, is_empty, is_only_computed, is_zero, nested};
 
 /// Clouds' providers show `tags` a second time in `tags_all`, with their own defaults added.
 const MERGED_SUFFIX: &str = "_all";

@@ -4,7 +4,6 @@
 //! sensitive value.
 
 mod comparison;
-mod essence;
 mod neighbours;
 mod sides;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use terrane_model::{InstanceAddress, Mode, Plan, ResourceChange, change_at};
 use terrane_value::{Value, ValueKind};
 
-use super::essence::{essence, is_zero};
+use crate::essence::{essence, is_zero};
 
 /// Resources whose types are named otherwise than the attribute that shows them.
 const OTHER_NAMES: [(&str, &str); 1] = [("acl", "grant")];

@@ -2,7 +2,7 @@
 
 use terrane_value::{Marks, PathStep, Type, Value};
 
-use super::essence::document;
+use crate::essence::document;
 
 #[derive(Clone)]
 pub struct Sides {

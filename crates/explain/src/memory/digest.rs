@@ -171,6 +171,6 @@ mod tests {
     #[test]
     fn digests_are_those_of_version_1() {
         let all = r#"[for k, v in a.b[0][c][*].d : { e = -f(v...) + 1 } if k ? true : null == "g${h}"]"#;
-        assert_eq!(digest(all), 0);
+        assert_eq!(digest(all), 1_750_363_047_555_234_610);
     }
 }

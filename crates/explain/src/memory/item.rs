@@ -62,6 +62,18 @@ impl Item {
         }
     }
 
+    /// The resource in whose block it stands, if it does.
+    pub(super) fn block(&self) -> Option<&ResourceBlock> {
+        match self {
+            Item::Repetition(block)
+            | Item::IgnoredChanges(block)
+            | Item::Setting(Owner::Resource(block), _)
+            | Item::NestedBlock(Owner::Resource(block), ..)
+            | Item::SettingNames(Owner::Resource(block)) => Some(block),
+            _ => None,
+        }
+    }
+
     /// Whether the memory also says that it was there, whatever it held.
     pub(super) fn is_marked(&self) -> bool {
         matches!(self, Item::Argument(..) | Item::IgnoredChanges(_) | Item::Source(_))

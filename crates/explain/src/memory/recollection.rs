@@ -1,11 +1,12 @@
 //! What the memory of the last apply says about a plan's configuration.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use terrane_config::{Config, InputOrigin, Inputs};
 use terrane_engine::Context;
 use terrane_model::state::Memory;
-use terrane_model::{ModulePath, Plan, ResourceAddress, State, VariableOrigin, changes_of};
+use terrane_model::{Action, ModulePath, Plan, ResourceBlock, ResourceChange, State, VariableOrigin};
 
 use super::digest::Digester;
 use super::item::Item;
@@ -26,9 +27,19 @@ pub fn note_origins(plan: &mut Plan, config: &Config, stored: &State, inputs: &I
     plan.variable_origins = plan.variables.keys().map(|name| (name.clone(), origin(inputs, name))).collect();
     let Some(memory) = &stored.last_apply else { return };
     let digester = Digester { config, salt: memory.salt.clone() };
+    let changes_an_output = plan.outputs.iter().any(|output| output.action != Action::NoOp);
+    if !changes_an_output && !plan.changes.iter().any(ResourceChange::does_something) {
+        return;
+    }
     for (address, resource) in &stored.resources {
         if !memory.holds(digester.of_objects(&Item::Objects(address.clone()), resource)) {
             plan.altered_in_state.insert(address.clone());
+        }
+    }
+    for create in plan.changes.iter().filter(|change| change.action == Action::Create) {
+        let address = create.address.resource_address();
+        if !stored.resources.contains_key(&address) && memory.holds(digester.mark(&Item::Objects(address.clone()))) {
+            plan.altered_in_state.insert(address);
         }
     }
 }
@@ -49,19 +60,20 @@ pub struct Recollection<'a> {
     pub memory: Option<&'a Memory>,
     digester: Digester<'a>,
     survey: OnceCell<Survey>,
+    /// Their digests were made under other names.
+    renamed: HashSet<ResourceBlock>,
 }
 
 impl<'a> Recollection<'a> {
     pub fn new(context: &'a Context<'a>, plan: &'a Plan) -> Recollection<'a> {
         let memory = plan.prior_state.last_apply.as_ref();
         let salt = memory.map(|memory| memory.salt.clone()).unwrap_or_default();
-        Recollection {
-            context,
-            plan,
-            memory,
-            digester: Digester { config: context.config, salt },
-            survey: OnceCell::new(),
-        }
+        let digester = Digester { config: context.config, salt };
+        let is_renamed = |change: &&ResourceChange| {
+            change.moved_from.as_ref().is_some_and(|from| from.resource != change.address.resource)
+        };
+        let renamed = plan.changes.iter().filter(is_renamed).map(|change| change.address.block()).collect();
+        Recollection { context, plan, memory, digester, survey: OnceCell::new(), renamed }
     }
 
     fn survey(&self) -> &Survey {
@@ -88,7 +100,8 @@ impl<'a> Recollection<'a> {
             Item::Source(module) => Some(module.clone()),
             _ => item.written_in(),
         };
-        if module.is_some_and(|module| !self.knew_module(&module)) {
+        let is_renamed = item.block().is_some_and(|block| self.renamed.contains(block));
+        if is_renamed || module.is_some_and(|module| !self.knew_module(&module)) {
             Status::Unknown
         } else if memory.holds(digest) {
             Status::Same
@@ -121,13 +134,5 @@ impl<'a> Recollection<'a> {
         } else {
             self.was_there(&item).then_some(Status::Changed)
         }
-    }
-
-    /// Whether something other than a finished apply has put a resource's objects in the state, or taken them out.
-    pub fn is_altered_in_state(&self, resource: &ResourceAddress) -> bool {
-        let was_stored = self.plan.prior_state.resources.contains_key(resource)
-            || !changes_of(&self.plan.drift, &resource.module, &resource.resource).is_empty();
-        self.plan.altered_in_state.contains(resource)
-            || (!was_stored && self.was_there(&Item::Objects(resource.clone())))
     }
 }

@@ -169,12 +169,12 @@ impl<'a> Part<'a> {
 
     /// Whether the item belongs to something that may have been left out. Named values belong to what reads them.
     fn leaves_out(&self, config: &Config, item: &Item) -> bool {
+        if let Some(block) = item.block() {
+            return !self.blocks.contains(block);
+        }
         match item {
-            Item::Repetition(block) | Item::IgnoredChanges(block) => !self.blocks.contains(block),
-            Item::Setting(owner, _) | Item::NestedBlock(owner, ..) | Item::SettingNames(owner) => match owner {
-                Owner::Resource(block) => !self.blocks.contains(block),
-                Owner::Provider(_) => true,
-            },
+            // Those of a provider.
+            Item::Setting(..) | Item::NestedBlock(..) | Item::SettingNames(_) => true,
             Item::Output(module, _) => module.is_root(),
             Item::Expansion(_) | Item::BlockNames(_) => true,
             // A package's digest rules out all that is written in it.

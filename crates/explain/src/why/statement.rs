@@ -1,9 +1,11 @@
 //! Says in one line what a value is, or how it changes.
 
+use std::collections::HashSet;
+
 use terrane_syntax::is_identifier;
 use terrane_value::{Value, ValueKind, text};
 
-use super::value_pair::is_empty;
+use crate::essence::{essence, is_zero};
 use crate::wording::{MOST_CHARACTERS, brief, shortened};
 
 /// How much of a value may be shown, least first.
@@ -94,7 +96,7 @@ type Part<'v> = (Option<&'v str>, &'v Value);
 fn parts_of(value: &Value) -> Vec<Part<'_>> {
     let Some(entries) = value.entries() else { return value.children().map(|element| (None, element)).collect() };
     // An object of a provider has many attributes, of which few say anything.
-    let is_unset = |part: &Value| part.is_null() || (entries.len() > 4 && is_empty(part));
+    let is_unset = |part: &Value| part.is_null() || (entries.len() > 4 && is_zero(part));
     let is_object = matches!(value.kind(), ValueKind::Object(_));
     entries.iter().filter(|(_, part)| !(is_object && is_unset(part))).map(|(key, part)| (Some(&**key), part)).collect()
 }
@@ -124,8 +126,9 @@ fn state_elements(earlier: &Value, planned: &Value) -> Option<String> {
 }
 
 fn only_in(ours: &[Part], theirs: &[Part]) -> Option<String> {
-    let in_full = |(key, value): &Part| (key.map(str::to_owned), value.hash_text());
-    let theirs: std::collections::HashSet<_> = theirs.iter().map(in_full).collect();
+    // A provider stores as empty what it plans as null.
+    let in_full = |(key, value): &Part| (key.map(str::to_owned), essence(value, None));
+    let theirs: HashSet<_> = theirs.iter().map(in_full).collect();
     let only: Vec<_> = ours.iter().filter(|part| part.1.has_unknown() || !theirs.contains(&in_full(part))).collect();
     let mut named = Vec::new();
     for part in only.iter().take(MOST_ELEMENTS) {

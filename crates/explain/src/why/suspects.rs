@@ -4,7 +4,7 @@ use terrane_config::{Repetition, Variable};
 use terrane_diagnostic::{Source, Span};
 use terrane_engine::key_of_read;
 use terrane_eval::{Subject, references};
-use terrane_model::{ModulePath, ResourceAddress, VariableOrigin};
+use terrane_model::{Mode, ModulePath, ResourceAddress, VariableOrigin};
 use terrane_syntax::{Call, Expression, ExpressionKind};
 use terrane_value::PathStep;
 
@@ -206,8 +206,8 @@ impl Tracer<'_> {
 
     /// Objects that are not as the last apply left them: the plan starts from something that nothing here has asked for.
     pub fn suspect_state(&self, site: &Site, resource: &ResourceAddress) -> Option<Finding> {
-        let is_altered = || self.recollection.is_altered_in_state(resource);
-        let standing = self.standing(site, || if is_altered() { Status::Changed } else { Status::Same })?;
+        let status = if self.plan.altered_in_state.contains(resource) { Status::Changed } else { Status::Same };
+        let standing = self.standing(site, || status)?;
         let statement = "is not in the state as the last apply left it: a refresh, an import, a state command or an \
                          unfinished apply has come between";
         Some(Finding::new(CauseKind::State, resource, statement).standing(standing))
@@ -221,6 +221,8 @@ impl Tracer<'_> {
         let is_unseen = || self.recollection.was_there(&Item::UnseenObjects(resource.clone()));
         let standing = self.standing(site, || match self.recollection.memory {
             Some(memory) if !memory.is_partial || !is_unseen() => Status::Same,
+            // With no memory all is a guess, and this one is too unlikely to list.
+            None if resource.resource.mode == Mode::Data => Status::Same,
             _ => Status::Unknown,
         })?;
         let changed = Finding::new(CauseKind::Unchanged, resource, "was changed by an apply that left this out");

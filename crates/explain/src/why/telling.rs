@@ -17,8 +17,8 @@ pub fn tell(finding: &Finding, remembered: Remembered) -> Cause {
     roots.sort_by_key(|root| Reverse((root.standing, root.likelihood)));
     let certain = roots.iter().filter(|root| root.standing == Standing::Certain).count();
     let followed = roots.len().min(certain + MOST_SUSPECTS_FOLLOWED);
-    let mut teller = Teller { roots, certain, followed, remembered, told: HashSet::new() };
-    let mut answer = teller.cause(finding, Position { links: 0, is_aside: false });
+    let mut teller = Teller { roots, certain, remembered, told: HashSet::new() };
+    let mut answer = teller.cause(finding, Position { links: 0, is_aside: false }, Vec::from_iter(0..followed));
     let unfollowed: Vec<_> = (followed..teller.roots.len()).map(|position| teller.root(position)).collect();
     if !unfollowed.is_empty() {
         let more = Finding::new(CauseKind::Omitted, "the way", "from the less likely inputs is left out");
@@ -32,12 +32,13 @@ struct Teller<'f> {
     /// The certain ones, and then the others by rank.
     roots: Vec<&'f Root>,
     certain: usize,
-    /// How many of the roots the tree leads to.
-    followed: usize,
     remembered: Remembered,
-    /// The findings whose causes are in the tree already.
-    told: HashSet<*const Finding>,
+    /// The findings whose causes are in the tree already, as far as they lead to these roots.
+    told: HashSet<(*const Finding, Goals)>,
 }
+
+/// The roots that a branch is to lead to, by their places in the ranking.
+type Goals = Vec<usize>;
 
 #[derive(Clone, Copy)]
 struct Position {
@@ -46,17 +47,17 @@ struct Position {
 }
 
 impl Teller<'_> {
-    fn cause(&mut self, finding: &Finding, position: Position) -> Cause {
+    fn cause(&mut self, finding: &Finding, position: Position, goals: Goals) -> Cause {
         let position = Position { is_aside: position.is_aside || finding.is_aside, ..position };
         let line = &finding.line;
         if finding.below.is_empty() {
-            return self.leaf(finding, position);
+            return self.leaf(finding, goals.last().filter(|_| !position.is_aside));
         }
         // Why that object changes is another question.
         if position.is_aside && line.kind == CauseKind::Change {
             return plain(line);
         }
-        if self.told.contains(&finding.below.as_ptr()) {
+        if self.told.contains(&(finding.below.as_ptr(), goals.clone())) {
             return Cause {
                 kind: CauseKind::Repeated,
                 statement: format!("{}, as above", line.statement),
@@ -64,23 +65,22 @@ impl Teller<'_> {
             };
         }
         if position.links >= MOST_LINKS {
-            let causes = self.followed_roots(finding).into_iter().map(|position| self.root(position)).collect();
+            let causes = goals.into_iter().map(|goal| self.root(goal)).collect();
             let statement = format!("{}; ask about it to go on", line.statement);
             return Cause { kind: CauseKind::Omitted, statement, causes, ..plain(line) };
         }
-        let below = self.worth_telling(finding, position);
+        let below = self.worth_telling(finding, position, &goals);
         let passes_on = position.links > 0 && passes_on(line, &below);
         if !passes_on {
-            self.told.insert(finding.below.as_ptr());
+            self.told.insert((finding.below.as_ptr(), goals));
         }
         let deeper = Position { links: position.links + 1, ..position };
-        let causes = below.into_iter().map(|cause| self.cause(cause, deeper)).collect();
+        let causes = below.into_iter().map(|(cause, goals)| self.cause(cause, deeper, goals)).collect();
         Cause { passes_on, causes, ..plain(line) }
     }
 
-    fn leaf(&self, finding: &Finding, position: Position) -> Cause {
-        let position = self.followed_roots(finding).pop().filter(|_| !position.is_aside);
-        match position.map(|position| self.root(position)) {
+    fn leaf(&self, finding: &Finding, goal: Option<&usize>) -> Cause {
+        match goal.map(|goal| self.root(*goal)) {
             Some(root) if finding.line.statement.starts_with(&root.statement) => {
                 Cause { statement: finding.line.statement.clone(), ..root }
             }
@@ -90,30 +90,25 @@ impl Teller<'_> {
     }
 
     /// The change that was asked about shows all its arguments. Below those, the shortest way to each root is enough.
-    fn worth_telling<'f>(&self, finding: &'f Finding, position: Position) -> Vec<&'f Finding> {
-        if position.is_aside || (position.links == 0 && finding.line.kind == CauseKind::Change) {
-            let is_told = |cause: &&Finding| {
-                position.is_aside
-                    || !cause.below.is_empty()
-                    || cause.roots.is_empty()
-                    || !self.followed_roots(cause).is_empty()
-            };
-            return finding.below.iter().filter(is_told).collect();
+    fn worth_telling<'f>(&self, finding: &'f Finding, position: Position, goals: &Goals) -> Vec<(&'f Finding, Goals)> {
+        let leads_there = |cause: &Finding, goal: &usize| cause.leads_to(self.roots[*goal]);
+        let with_goals = |cause| (cause, goals.iter().copied().filter(|goal| leads_there(cause, goal)).collect());
+        let mut below: Vec<(&Finding, Goals)> = finding.below.iter().map(with_goals).collect();
+        if position.is_aside {
+            return below;
         }
-        let mut by_height: Vec<_> = finding.below.iter().enumerate().collect();
-        by_height.sort_by_key(|(_, cause)| cause.height);
+        if position.links == 0 && finding.line.kind == CauseKind::Change {
+            below.retain(|(cause, goals)| !goals.is_empty() || !cause.below.is_empty() || cause.roots.is_empty());
+            return below;
+        }
+        let mut by_height: Vec<_> = below.iter_mut().collect();
+        by_height.sort_by_key(|(cause, _)| cause.height);
         let mut reached = HashSet::new();
-        by_height.retain(|(_, cause)| {
-            let known = reached.len();
-            reached.extend(self.followed_roots(cause));
-            reached.len() > known
-        });
-        by_height.sort_by_key(|(written, _)| *written);
-        by_height.into_iter().map(|(_, cause)| cause).collect()
-    }
-
-    fn followed_roots(&self, finding: &Finding) -> Vec<usize> {
-        (0..self.followed).filter(|position| finding.leads_to(self.roots[*position])).collect()
+        for (_, goals) in by_height {
+            goals.retain(|goal| reached.insert(*goal));
+        }
+        below.retain(|(_, goals)| !goals.is_empty());
+        below
     }
 
     fn root(&self, position: usize) -> Cause {
@@ -130,9 +125,9 @@ impl Teller<'_> {
     }
 }
 
-fn passes_on(line: &Line, below: &[&Finding]) -> bool {
+fn passes_on(line: &Line, below: &[(&Finding, Goals)]) -> bool {
     let is_named_value = matches!(line.kind, CauseKind::Variable | CauseKind::Local | CauseKind::Output);
-    let [only] = below else { return false };
+    let [(only, _)] = below else { return false };
     is_named_value && line.about_value.is_some() && line.about_value == only.line.about_value
 }
 

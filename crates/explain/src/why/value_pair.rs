@@ -4,6 +4,7 @@ use terrane_model::ResourceChange;
 use terrane_value::{Path, PathStep, Type, Value};
 
 use super::statement::{Showing, state_change, state_value};
+use crate::essence::is_zero;
 use crate::wording::is_secret;
 
 #[derive(Clone)]
@@ -163,7 +164,7 @@ impl ValuePair {
 }
 
 fn same_but_for_emptiness(a: &Value, b: &Value) -> bool {
-    if (is_empty(a) && is_empty(b) && (a.is_null() || b.is_null())) || a.known_equality(b) == Some(true) {
+    if (is_zero(a) && is_zero(b) && (a.is_null() || b.is_null())) || a.known_equality(b) == Some(true) {
         return true;
     }
     let same_steps = a.element_count().is_some() && a.element_count() == b.element_count();
@@ -172,15 +173,6 @@ fn same_but_for_emptiness(a: &Value, b: &Value) -> bool {
     }
     same_steps
         && a.steps().all(|(step, ours)| b.child(&step).is_some_and(|theirs| same_but_for_emptiness(ours, theirs)))
-}
-
-/// What the old SDK stores for an argument that is not set.
-pub fn is_empty(value: &Value) -> bool {
-    value.is_null()
-        || value.element_count() == Some(0)
-        || value.as_str() == Some("")
-        || value.as_bool() == Some(false)
-        || value.as_i64() == Some(0)
 }
 
 /// The object that a change starts from, if there is one.

@@ -35,17 +35,6 @@ fn unindented(text: &str) -> String {
 pub fn assert_text(actual: &str, expected: &str) {
     let actual = actual.trim_end();
     let expected = unindented(expected);
-    if actual != expected {
-        use std::io::Write;
-        std::fs::OpenOptions::new()
-            .append(true)
-            .create(true)
-            .open("/tmp/e/mis")
-            .unwrap()
-            .write_all(format!("{expected}\x01{actual}\x02").as_bytes())
-            .unwrap();
-        return;
-    } //TMP
     assert!(actual == expected, "expected:\n{expected}\n\nfound:\n{actual}\n");
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use terrane_engine::{Configured, Rehearsal, Trial};
+use terrane_engine::{Configured, Rehearsal, Trial, Trials};
 use terrane_model::{InstanceAddress, Name, ResourceChange};
 use terrane_value::{Marks, Path, Value};
 
@@ -77,20 +77,20 @@ impl Judge {
 
     /// Without an answer from the provider, an object that is described to the letter is taken to be kept.
     pub fn trial(&self, rehearsal: &Rehearsal, instance: &Configured, other: &ResourceChange) -> Option<Trial> {
-        let answer = if self.asking == Asking::Providers { rehearsal.trial(instance, other) } else { None };
+        let answer = if self.asking == Asking::Providers { Trials(rehearsal).plan(instance, other) } else { None };
         answer.or_else(|| instance.differences(other).is_empty().then_some(Trial::Keeps))
     }
 
     pub fn read(&mut self, rehearsal: &Rehearsal, instance: &Configured) -> Option<Value> {
         let question = (instance.change.address.clone(), instance.config.clone());
-        self.reads.entry(question).or_insert_with(|| rehearsal.read(instance)).clone()
+        self.reads.entry(question).or_insert_with(|| Trials(rehearsal).read(instance)).clone()
     }
 
     /// Whether the two agree in words that someone chose, and that no other object of the type has. If the update
     /// rewords the object, only what cannot be updated counts: another description may well mean another key.
     fn is_identified(&mut self, rehearsal: &Rehearsal, instance: &Configured, delete: &Delete, after: &Value) -> bool {
         let object = delete.change.before.without_marks_deep(Marks::ALL);
-        let mut paths = rehearsal.fixed_paths(instance, delete.change);
+        let mut paths = Trials(rehearsal).fixed_paths(instance, delete.change);
         if !rewords(&object, after) {
             let worded = instance.config.steps().filter(|(_, value)| as_wording(value).is_some());
             paths.extend(worded.map(|(step, _)| Path::from(vec![step])));
@@ -101,7 +101,8 @@ impl Judge {
         });
         paths.sort_by_cached_key(Path::to_string);
         paths.dedup();
-        let is_chosen = |path: &Path| argument_of(path).is_some_and(|name| !rehearsal.is_default(instance, name));
+        let is_chosen =
+            |path: &Path| argument_of(path).is_some_and(|name| !Trials(rehearsal).is_default(instance, name));
         !paths.is_empty() && self.is_alone(delete, &paths) && paths.iter().any(is_chosen)
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use terrane_engine::{Configured, Rehearsal, Trial};
+use terrane_engine::{Configured, Rehearsal, Trial, Trials};
 use terrane_model::{Action, Name, Plan, Reason, ResourceBlock, ResourceChange};
 use terrane_value::{Marks, Path, Value};
 
@@ -111,7 +111,7 @@ impl Prospects {
         if differences.iter().all(|name| lessons.updatable.contains(name)) {
             return Prospect::Updated(lessons.updated(instance, &source.before, &differences));
         }
-        match rehearsal.trial(instance, source) {
+        match Trials(rehearsal).plan(instance, source) {
             Some(Trial::Keeps) => Prospect::Kept,
             Some(Trial::Updates(after)) => {
                 lessons.learn_from_update(&source.before, &after);

@@ -17,7 +17,7 @@ impl Tracer<'_> {
     pub(super) fn trace_call(&mut self, site: &Site, call: &Call, path: &[PathStep]) -> Vec<Finding> {
         let name = name_of(call);
         if NEW_ON_EVERY_RUN.contains(&name) {
-            return Vec::from_iter(self.from_outside(site, call, false));
+            return Vec::from_iter(self.outside_input(site, call, false));
         }
         if let Some(findings) = self.trace_used_part(site, call, path) {
             return findings;
@@ -26,12 +26,12 @@ impl Tracer<'_> {
         let mut findings =
             self.trace_all(site, call.arguments.iter().take(if name == "convert" { 1 } else { usize::MAX }));
         let has_other_path = reads_the_disk(name) && !self.trace_all(site, call.arguments.first()).is_empty();
-        findings.extend(self.from_outside(site, call, has_other_path));
+        findings.extend(self.outside_input(site, call, has_other_path));
         findings
     }
 
     /// What a function gets from elsewhere than its arguments.
-    pub(super) fn from_outside(&self, site: &Site, call: &Call, has_other_path: bool) -> Option<Finding> {
+    pub(super) fn outside_input(&self, site: &Site, call: &Call, has_other_path: bool) -> Option<Finding> {
         let name = name_of(call);
         let function =
             |statement| Finding::new(CauseKind::Function, format!("{name}()"), statement).at(&call.name.span);

@@ -97,7 +97,7 @@ impl Tracer<'_> {
             Use::Call(call) => calls.push(call),
         });
         let mut findings = self.trace_all(site, &names);
-        findings.extend(calls.into_iter().filter_map(|call| self.from_outside(site, call, false)));
+        findings.extend(calls.into_iter().filter_map(|call| self.outside_input(site, call, false)));
         findings
     }
 

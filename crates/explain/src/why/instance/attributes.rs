@@ -8,6 +8,7 @@ use terrane_syntax::{Body, Content};
 use terrane_value::{Path, PathStep, Value};
 
 use super::place;
+use super::providers::own_part_of;
 use crate::memory::{Item, Owner, Status};
 use crate::why::cause::CauseKind;
 use crate::why::finding::{Finding, MOST_SOUGHT, roots_of, shortlist};
@@ -113,7 +114,8 @@ impl Tracer<'_> {
         if drift.is_some() && self.undoes_drift(change, path) {
             return Some(argument.because(Vec::from_iter(drift)));
         }
-        if !self.sets_a_value(site, &settings.all) && is_filled_in_by_provider(schema, path, &values.planned) {
+        let is_providers = own_part_of(path).is_some() || is_filled_in_by_provider(schema, path, &values.planned);
+        if is_providers && !self.sets_a_value(site, &settings.all) {
             return self.link(site, argument, path, |tracer, site| tracer.through_provider(site, change, path));
         }
         self.link(site, argument, path, |tracer, site| {

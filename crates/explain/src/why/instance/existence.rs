@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use terrane_diagnostic::Span;
 use terrane_model::{InstanceAddress, Mode, ModuleInstance, Reason, ResourceChange, Target, change_at};
 
 use crate::memory::{Item, Status};
@@ -12,9 +13,6 @@ use crate::why::site::{Focus, Site};
 use crate::why::suspects::keyword_of;
 use crate::why::tracer::Tracer;
 
-const NOT_STORED: &str = "is not in the state";
-const NEW: &str = "is new in the configuration";
-
 impl Tracer<'_> {
     pub(super) fn why_created(&mut self, site: &Site, address: &InstanceAddress) -> Vec<Finding> {
         if change_at(&self.plan.drift, address).is_some()
@@ -24,9 +22,10 @@ impl Tracer<'_> {
         }
         let absent = self.absent_around(address);
         if let Some(new) = absent.iter().find(|absent| self.is_new(absent)) {
-            return vec![self.block_of(new, NEW).certain()];
+            return vec![self.about_block(new, "is new in the configuration").certain()];
         }
-        let not_stored = self.block_of(&absent[0], NOT_STORED);
+        let not_stored =
+            Finding::new(CauseKind::Configuration, &absent[0], "is not in the state").at(self.block_of(&absent[0]).1);
         if self.occupied_modules().is_empty() && self.recollection.memory.is_none() {
             return vec![not_stored.certain()];
         }
@@ -51,7 +50,7 @@ impl Tracer<'_> {
         }
         let leaver = self.leaver(address);
         if self.config.repetition(&leaver).is_none_or(|(_, repetition)| repetition.expression().is_none()) {
-            return vec![self.block_of(&leaver, "is no longer in the configuration").certain()];
+            return vec![self.about_block(&leaver, "is no longer in the configuration").certain()];
         }
         let site = &site.seeking(Focus::Inputs);
         let stored = change.moved_from.as_ref().unwrap_or(address);
@@ -106,9 +105,14 @@ impl Tracer<'_> {
         !had_objects && !(repetition.expression().is_some() && is_repeated_as_before) && !is_elsewhere()
     }
 
-    /// Says something of the block that makes an instance.
-    fn block_of(&self, instance: &Target, statement: &str) -> Finding {
-        let (block, span) = match instance {
+    fn about_block(&self, instance: &Target, statement: &str) -> Finding {
+        let (block, span) = self.block_of(instance);
+        Finding::new(CauseKind::Configuration, block, statement).at(span)
+    }
+
+    /// The address and the place of the block that makes an instance.
+    fn block_of(&self, instance: &Target) -> (String, Option<&Span>) {
+        match instance {
             Target::Module(module) => {
                 (module.path().to_string(), self.config.call(&module.path()).map(|call| &call.span))
             }
@@ -116,9 +120,7 @@ impl Tracer<'_> {
                 (resource.block().to_string(), self.config.resource(&resource.block()).map(|block| &block.span))
             }
             Target::Instance(instance) => (instance.block().to_string(), self.block_span(instance)),
-        };
-        let subject = if statement == NOT_STORED { instance.to_string() } else { block };
-        Finding::new(CauseKind::Configuration, subject, statement).at(span)
+        }
     }
 
     /// The outermost module instance around an instance that is gone, or else the instance itself.

@@ -16,7 +16,7 @@ fn the_only_input_of_an_argument_is_the_certain_cause() {
             r#"
             test_thing.a will be updated in-place (main.tf:1)
               test_thing.a.size changes from 1 to 2 (main.tf:1)
-                a literal in the configuration (main.tf:1) CERTAIN
+                test_thing.a.size has been edited (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -28,7 +28,7 @@ fn the_only_input_of_an_argument_is_the_certain_cause() {
             r#"
             test_thing.a will be replaced (main.tf:2)
               test_thing.a.name changes from "old" to "new", which forces the replacement (main.tf:2)
-                var.name is "new", from its default (main.tf:1) CERTAIN
+                var.name is now "new", from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -39,7 +39,7 @@ fn the_only_input_of_an_argument_is_the_certain_cause() {
             r#"
             test_thing.a will be updated in-place (main.tf:1)
               test_thing.a.size changes from 1 to null (main.tf:1)
-                test_thing.a.size is not set CERTAIN
+                test_thing.a.size is no longer set (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -50,7 +50,7 @@ fn the_only_input_of_an_argument_is_the_certain_cause() {
             r#"
             test_thing.a will be updated in-place (main.tf:1)
               test_thing.a.tags["stage"] changes from "test" to "live" (main.tf:1)
-                a literal in the configuration (main.tf:1) CERTAIN
+                test_thing.a.tags has been edited (main.tf:1) CERTAIN
             "#,
         ),
     ]);
@@ -67,7 +67,7 @@ fn a_variable_says_where_it_was_set() {
         r#"
         test_thing.a will be replaced (main.tf:2)
           test_thing.a.name changes from "old" to "new", which forces the replacement (main.tf:2)
-            var.name is "new", set by -var (main.tf:1) CERTAIN
+            var.name is now "new", set by -var (main.tf:1) CERTAIN
         "#,
     );
 }
@@ -99,7 +99,7 @@ fn a_change_is_followed_through_locals_modules_and_other_objects() {
                       module.net.test_thing.b.name changes from "a" to "b", which forces the replacement (net.tf:2)
                         module.net.var.zone is "b" (main.tf:5)
                           local.place.zone is "b" (main.tf:2)
-                            var.zone is "b", from its default (main.tf:1) CERTAIN
+                            var.zone is now "b", from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -112,7 +112,7 @@ fn a_change_is_followed_through_locals_modules_and_other_objects() {
             test_thing.a will be updated in-place (main.tf:2)
               test_thing.a.size changes from 11 to 12 (main.tf:2)
                 test_thing.b.size changes from 1 to 2 (main.tf:1)
-                  a literal in the configuration (main.tf:1) CERTAIN
+                  test_thing.b.size has been edited (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -126,7 +126,8 @@ fn a_change_is_followed_through_locals_modules_and_other_objects() {
             r#"
             module.net.test_thing.a will be updated in-place (net.tf:2)
               module.net.test_thing.a.size changes from 1 to 2 (net.tf:2)
-                module.net.var.size is 2, from its default (net.tf:1) CERTAIN
+                module.net.var.size is 2, from its default (net.tf:1)
+                  module.net.var.size has another default or type (net.tf:1) CERTAIN
             "#,
         ),
     ]);
@@ -146,7 +147,7 @@ fn a_cause_is_spelled_out_once() {
                 test_thing.b.id changes from "id-old" to (known after apply) (main.tf:1)
                   test_thing.b will be replaced (main.tf:1)
                     test_thing.b.name changes from "old" to "new", which forces the replacement (main.tf:1)
-                      a literal in the configuration (main.tf:1) CERTAIN
+                      test_thing.b.name has been edited (main.tf:1) CERTAIN
               test_thing.a.uses[1] changes from "id-old" to (known after apply) (main.tf:2)
                 test_thing.b.id changes from "id-old" to (known after apply), as above (main.tf:1)
             "#,
@@ -170,7 +171,7 @@ fn a_replacement_by_trigger_names_the_trigger_that_fired() {
               replace_triggered_by names test_thing.b (main.tf:4)
                 test_thing.b will be updated in-place (main.tf:2)
                   test_thing.b.size changes from 1 to 2 (main.tf:2)
-                    a literal in the configuration (main.tf:2) CERTAIN
+                    test_thing.b.size has been edited (main.tf:2) CERTAIN
             "#,
         ),
         (
@@ -186,7 +187,7 @@ fn a_replacement_by_trigger_names_the_trigger_that_fired() {
             test_thing.a will be replaced (main.tf:3)
               replace_triggered_by names test_thing.b (main.tf:4)
                 test_thing.b.size changes from 1 to 2 (main.tf:2)
-                  a literal in the configuration (main.tf:2) CERTAIN
+                  test_thing.b.size has been edited (main.tf:2) CERTAIN
             "#,
         ),
     ]);
@@ -272,7 +273,7 @@ fn a_read_is_put_off_by_an_unknown_argument_or_a_pending_change() {
               data.test_thing.a.name is known after apply (main.tf:2)
                 test_thing.b.id is known after apply (main.tf:1)
                   test_thing.b will be created (main.tf:1)
-                    test_thing.b is not in the state CERTAIN
+                    test_thing.b is not in the state (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -286,7 +287,7 @@ fn a_read_is_put_off_by_an_unknown_argument_or_a_pending_change() {
               data.test_thing.a waits for the changes of what it depends on (main.tf:2)
                 test_thing.b will be updated in-place (main.tf:1)
                   test_thing.b.size changes from 1 to 2 (main.tf:1)
-                    a literal in the configuration (main.tf:1) CERTAIN
+                    test_thing.b.size has been edited (main.tf:1) CERTAIN
             "#,
         ),
     ]);
@@ -317,7 +318,7 @@ fn a_change_is_placed_inside_a_block_but_not_inside_a_set() {
             r#"
             test_thing.a will be updated in-place (main.tf:1)
               test_thing.a.rule[1].port changes from 80 to 443 (main.tf:3)
-                a literal in the configuration (main.tf:3) CERTAIN
+                test_thing.a.rule has been edited (main.tf:3) CERTAIN
             "#,
         ),
         (
@@ -327,15 +328,15 @@ fn a_change_is_placed_inside_a_block_but_not_inside_a_set() {
             "test_thing.a",
             r#"
             test_thing.a will be updated in-place (main.tf:1)
-              test_thing.a.labels changes from [1 item] to [2 items] (main.tf:1)
-                a literal in the configuration (main.tf:1) CERTAIN
+              test_thing.a.labels changes from ["web"] to ["live", "web"] (main.tf:1)
+                test_thing.a.labels has been edited (main.tf:1) CERTAIN
             "#,
         ),
     ]);
 }
 
 #[test]
-fn an_object_that_stays_as_it_is_may_feed_a_change() {
+fn an_object_that_stays_as_it_is_is_no_cause() {
     assert_answers(&[(
         r#"
         resource "test_thing" "b" { size = 1 }
@@ -345,8 +346,7 @@ fn an_object_that_stays_as_it_is_may_feed_a_change() {
         r#"
         test_thing.a will be updated in-place (main.tf:2)
           test_thing.a.size changes from 2 to 3 (main.tf:2)
-            a literal in the configuration (main.tf:2) POSSIBLE
-            test_thing.b.size is 1, as before (main.tf:1) POSSIBLE
+            test_thing.a.size has been edited (main.tf:2) CERTAIN
         "#,
     )]);
 }

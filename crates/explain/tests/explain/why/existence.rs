@@ -14,7 +14,7 @@ fn a_block_that_is_added_or_removed_is_a_root() {
             "test_thing.a",
             r#"
             test_thing.a will be created (main.tf:1)
-              test_thing.a is not in the state CERTAIN
+              test_thing.a is not in the state (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -68,7 +68,7 @@ fn count_and_for_each_are_followed_to_their_input() {
             r#"
             test_thing.a[1] will be created (main.tf:2)
               count now makes test_thing.a[1] (main.tf:2)
-                var.copies is 2, from its default (main.tf:1) CERTAIN
+                var.copies is now 2, from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -79,7 +79,7 @@ fn count_and_for_each_are_followed_to_their_input() {
             r#"
             test_thing.a[1] will be destroyed (main.tf:1)
               count no longer makes test_thing.a[1] (main.tf:1)
-                a literal in the configuration (main.tf:1) CERTAIN
+                test_thing.a.count has been edited (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -91,10 +91,10 @@ fn count_and_for_each_are_followed_to_their_input() {
             r#"
             test_thing.a["bob"] will be destroyed (main.tf:2)
               for_each no longer makes test_thing.a["bob"] (main.tf:2)
-                var.name is "cy", from its default (main.tf:1) CERTAIN
+                var.name is now "cy", from its default (main.tf:1) CERTAIN
             test_thing.a["cy"] will be created (main.tf:2)
               for_each now makes test_thing.a["cy"] (main.tf:2)
-                var.name is "cy", from its default (main.tf:1) CERTAIN
+                var.name is now "cy", from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -110,7 +110,7 @@ fn count_and_for_each_are_followed_to_their_input() {
             r#"
             module.net[1].test_thing.a will be created (net.tf:1)
               count now makes module.net[1] (main.tf:3)
-                a literal in the configuration (main.tf:3) CERTAIN
+                module.net.count has been edited (main.tf:3) CERTAIN
             "#,
         ),
         (
@@ -122,8 +122,8 @@ fn count_and_for_each_are_followed_to_their_input() {
             r#"
             test_thing.a["bob"] will be created (main.tf:2)
               for_each now makes test_thing.a["bob"] (main.tf:2)
-                test_thing.b.tags["bob"] is "y" (main.tf:1)
-                  a literal in the configuration (main.tf:1) CERTAIN
+                test_thing.b.tags changes from {ann = "x"} to {ann = "x", bob = "y"} (main.tf:1)
+                  test_thing.b.tags has been edited (main.tf:1) CERTAIN
             "#,
         ),
     ]);
@@ -153,11 +153,10 @@ fn what_is_unknown_in_a_new_object_is_explained_but_is_no_root() {
         "test_thing.a",
         r#"
             test_thing.a will be created (main.tf:2)
-              test_thing.a is not in the state CERTAIN
+              test_thing.a is not in the state (main.tf:2) CERTAIN
               test_thing.a.name is known after apply (main.tf:2)
                 test_thing.b.id is known after apply (main.tf:1)
                   test_thing.b will be created (main.tf:1)
-                    test_thing.b is not in the state
             "#,
     )]);
 }

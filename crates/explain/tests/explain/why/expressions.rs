@@ -91,7 +91,7 @@ fn each_value_leads_to_its_own_element() {
         r#"
             test_thing.a["bob"] will be updated in-place (main.tf:2)
               test_thing.a["bob"].size changes from 2 to 3 (main.tf:4)
-                var.sizes["bob"] is 3, from its default (main.tf:1) CERTAIN
+                var.sizes is now {ann = 1, bob = 3}, from its default (main.tf:1) CERTAIN
             "#,
     )]);
 }
@@ -112,7 +112,7 @@ fn of_many_instances_only_those_that_change_are_followed() {
             test_thing.a will be replaced (main.tf:5)
               test_thing.a.name changes from "ann,bob" to "ann,cy", which forces the replacement (main.tf:5)
                 test_thing.b[1].name changes from "bob" to "cy" (main.tf:3)
-                  a literal in the configuration (main.tf:3) CERTAIN
+                  test_thing.b.name has been edited (main.tf:3) CERTAIN
             "#,
         ),
         (
@@ -128,7 +128,7 @@ fn of_many_instances_only_those_that_change_are_followed() {
             test_thing.a will be replaced (main.tf:5)
               test_thing.a.name changes from "ann,bob" to "ann,cy", which forces the replacement (main.tf:5)
                 test_thing.b[1].name changes from "bob" to "cy" (main.tf:3)
-                  a literal in the configuration (main.tf:3) CERTAIN
+                  test_thing.b.name has been edited (main.tf:3) CERTAIN
             "#,
         ),
     ]);

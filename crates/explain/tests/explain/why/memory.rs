@@ -107,6 +107,19 @@ fn another_folder_is_one_cause() {
 }
 
 #[test]
+fn a_renamed_block_is_not_called_edited_or_altered() {
+    let diff = r#"
+        variable "size" { default = [-1-]{+2+} }
+        resource "test_thing" [-"old"-]{+"new"+} { size = var.size }
+        {+moved {
+          from = test_thing.old
+          to   = test_thing.new
+        }+}
+    "#;
+    assert_roots(&Project::edited(diff), "test_thing.new", &["var.size", "test_thing.new"]);
+}
+
+#[test]
 fn an_edit_is_seen_beside_what_is_unknown() {
     let diff = r#"
         variable "label" { default = [-"x"-]{+"y"+} }
@@ -121,7 +134,7 @@ fn a_targeted_apply_rules_nothing_out_for_what_it_left() {
     let project = Project::edited(TWO_READERS).with_flag("-var=a=A").with_flag("-target=test_thing.one").applied();
     assert_roots(&project, "test_thing.two", &["var.a CERTAIN"]);
     let project = project.with_flag("-var=b=B");
-    assert_roots(&project, "test_thing.two", &["var.b", "var.a"]);
+    assert_roots(&project, "test_thing.two", &["var.a", "var.b"]);
     // Going back to the value of the last whole apply is a change for the one that was targeted.
     let project = project.with_flag("-var=b=b").with_flag("-var=a=a");
     assert_roots(&project, "test_thing.one", &["var.a CERTAIN"]);

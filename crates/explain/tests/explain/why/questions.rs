@@ -21,14 +21,14 @@ fn a_question_may_name_any_value() {
         (
             "var.size",
             r#"
-            var.size is 2, from its default (main.tf:1) CERTAIN
+            var.size is now 2, from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
             "local.size",
             r#"
             local.size is 2 (main.tf:2)
-              var.size is 2, from its default (main.tf:1) CERTAIN
+              var.size is now 2, from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -36,7 +36,7 @@ fn a_question_may_name_any_value() {
             r#"
             test_thing.a.size changes from 1 to 2 (main.tf:3)
               local.size is 2 (main.tf:2)
-                var.size is 2, from its default (main.tf:1) CERTAIN
+                var.size is now 2, from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -45,7 +45,7 @@ fn a_question_may_name_any_value() {
             output.size changes from 1 to 2 (main.tf:5)
               test_thing.a.size changes from 1 to 2 (main.tf:3)
                 local.size is 2 (main.tf:2)
-                  var.size is 2, from its default (main.tf:1) CERTAIN
+                  var.size is now 2, from its default (main.tf:1) CERTAIN
             "#,
         ),
     ] {
@@ -116,9 +116,12 @@ fn a_long_chain_is_cut_and_says_where_to_go_on() {
     for step in 0..70 {
         diff += &format!("  step{step} = local.step{}\n", step + 1);
     }
-    let answer = Project::edited(&(diff + "}")).why("local.step0");
-    let last = answer.lines().last().map(str::trim_start);
-    assert_eq!(last, Some("local.step60 is 2; ask about it to go on (main.tf:63)"));
+    let answer = Project::edited(&(diff + "}\noutput \"end\" { value = local.step0 }")).why("local.step0");
+    let end: Vec<_> = answer.lines().skip(60).map(str::trim_start).collect();
+    assert_eq!(
+        end,
+        ["local.step60 is 2; ask about it to go on (main.tf:63)", "local.step70 has been edited (main.tf:2) CERTAIN"]
+    );
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_sensitive_value_is_hidden() {
         r#"
             test_thing.a will be replaced (main.tf:5)
               test_thing.a.name changes its hidden value, which forces the replacement (main.tf:5)
-                var.key is hidden, from its default (main.tf:1) CERTAIN
+                var.key has a new hidden value, from its default (main.tf:1) CERTAIN
             "#,
     )]);
 }
@@ -33,7 +33,7 @@ fn a_plain_value_on_its_way_into_a_secret_is_hidden_with_its_keys() {
             r#"
             test_thing.a will be updated in-place (main.tf:2)
               test_thing.a.password changes its hidden value (main.tf:2)
-                var.key is hidden, from its default (main.tf:1) CERTAIN
+                var.key has a new hidden value, from its default (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -46,7 +46,7 @@ fn a_plain_value_on_its_way_into_a_secret_is_hidden_with_its_keys() {
             test_thing.a will be replaced (main.tf:2)
               test_thing.a.name changes its hidden value, which forces the replacement (main.tf:2)
                 local.keys is hidden (main.tf:1)
-                  a literal in the configuration (main.tf:1) CERTAIN
+                  local.keys has been edited (main.tf:1) CERTAIN
             "#,
         ),
         (
@@ -57,7 +57,7 @@ fn a_plain_value_on_its_way_into_a_secret_is_hidden_with_its_keys() {
             r#"
             test_thing.a will be updated in-place (main.tf:1)
               test_thing.a.tags changes its hidden value (main.tf:1)
-                a literal in the configuration (main.tf:1) CERTAIN
+                test_thing.a.tags has been edited (main.tf:1) CERTAIN
             "#,
         ),
     ]);
@@ -75,9 +75,7 @@ fn a_secret_condition_does_not_show_which_branch_it_took() {
         r#"
             test_thing.a will be replaced (main.tf:3)
               test_thing.a.name changes its hidden value, which forces the replacement (main.tf:3)
-                a literal in the configuration (main.tf:3) POSSIBLE
-                var.left is hidden, from its default (main.tf:1) POSSIBLE
-                var.right is hidden, from its default (main.tf:2) POSSIBLE
+                var.left has a new hidden value, from its default (main.tf:1) CERTAIN
             "#,
     )]);
 }

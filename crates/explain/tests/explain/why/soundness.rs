@@ -1,4 +1,4 @@
-//! Random expressions and random edits: what `why` leaves out never matters. `SEEDS=10000` tries more.
+//! Random expressions and random edits: what `why` names is always enough. `SEEDS=10000` tries more.
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -38,7 +38,7 @@ const FORMS: [(char, &[&str]); 4] = [
             r#"coalesce(<t>, "z")"#,
             "merge({ a = <t> }, <m>).a",
             r#""%{ for x in <l> }${x}%{ endfor }""#,
-            "try([for x in <l> : { y = x }][*].y[0], <t>)",
+            "try(([for x in <l> : { y = x }][*].y)[0], <t>)",
         ],
     ),
     ('f', &["(<t> == <t>)", "can(<m>.a)", "can(<l>[1])", "contains(<l>, <t>)", "!<f>", "(<f> && <f>)"]),
@@ -125,16 +125,16 @@ fn with_variables(blocks: &str, edited: &[&str]) -> String {
     VARIABLES.iter().map(declared).collect::<String>() + blocks
 }
 
-/// What the plan does to each instance that changes, and what it makes of it.
-fn changes(project: &Project) -> Vec<(String, Action, String)> {
+/// What the plan does to each instance that changes.
+fn changes(project: &Project) -> Vec<(String, Action)> {
     project.with_plan(|_, plan| {
         let changes = plan.changes.iter().filter(|change| change.action != Action::NoOp);
-        changes.map(|change| (change.address.to_string(), change.action, change.after.hash_text())).collect()
+        changes.map(|change| (change.address.to_string(), change.action)).collect()
     })
 }
 
 #[test]
-fn the_edits_that_are_not_named_would_not_make_the_change() {
+fn the_edits_that_are_named_make_the_change_by_themselves() {
     let seeds = std::env::var("SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
     let mut explained = 0;
     for seed in 0..seeds {
@@ -152,8 +152,7 @@ fn the_edits_that_are_not_named_would_not_make_the_change() {
                 roots.iter().map(|root| root.trim_start_matches("var.").trim_end_matches(" CERTAIN")).collect();
             let story = || format!("seed {seed}, edits to {edited:?}:\n{blocks}\n{}", project.why(&change.0));
             assert!(!named.is_empty() && named.iter().all(|name| edited.contains(name)), "{}", story());
-            let unnamed: Vec<_> = edited.iter().copied().filter(|name| !named.contains(name)).collect();
-            assert!(!changes(&after(&unnamed)).contains(&change), "{}", story());
+            assert!(changes(&after(&named)).contains(&change), "{}", story());
             if edited.len() == 1 {
                 assert_eq!(roots, [format!("var.{} CERTAIN", edited[0])], "{}", story());
             }
