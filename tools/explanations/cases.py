@@ -11,6 +11,7 @@ TAGS: list[Json] = [
     {"Team": "web", "Cost": "12", "Tier": "gold"},
 ]
 USER = "arn:aws:iam::123456789012:user/"
+READING = '{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}'
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,14 @@ def trust(service: str, *actions: str) -> Json:
 
 def expiry(days: int) -> Json:
     return [{"id": "expire", "enabled": True, "expiration": {"days": days}, "filter": {"prefix": "logs/"}}]
+
+
+def columns(**types: str) -> Json:
+    return [{"name": name, "type": kind} for name, kind in types.items()]
+
+
+def index(projection: str) -> Json:
+    return {"name": "by_title", "hash_key": "title", "projection_type": projection}
 
 
 def port(number: int, block: str) -> Json:
@@ -107,7 +116,10 @@ TABLE = Call(
     {
         "name": ["orders", "purchases"],
         "hash_key": ["id"],
-        "attributes": [[{"name": "id", "type": "S"}], [{"name": "id", "type": "N"}]],
+        "range_key": ["title"],
+        "attributes": [columns(id="S", title="S"), columns(id="N", title="S")],
+        "global_secondary_indexes": [[index("ALL")], [index("KEYS_ONLY")]],
+        "resource_policy": [READING, READING.replace("Get", "Put")],
         "point_in_time_recovery_enabled": [False, True],
         "deletion_protection_enabled": [False, True],
         "server_side_encryption_enabled": [False, True],
@@ -116,6 +128,10 @@ TABLE = Call(
         "tags": TAGS,
     },
 )
+TABLE_OUTPUTS = """
+output "table_arn" { value = module.table.dynamodb_table_arn }
+output "table_id" { value = module.table.dynamodb_table_id }
+"""
 ROLE = Call(
     "role",
     "terraform-aws-iam/modules/iam-role",
@@ -134,7 +150,6 @@ ROLE = Call(
     },
     "policies = { own = module.policy.arn }",
 )
-READING = '{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]}'
 ROLE_POLICY = Call(
     "policy",
     "terraform-aws-iam/modules/iam-policy",
@@ -187,7 +202,7 @@ CASES = [
     Case("vpc", [VPC]),
     Case("s3-bucket", [BUCKET]),
     Case("kms", [KEY]),
-    Case("dynamodb-table", [TABLE]),
+    Case("dynamodb-table", [TABLE], TABLE_OUTPUTS),
     Case("iam", [ROLE, ROLE_POLICY]),
     Case("security-group", [GROUP], 'resource "aws_vpc" "main" {\n  cidr_block = "10.1.0.0/16"\n}\n'),
     Case("label", [LABEL, JOBS_LABEL], LABELLED),

@@ -19,7 +19,9 @@ ROOT = """provider "aws" {
 variable "owner" {}
 """
 # A literal that is a whole value, and that is no mere word to the reader.
-LITERAL = re.compile(r'^\s*(?!description|source|version|type|error_message)[\w"-]+\s*=.*?("[\w%/.: -]+"|true|false|\b\d+\b)')
+LITERAL = re.compile(
+    r'^\s*(?!description|source|version|type|error_message)[\w"-]+\s*=.*?("[\w%/.: -]+"|true|false|\b\d+\b)'
+)
 HEADER = re.compile(r'^(resource|data|variable|locals|output|module|\w+) *(?:"([^"]+)")? *(?:"([^"]+)")? *\{')
 
 
@@ -63,7 +65,9 @@ class Editor:
                     given.append(assignment(variable, values[0]))
                     self.choices.append((VARIABLES, len(given), variable, values))
             main.append("}")
-            self.files |= {f"{call.source}/{file.name}": file.read_text() for file in (modules / call.source).glob("*.tf")}
+            self.files |= {
+                f"{call.source}/{file.name}": file.read_text() for file in (modules / call.source).glob("*.tf")
+            }
         self.files |= {"main.tf": "\n".join([*main, *declared, case.blocks]), VARIABLES: "\n".join([*given, ""])}
 
     def with_line(self, path: str, number: int, text: str) -> Files:
@@ -77,7 +81,9 @@ class Editor:
         now = self.files[path].split("\n")[line - 1]
         others = [text for value in values if (text := assignment(name, value)) != now]
         files = self.with_line(path, line, self.chance.choice(others))
-        return Edit("input", files, [f"var.{name}"]) if path == VARIABLES else Edit("literal", files, place=(path, line))
+        return (
+            Edit("input", files, [f"var.{name}"]) if path == VARIABLES else Edit("literal", files, place=(path, line))
+        )
 
     def of_literal(self, occupied: set[str]) -> Edit:
         """Inside a module: in a local, in a default, or in one of the blocks that are `occupied` by objects."""
@@ -117,3 +123,9 @@ def another(literal: str) -> str:
     if literal.startswith('"'):
         return literal[:-1] + 'x"'
     return {"true": "false", "false": "true"}.get(literal) or str(int(literal) + 1)
+
+
+def undone(text: str, edited: str, earlier: str) -> str:
+    """Takes back the edit that led from `earlier` to `edited`, in each line that no later edit has changed."""
+    lines = zip(text.split("\n"), edited.split("\n"), earlier.split("\n"), strict=True)
+    return "\n".join(before if line == after else line for line, after, before in lines)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cases import CASES, Case
-from edits import Edit, Editor
+from edits import Edit, Editor, Files, undone
 from verdicts import PLAIN, Tally
 from workbench import Change, Refused, Workbench, workbench
 
@@ -27,6 +27,7 @@ class Experiment:
         self.bench, self.editor, self.tally, self.chance = bench, editor, tally, editor.chance
         self.harmless: list[Edit] = []
         self.blocks: set[str] = set()
+        self.unstored: tuple[Edit, Files] | None = None  # a harmless edit, and its files as they were
 
     def apply(self, *flags: str, binary: Path | None = None) -> None:
         self.bench.run("apply", "-auto-approve", *flags, binary=binary)
@@ -34,6 +35,8 @@ class Experiment:
     def begin(self) -> None:
         self.bench.write(self.editor.files)
         self.bench.run("init")
+        self.apply()
+        # Moto drops the tags that a bucket is created with.
         self.apply()
         self.tally.memory[self.editor.case.name] = self.bench.share_of_memory()
         if left := self.bench.changes():
@@ -67,6 +70,21 @@ class Experiment:
             return self.editor.of_literal({".".join(block.split(".")[-2:]) for block in self.blocks})
         return self.editor.of_input()
 
+    def no_longer_harmless(self, edit: Edit, changes: list[Change]) -> list[Edit]:
+        """An edit that changes nothing by itself, such as one to `timeouts`, may do so beside another."""
+        if not self.unstored:
+            return []
+        harmless, earlier = self.unstored
+        now = self.editor.files | edit.files
+        self.bench.write({path: undone(now[path], harmless.files[path], text) for path, text in earlier.items()})
+        try:
+            without_it = self.bench.changes()
+        except Refused:
+            without_it = []
+        self.bench.write(now)
+        self.bench.changes()
+        return [] if without_it == changes else [harmless]
+
     def try_edits(self, history: str, wanted: int, pending: list[Edit]) -> None:
         """`pending` are the earlier edits that have not been applied everywhere."""
         before = self.bench.changes() if pending else []
@@ -82,7 +100,9 @@ class Experiment:
                 if not changes or changes == before:
                     continue
                 wanted -= 1
-                self.tally.judge_why(self.bench, history, [*pending, edit], changes)
+                self.tally.judge_why(
+                    self.bench, history, [*pending, *self.no_longer_harmless(edit, changes), edit], changes
+                )
                 if edit.rename:
                     self.tally.judge_moves(self.bench, history, edit, is_pure=not pending)
 
@@ -93,9 +113,12 @@ class Experiment:
 
         # An apply that changes nothing stores nothing, so the memory does not have this edit.
         if self.harmless:
-            self.keep(self.chance.choice(self.harmless))
+            edit = self.chance.choice(self.harmless)
+            self.unstored = (edit, {path: self.editor.files[path] for path in edit.files})
+            self.keep(edit)
             self.apply()
         self.try_edits(*harmless, [])
+        self.unstored = None
 
         tags = self.editor.of_input("tags")
         self.keep(tags)

@@ -45,6 +45,7 @@ class Tally:
         edit = causes[-1]
         self.counts[history, "edits"] += 1
         self.counts[history, f"edits to {edit.kind}s"] += 1
+        self.counts[history, "edits beside a second cause"] += len(causes) > 1
         for change in changes:
             text = bench.run("why", f"-plan={PLAN}", change["address"])
             answers = json.loads(bench.run("why", "-json", f"-plan={PLAN}", change["address"]))["answers"]
@@ -84,7 +85,7 @@ class Tally:
         for history, lines in self.lines.items():
             print(f"\nAfter {history}: a median of {statistics.median(lines)} lines, and at most {max(lines)}")
             for (of, what), count in sorted(self.counts.items()):
-                if of == history:
+                if of == history and count:
                     print(f"  {count:5} {what}")
         print("\nThe memory adds", ", ".join(f"{share:.1%} to {name}" for name, share in self.memory.items()))
         failures = ("certain and wrong", "wrong moves", "unmatched renames")

@@ -48,7 +48,9 @@ class Workbench:
         self.run("plan", f"-out={PLAN}", *flags)
         changes = json.loads(self.run("show", "-json", PLAN)).get("resource_changes", [])
         managed = [change for change in changes if change["mode"] == "managed"]
-        return [change for change in managed if change["change"]["actions"] != ["no-op"] or "previous_address" in change]
+        return [
+            change for change in managed if change["change"]["actions"] != ["no-op"] or "previous_address" in change
+        ]
 
     def blocks(self) -> set[str]:
         return {without_keys(address) for address in self.run("state", "list").splitlines()}
@@ -73,9 +75,16 @@ def workbench(terrane: Path) -> Iterator[Workbench]:
             wait_for(port)
             settings = Path(home, "cli.tfrc")
             settings.write_text(f'provider_installation {{\n  filesystem_mirror {{ path = "{lab}/env/plugins" }}\n}}\n')
-            env = {"PATH": os.environ["PATH"], "HOME": home, "TF_CLI_CONFIG_FILE": str(settings), "CHECKPOINT_DISABLE": "1"}
+            env = {
+                "PATH": os.environ["PATH"],
+                "HOME": home,
+                "TF_CLI_CONFIG_FILE": str(settings),
+                "CHECKPOINT_DISABLE": "1",
+            }
             env |= {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_REGION": "us-east-1"}
             env |= {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}", "AWS_EC2_METADATA_DISABLED": "true"}
+            # A bucket's tags are read from a host that is named for the account, so moto is the proxy too.
+            env["HTTP_PROXY"] = env["AWS_ENDPOINT_URL"]
             yield Workbench(Path(home, "work"), env, terrane)
         finally:
             moto.kill()

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use terrane_value::{Value, ValueKind};
 
+use super::cause::CauseKind;
 use super::finding::{Finding, Line, roots_of};
 use super::value_pair::ValuePair;
 
@@ -60,10 +61,15 @@ impl Root {
         Root { likelihood, words, ..self }
     }
 
+    /// Text in a module that is called twice has two names, and is one root.
     pub fn is_same_as(&self, other: &Root) -> bool {
-        self.whole.subject == other.whole.subject
-            && self.whole.span == other.whole.span
-            && self.whole.kind == other.whole.kind
+        let (ours, theirs) = (&self.whole, &other.whole);
+        let is_text_of_a_module = |line: &Line| {
+            matches!(line.kind, CauseKind::Literal | CauseKind::Variable) && line.subject.starts_with("module.")
+        };
+        let have_one_name =
+            ours.subject == theirs.subject || (is_text_of_a_module(ours) && is_text_of_a_module(theirs));
+        ours.kind == theirs.kind && ours.span == theirs.span && have_one_name
     }
 
     /// Of two parts of one expression, either may be the edited one.

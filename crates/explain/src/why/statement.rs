@@ -98,7 +98,11 @@ fn parts_of(value: &Value) -> Vec<Part<'_>> {
     // An object of a provider has many attributes, of which few say anything.
     let is_unset = |part: &Value| part.is_null() || (entries.len() > 4 && is_zero(part));
     let is_object = matches!(value.kind(), ValueKind::Object(_));
-    entries.iter().filter(|(_, part)| !(is_object && is_unset(part))).map(|(key, part)| (Some(&**key), part)).collect()
+    let set = entries.iter().filter(|(_, part)| !(is_object && is_unset(part)));
+    let mut parts: Vec<Part> = set.map(|(key, part)| (Some(&**key), part)).collect();
+    // A long value is cut at its end, where the least should be lost.
+    parts.sort_by_key(|(_, part)| part.is_unknown());
+    parts
 }
 
 fn write_part(out: &mut String, (key, value): Part, room: usize) {

@@ -172,7 +172,10 @@ impl Tracer<'_> {
             found.finish(site)
         };
         let mut findings = self.among_objects(site, &search);
-        let is_new = values.earlier.is_none() && values.planned.has_unknown();
+        let known = roots_of(&findings);
+        // What refers to a new block has been edited to do so, and that is no second cause.
+        let is_new = known.iter().all(|root| root.line.kind == CauseKind::Configuration)
+            || (values.earlier.is_none() && values.planned.has_unknown());
         if !findings.is_empty() && (is_new || !self.recollection.is_whole()) {
             return findings;
         }
@@ -184,7 +187,6 @@ impl Tracer<'_> {
             return settle(weigh(suspects, values), Change::Known);
         }
         // An edit may change the value too, and what is unknown would hide that.
-        let known = roots_of(&findings);
         let is_news = |root: &Root| root.standing == Standing::Changed && !known.iter().any(|it| it.is_same_as(root));
         findings
             .extend(suspects.into_iter().map(|suspect| suspect.with_only(is_news)).filter(|it| !it.roots.is_empty()));

@@ -94,6 +94,26 @@ fn a_first_instance_is_traced_to_its_switch_and_a_new_block_is_not() {
 }
 
 #[test]
+fn one_edit_in_a_module_that_is_called_twice_is_one_cause() {
+    let template = r#"
+        module "inner" { source = "./label" }
+        module "outer" {
+          source = "./label"
+          start  = module.inner.name
+        }
+        resource "test_thing" "a" { name = module.outer.name }
+        -- label --
+        variable "start" { default = "" }
+        variable "joint" { default = "-DEFAULT" }
+        output "name" { value = "${var.start}${var.joint}xOUTPUT" }
+    "#;
+    for (place, other, expected) in [("DEFAULT", "OUTPUT", "var.joint"), ("OUTPUT", "DEFAULT", "output.name")] {
+        let project = Project::edited(&template.replace(place, "{+2+}").replace(other, ""));
+        assert_roots(&project, "test_thing.a", &[&format!("module.inner.{expected} CERTAIN")]);
+    }
+}
+
+#[test]
 fn another_folder_is_one_cause() {
     let diff = r#"
         module "net" { source = [-"./old"-]{+"./new"+} }
@@ -117,6 +137,15 @@ fn a_renamed_block_is_not_called_edited_or_altered() {
         }+}
     "#;
     assert_roots(&Project::edited(diff), "test_thing.new", &["var.size", "test_thing.new"]);
+}
+
+#[test]
+fn a_reference_to_a_new_block_is_no_second_cause() {
+    let diff = r#"
+        resource "test_thing" [-"old"-]{+"new"+} {}
+        resource "test_thing" "a" { name = test_thing.[-old-]{+new+}.id }
+    "#;
+    assert_roots(&Project::edited(diff), "test_thing.a", &["test_thing.new CERTAIN"]);
 }
 
 #[test]
