@@ -3,7 +3,7 @@
 use terrane_config::{Repetition, Variable};
 use terrane_diagnostic::{Source, Span};
 use terrane_engine::key_of_read;
-use terrane_eval::{Subject, references};
+use terrane_eval::Subject;
 use terrane_model::{Mode, ModulePath, ResourceAddress, VariableOrigin};
 use terrane_syntax::{Call, Expression, ExpressionKind};
 use terrane_value::PathStep;
@@ -91,11 +91,7 @@ impl Tracer<'_> {
             return None;
         }
         let whole = Finding::new(CauseKind::Literal, self.name_of(&text.item), EDITED).at(text.span);
-        let mut part = whole.clone().at(text.near);
-        let constant = text.traced.filter(|traced| references(traced).named.is_empty());
-        if let Some(values) = constant.and_then(|constant| self.evaluations.of(site, constant)) {
-            part = part.about_value(values.statement(site.conceals));
-        }
+        let part = whole.clone().at(text.near);
         let words = text.traced.filter(|_| !site.conceals).map(literal_words).unwrap_or_default();
         let is_in_root = text.item.written_in().is_some_and(|module| module.is_root());
         let likelihood = if is_in_root { likelihood::ROOT_TEXT } else { likelihood::CHILD_TEXT };
@@ -166,9 +162,8 @@ impl Tracer<'_> {
         if let Some(module) = self.recollection.source_of(&item) {
             return self.suspect_source(&module, standing);
         }
-        let as_it_is = values.statement_showing(self.showing(site, &item));
         let declared = Finding::new(CauseKind::Variable, self.name_of(&item), "has another default or type");
-        let root = Root::new(declared.at(&variable.span).about_value(as_it_is).line, standing);
+        let root = Root::new(declared.at(&variable.span).line, standing);
         let words = if site.conceals { Vec::new() } else { words_of(&values.planned) };
         let root = root.in_doubt_saying("may have another default or type").ranked(likelihood::CHILD_DEFAULT, words);
         Some(Finding::of_root(root))

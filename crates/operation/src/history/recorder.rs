@@ -1,6 +1,8 @@
 //! The record of a run under way. Each note is in the file before the run goes on, so a kill loses none.
 
 use std::fs::File;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -18,35 +20,35 @@ pub struct Recorder {
     files: Files,
     name: String,
     start: Instant,
-    progress: Mutex<Progress>,
-}
-
-struct Progress {
-    draft: Draft,
-    /// Absent if it cannot be written. The last save reports that.
+    draft: Mutex<Draft>,
+    /// Locked until it has been replaced. It is absent if it cannot be made, and the last save reports that.
     file: Option<File>,
-    output_notes: usize,
+    /// No note is read after one that was cut short.
+    has_failed_to_write: AtomicBool,
+    output_notes: AtomicUsize,
 }
 
 impl Recorder {
     pub(super) fn new(files: Files, name: String, run: PastRun) -> Recorder {
         let file = files.open(&name, &run).ok();
-        let progress = Mutex::new(Progress { draft: Draft::new(run), file, output_notes: 0 });
-        Recorder { files, name, start: Instant::now(), progress }
+        let (has_failed_to_write, output_notes) = Default::default();
+        let draft = Mutex::new(Draft::new(run));
+        Recorder { files, name, start: Instant::now(), draft, file, has_failed_to_write, output_notes }
     }
 
+    /// A note is one write, so threads need not wait for each other's.
     pub(super) fn note(&self, note: Note) {
         let is_output = matches!(note, Note::ProvisionerOutput { .. });
+        let is_too_much = is_output && self.output_notes.fetch_add(1, Relaxed) >= MOST_OUTPUT_NOTES;
         let note = TimedNote { at_ms: millis(self.start.elapsed()), note };
-        let mut progress = self.progress.lock();
-        progress.output_notes += usize::from(is_output);
-        if let Some(file) = &progress.file
-            && (!is_output || progress.output_notes <= MOST_OUTPUT_NOTES)
+        if let Some(file) = &self.file
+            && !is_too_much
+            && !self.has_failed_to_write.load(Relaxed)
             && self.files.append(file, &note).is_err()
         {
-            progress.file = None;
+            self.has_failed_to_write.store(true, Relaxed);
         }
-        progress.draft.take(note);
+        self.draft.lock().take(note);
     }
 
     pub fn note_done(&self, steps: impl IntoIterator<Item = Step>) {
@@ -57,13 +59,11 @@ impl Recorder {
 
     /// The run has failed if the sink has had an error.
     pub fn end(self, serial: Option<u64>, sink: &Sink) {
-        // The file stays locked until it has been replaced.
-        let Progress { draft, file: _locked, .. } = self.progress.into_inner();
         let run = PastRun {
             outcome: if sink.has_errors() { Ending::Failed } else { Ending::Succeeded },
             duration_ms: millis(self.start.elapsed()),
             serial_after: serial,
-            ..draft.into_run()
+            ..self.draft.into_inner().into_run()
         };
         if let Err(error) = self.files.close(&self.name, &run) {
             let advice = Diagnostic::advice("This run is missing from the history");

@@ -102,7 +102,8 @@ impl Tracer<'_> {
         let had_objects = recollection.was_there(&Item::Objects(resource.clone()));
         let is_repeated_as_before = recollection.status(&Item::Repetition(resource.block())) == Status::Same;
         let is_elsewhere = || self.plan.prior_state.resources.keys().any(|stored| stored.block() == resource.block());
-        !had_objects && !(repetition.expression().is_some() && is_repeated_as_before) && !is_elsewhere()
+        let was_there = had_objects || (repetition.expression().is_some() && is_repeated_as_before) || is_elsewhere();
+        !was_there
     }
 
     fn about_block(&self, instance: &Target, statement: &str) -> Finding {

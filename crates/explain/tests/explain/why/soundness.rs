@@ -135,6 +135,7 @@ fn changes(project: &Project) -> Vec<(String, Action)> {
 
 #[test]
 fn the_edits_that_are_named_make_the_change_by_themselves() {
+    #[expect(clippy::disallowed_methods, reason = "whoever runs the tests says how many seeds to try")]
     let seeds = std::env::var("SEEDS").map_or(300, |seeds| seeds.parse().unwrap());
     let mut explained = 0;
     for seed in 0..seeds {

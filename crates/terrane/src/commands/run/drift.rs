@@ -22,9 +22,7 @@ use crate::ui::Format;
 #[command(after_help = "terrane drift
                         terrane drift -target=module.network -json
                         terrane drift -all -markdown > comment.md")]
-// A script may pass these to every command that plans. Here they have nothing to act on.
-#[command(mut_arg("lock", hidden), mut_arg("lock_timeout", hidden))]
-#[command(mut_arg("state_out", hidden), mut_arg("backup", hidden))]
+#[command(mut_args(hide_if_idle))]
 pub struct Drift {
     /// Print one JSON document
     #[arg(long)]
@@ -40,8 +38,10 @@ pub struct Drift {
     how: RunFlags,
 }
 
-fn hidden(flag: clap::Arg) -> clap::Arg {
-    flag.hide(true)
+/// A script may pass these to every command that plans. Here they have nothing to act on.
+fn hide_if_idle(flag: clap::Arg) -> clap::Arg {
+    let is_idle = ["lock", "lock_timeout", "state_out", "backup"].contains(&flag.get_id().as_str());
+    if is_idle { flag.hide(true) } else { flag }
 }
 
 impl Drift {
