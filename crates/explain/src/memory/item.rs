@@ -9,6 +9,7 @@ use terrane_model::{ModulePath, Name, ProviderAddress, ResourceAddress, Resource
 pub enum Item {
     /// The value of a root variable.
     Input(Name),
+    Workspace,
     /// What a call gives to a variable.
     Argument(ModulePath, Name),
     /// The type and the default of a child module's variable.
@@ -58,7 +59,12 @@ impl Item {
                 Owner::Resource(block) => block.module.clone(),
                 Owner::Provider(provider) => provider.module.clone(),
             }),
-            Item::Input(_) | Item::Source(_) | Item::File(_) | Item::Objects(_) | Item::UnseenObjects(_) => None,
+            Item::Input(_)
+            | Item::Workspace
+            | Item::Source(_)
+            | Item::File(_)
+            | Item::Objects(_)
+            | Item::UnseenObjects(_) => None,
         }
     }
 
@@ -94,6 +100,7 @@ impl fmt::Display for Item {
         };
         match self {
             Item::Input(name) => write!(f, "input {name}"),
+            Item::Workspace => write!(f, "workspace"),
             Item::Argument(callee, name) => write!(f, "argument {} {name}", call(callee)),
             Item::Declaration(_, name) => write!(f, "declaration {name}"),
             Item::Local(_, name) => write!(f, "local {name}"),

@@ -61,6 +61,7 @@ impl Place<'_> {
             Subject::Variable(name) if module.is_root() => items.push(Item::Input(name.clone())),
             Subject::Variable(name) => items.push(Item::Declaration(module.clone(), name.clone())),
             Subject::Local(name) => items.push(Item::Local(module.clone(), name.clone())),
+            Subject::Workspace => items.push(Item::Workspace),
             Subject::EachValue => items.extend(self.repetition.clone()),
             Subject::Module { name, key, output } => {
                 let path = module.child(name);

@@ -214,6 +214,10 @@ impl Surveyor<'_> {
         let mut place = Place { config, module: &written_in, repetition: None };
         match &item {
             Item::Input(name) => self.add_input(module.variables.get(name)?),
+            Item::Workspace => {
+                let workspace = self.context.workspace;
+                self.add(item, Reads::default(), Secrecy::None, |digest| digest.word(workspace));
+            }
             Item::Declaration(path, name) => self.add_declaration(path, module.variables.get(name)?),
             Item::Local(_, name) => {
                 self.add_expression(item.clone(), &place, &module.locals.get(name)?.value, Secrecy::None);

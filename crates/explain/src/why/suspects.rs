@@ -7,6 +7,7 @@ use terrane_eval::Subject;
 use terrane_model::{Mode, ModulePath, ResourceAddress, VariableOrigin};
 use terrane_syntax::{Call, Expression, ExpressionKind};
 use terrane_value::PathStep;
+use terrane_value::text::quote;
 
 use super::cause::CauseKind;
 use super::finding::Finding;
@@ -15,7 +16,7 @@ use super::site::{Focus, Site};
 use super::statement::{Showing, is_shown_whole, shown};
 use super::tracer::Tracer;
 use super::value_pair::ValuePair;
-use crate::memory::{Item, Status, holds_a_literal, literal_words};
+use crate::memory::{Item, Status, holds_a_literal, literal_words, reads_the_disk};
 
 /// What people edit more often is likelier.
 mod likelihood {
@@ -132,6 +133,14 @@ impl Tracer<'_> {
         Some(if says_more { link.at(root.line.span.as_ref()).because(vec![root]) } else { root })
     }
 
+    /// A state can be copied to another workspace.
+    pub fn suspect_workspace(&self, site: &Site) -> Option<Finding> {
+        let standing = self.standing(site, || self.recollection.status(&Item::Workspace))?;
+        let name = quote(self.context.workspace);
+        let line = Finding::new(CauseKind::Variable, "terraform.workspace", format!("is now {name}")).line;
+        Some(Finding::of_root(Root::new(line, standing).in_doubt_saying(format!("is {name}"))))
+    }
+
     /// What feeds a secret may hold it among its parts, unmarked.
     pub fn showing(&self, site: &Site, item: &Item) -> Showing {
         if site.conceals {
@@ -187,6 +196,9 @@ impl Tracer<'_> {
         request.extend(arguments.iter().filter_map(|argument| Some(argument.as_str()?.to_owned())));
         let key = key_of_read(&request.iter().map(String::as_str).collect::<Vec<_>>());
         let standing = self.standing(site, || match self.recollection.status_of_file(key) {
+            Some(Status::Same) if function == "templatefile" && self.may_include_a_new_file(&request) => {
+                Status::Unknown
+            }
             Some(status) => status,
             None if has_other_path && self.recollection.is_whole() => Status::Same,
             None => Status::Unknown,
@@ -199,12 +211,22 @@ impl Tracer<'_> {
         Some(Finding::of_root(root.ranked(likelihood::FILE, Vec::new())))
     }
 
+    /// A plan does not say which template has read a file. `request` is that for the template itself.
+    fn may_include_a_new_file(&self, request: &[String]) -> bool {
+        let [_, path, ..] = request else { return false };
+        let is_new = |key: &String| self.recollection.status_of_file(key.clone()) != Some(Status::Same);
+        let template = || std::fs::read_to_string(self.context.environment.locate(path)).unwrap_or_default();
+        let ends_with_a_reader =
+            |text: &str| text.rsplit(|it: char| !it.is_alphanumeric()).next().is_some_and(reads_the_disk);
+        self.plan.files.by_configuration.keys().any(is_new) && template().split('(').any(ends_with_a_reader)
+    }
+
     /// Objects that are not as the last apply left them: the plan starts from something that nothing here has asked for.
     pub fn suspect_state(&self, site: &Site, resource: &ResourceAddress) -> Option<Finding> {
         let status = if self.plan.altered_in_state.contains(resource) { Status::Changed } else { Status::Same };
         let standing = self.standing(site, || status)?;
-        let statement = "is not in the state as the last apply left it: a refresh, an import, a state command or an \
-                         unfinished apply has come between";
+        let statement = "is not in the state as the last apply left it: a refresh, an import, a destroy, a state \
+                         command or an unfinished apply has come between";
         Some(Finding::new(CauseKind::State, resource, statement).standing(standing))
     }
 

@@ -26,6 +26,7 @@ impl Tracer<'_> {
             Subject::Resource { resource, .. } => self.trace_resource(outside, resource, path),
             Subject::Module { name, .. } => self.trace_module_call(outside, name, path),
             Subject::EachValue => self.trace_each_value(site, path).unwrap_or_default(),
+            Subject::Workspace => Vec::from_iter(self.suspect_workspace(site)),
             Subject::PathCwd => {
                 let folder =
                     Finding::new(CauseKind::Variable, "path.cwd", "is the working directory").at(&reference.span);
