@@ -12,6 +12,8 @@ pub enum Item {
     Workspace,
     /// What a call gives to a variable.
     Argument(ModulePath, Name),
+    /// The names of all the arguments of a call.
+    ArgumentNames(ModulePath),
     /// The type and the default of a child module's variable.
     Declaration(ModulePath, Name),
     Local(ModulePath, Name),
@@ -51,7 +53,9 @@ impl Item {
     /// The module in whose files it stands, if it does.
     pub fn written_in(&self) -> Option<ModulePath> {
         match self {
-            Item::Argument(callee, _) | Item::Expansion(callee) => Some(callee.parent()?.0),
+            Item::Argument(callee, _) | Item::ArgumentNames(callee) | Item::Expansion(callee) => {
+                Some(callee.parent()?.0)
+            }
             Item::Declaration(module, _) | Item::Local(module, _) | Item::Output(module, _) => Some(module.clone()),
             Item::BlockNames(module) => Some(module.clone()),
             Item::Repetition(block) | Item::IgnoredChanges(block) => Some(block.module.clone()),
@@ -102,6 +106,7 @@ impl fmt::Display for Item {
             Item::Input(name) => write!(f, "input {name}"),
             Item::Workspace => write!(f, "workspace"),
             Item::Argument(callee, name) => write!(f, "argument {} {name}", call(callee)),
+            Item::ArgumentNames(callee) => write!(f, "arguments {}", call(callee)),
             Item::Declaration(_, name) => write!(f, "declaration {name}"),
             Item::Local(_, name) => write!(f, "local {name}"),
             Item::Output(_, name) => write!(f, "output {name}"),

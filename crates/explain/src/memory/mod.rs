@@ -6,6 +6,7 @@
 //! `why` asks whether they are among those stored.
 
 mod digest;
+mod folding;
 mod item;
 mod reach;
 mod recollection;

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use terrane_config::{Config, InputOrigin, Inputs};
 use terrane_engine::Context;
 use terrane_model::state::Memory;
-use terrane_model::{Action, ModulePath, Plan, ResourceBlock, ResourceChange, State, VariableOrigin};
+use terrane_model::{Action, ModulePath, Name, Plan, ResourceBlock, ResourceChange, State, VariableOrigin};
 
 use super::digest::Digester;
+use super::folding::Unfolded;
 use super::item::Item;
 use super::survey::{Survey, package_of};
 use super::surveyor::survey;
@@ -60,6 +61,7 @@ pub struct Recollection<'a> {
     pub memory: Option<&'a Memory>,
     digester: Digester<'a>,
     survey: OnceCell<Survey>,
+    unfolded: OnceCell<Unfolded<'a>>,
     /// Their digests were made under other names.
     renamed: HashSet<ResourceBlock>,
 }
@@ -73,11 +75,16 @@ impl<'a> Recollection<'a> {
             change.moved_from.as_ref().is_some_and(|from| from.resource != change.address.resource)
         };
         let renamed = plan.changes.iter().filter(is_renamed).map(|change| change.address.block()).collect();
-        Recollection { context, plan, memory, digester, survey: OnceCell::new(), renamed }
+        Recollection { context, plan, memory, digester, survey: OnceCell::new(), unfolded: OnceCell::new(), renamed }
     }
 
     fn survey(&self) -> &Survey {
         self.survey.get_or_init(|| survey(self.context, self.plan, &self.digester))
+    }
+
+    fn holds(&self, digest: u64) -> bool {
+        let Some(memory) = self.memory else { return false };
+        self.unfolded.get_or_init(|| Unfolded::of(memory, self.survey(), &self.digester)).holds(digest)
     }
 
     pub fn is_whole(&self) -> bool {
@@ -95,7 +102,7 @@ impl<'a> Recollection<'a> {
         if let Some(module) = self.source_of(item) {
             return self.status(&Item::Source(module));
         }
-        let (Some(memory), Some(digest)) = (self.memory, self.survey().digest(item)) else { return Status::Unknown };
+        let Some(digest) = self.memory.and_then(|_| self.survey().digest(item)) else { return Status::Unknown };
         let module = match item {
             Item::Source(module) => Some(module.clone()),
             _ => item.written_in(),
@@ -103,7 +110,7 @@ impl<'a> Recollection<'a> {
         let is_renamed = item.block().is_some_and(|block| self.renamed.contains(block));
         if is_renamed || module.is_some_and(|module| !self.knew_module(&module)) {
             Status::Unknown
-        } else if memory.holds(digest) {
+        } else if self.holds(digest) {
             Status::Same
         } else {
             Status::Changed
@@ -112,7 +119,20 @@ impl<'a> Recollection<'a> {
 
     /// For the few kinds of item that leave a mark.
     pub fn was_there(&self, item: &Item) -> bool {
-        self.memory.is_some_and(|memory| memory.holds(self.digester.mark(item)))
+        self.holds(self.digester.mark(item))
+    }
+
+    /// For an argument that is not there now. An edit of the variable's declaration loses the mark that was folded in.
+    pub fn status_of_missing_argument(&self, callee: &ModulePath, name: &Name) -> Status {
+        let declaration = Item::Declaration(callee.clone(), name.clone());
+        if self.was_there(&Item::Argument(callee.clone(), name.clone())) {
+            return Status::Changed;
+        }
+        let may_have_lost_it = self.source_of(&declaration).is_none() && self.status(&declaration) == Status::Changed;
+        if may_have_lost_it && self.status(&Item::ArgumentNames(callee.clone())) != Status::Same {
+            return Status::Unknown;
+        }
+        Status::Same
     }
 
     /// Inside a package, only the package itself is known.
@@ -127,9 +147,9 @@ impl<'a> Recollection<'a> {
 
     /// Of a read by its key in the plan. It is `None` if the last apply made no such read, or kept nothing of it.
     pub fn status_of_file(&self, key: String) -> Option<Status> {
-        let (memory, read) = (self.memory?, self.plan.files.by_configuration.get(&key)?);
+        let read = self.plan.files.by_configuration.get(&key)?;
         let item = Item::File(key);
-        if memory.holds(self.digester.of_word(&item, &read.digest)) {
+        if self.holds(self.digester.of_word(&item, &read.digest)) {
             Some(Status::Same)
         } else {
             self.was_there(&item).then_some(Status::Changed)

@@ -10,6 +10,7 @@ use terrane_model::state::Memory;
 use terrane_model::{Action, InstanceKey, Mode, Plan, PlanMode, ResourceAddress, ResourceBlock, State, Target};
 
 use super::digest::Digester;
+use super::folding::{Unfolded, folded};
 use super::item::{Item, Owner};
 use super::survey::{Survey, package_of};
 use super::surveyor::survey;
@@ -48,8 +49,9 @@ impl<'a> Recording<'a> {
             return stored.last_apply.clone();
         }
         let is_partial = completion == Completion::Failed || !self.plan.is_complete();
-        let part = is_partial.then(|| Part::of(self.plan, applied, completion, stored.last_apply.as_ref()));
-        let mut digests = self.of_items(part.as_ref());
+        let earlier = || stored.last_apply.as_ref().map(|memory| Unfolded::of(memory, &self.survey, &self.digester));
+        let part = is_partial.then(|| Part::of(self.plan, applied, completion, earlier()));
+        let mut digests = folded(&self.survey, &self.digester, self.of_items(part.as_ref()));
         digests.extend(self.of_files(part.as_ref()));
         digests.extend(self.of_resources(stored, applied, part.as_ref()));
         Some(Memory::new(self.digester.salt.clone(), is_partial, digests))
@@ -135,11 +137,11 @@ struct Part<'a> {
     resources: FxHashSet<ResourceAddress>,
     /// The same holds in every instance of their module, and none of their instances is missing.
     blocks: FxHashSet<ResourceBlock>,
-    earlier: Option<&'a Memory>,
+    earlier: Option<Unfolded<'a>>,
 }
 
 impl<'a> Part<'a> {
-    fn of(plan: &Plan, applied: &State, completion: Completion, earlier: Option<&'a Memory>) -> Part<'a> {
+    fn of(plan: &Plan, applied: &State, completion: Completion, earlier: Option<Unfolded<'a>>) -> Part<'a> {
         // A failed call may have stored an object too, so after a failure only what needed no call is sure.
         let is_done = |action| action == Action::NoOp || completion == Completion::Succeeded;
         let mut resources = FxHashSet::default();
@@ -164,7 +166,7 @@ impl<'a> Part<'a> {
     }
 
     fn had(&self, digest: u64) -> bool {
-        self.earlier.is_some_and(|memory| memory.holds(digest))
+        self.earlier.as_ref().is_some_and(|memory| memory.holds(digest))
     }
 
     /// Whether the item belongs to something that may have been left out. Named values belong to what reads them.
@@ -176,7 +178,7 @@ impl<'a> Part<'a> {
             // Those of a provider.
             Item::Setting(..) | Item::NestedBlock(..) | Item::SettingNames(_) => true,
             Item::Output(module, _) => module.is_root(),
-            Item::Expansion(_) | Item::BlockNames(_) => true,
+            Item::Expansion(_) | Item::ArgumentNames(_) | Item::BlockNames(_) => true,
             // A package's digest rules out all that is written in it.
             Item::Source(module) => self.earlier.is_some() || package_of(config, module).is_some(),
             _ => false,

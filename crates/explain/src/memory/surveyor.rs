@@ -88,6 +88,9 @@ impl Surveyor<'_> {
         self.add_source(path);
         for call in module.calls.values() {
             self.add_repetition(Item::Expansion(path.child(&call.name)), path, &call.repetition);
+            self.add(Item::ArgumentNames(path.child(&call.name)), Reads::default(), Secrecy::None, |digest| {
+                call.arguments.keys().collect::<BTreeSet<_>>().into_iter().for_each(|name| digest.word(name));
+            });
         }
         for resource in module.resources.values() {
             let block = ResourceBlock { module: path.clone(), resource: resource.name.clone() };

@@ -180,12 +180,11 @@ impl Tracer<'_> {
 
     /// For a variable that its call does not set.
     pub fn suspect_removed_argument(&self, site: &Site, variable: &Variable, call: &Span) -> Option<Finding> {
-        let item = Item::Argument(site.module.path(), variable.name.clone());
-        let standing =
-            self.standing(site, || if self.recollection.was_there(&item) { Status::Changed } else { Status::Same })?;
-        Some(
-            Finding::new(CauseKind::Configuration, self.name_of(&item), "is no longer set").at(call).standing(standing),
-        )
+        let (callee, name) = (site.module.path(), &variable.name);
+        let standing = self.standing(site, || self.recollection.status_of_missing_argument(&callee, name))?;
+        let subject = self.name_of(&Item::Argument(callee, name.clone()));
+        let line = Finding::new(CauseKind::Configuration, subject, "is no longer set").at(call).line;
+        Some(Finding::of_root(Root::new(line, standing).in_doubt_saying("may have been set before")))
     }
 
     /// `has_other_path` says whether something that gives the file's name is suspect already.

@@ -29,6 +29,11 @@ impl ValuePair {
         self.planned.has_unknown() || earlier.known_equality(&self.planned) != Some(true)
     }
 
+    /// For a place in an object, where a key that was not there and is not there now is no change.
+    pub fn differ_in_an_object(&self) -> bool {
+        self.differ() && !self.both().all(Value::is_null)
+    }
+
     pub fn hold_a_secret(&self) -> bool {
         self.both().any(|value| is_secret(value.deep_marks()))
     }
@@ -109,8 +114,7 @@ impl ValuePair {
         let mut places = Vec::new();
         if here.line_up() && here.is_open() {
             for step in here.steps() {
-                let inner = here.child(&step);
-                if inner.differ() && !inner.both().all(Value::is_null) {
+                if here.child(&step).differ_in_an_object() {
                     places.extend(self.differences_at(&path.join(step)));
                 }
             }

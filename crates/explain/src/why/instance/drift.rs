@@ -25,7 +25,7 @@ impl Tracer<'_> {
         let reread = change_at(&self.plan.rereads, address)?;
         let objects = ValuePair::of(reread);
         let values = objects.at(path);
-        if !values.differ() {
+        if !values.differ_in_an_object() {
             return None;
         }
         let site = site.feeding(&values).seeking(Focus::Changed);
@@ -41,8 +41,7 @@ impl Tracer<'_> {
 
     pub(super) fn drift(&self, site: &Site, address: &InstanceAddress, path: &[PathStep]) -> Option<Finding> {
         let drift = change_at(&self.plan.drift, address)?;
-        let values = ValuePair::of(drift).at(path);
-        if !values.differ() {
+        if !ValuePair::of(drift).at(path).differ_in_an_object() {
             return None;
         }
         if drift.action == Action::Delete {
@@ -71,6 +70,6 @@ impl Tracer<'_> {
     /// Whether a change only puts back what was at `path` before the object drifted.
     pub(super) fn undoes_drift(&self, change: &ResourceChange, path: &[PathStep]) -> bool {
         let Some(drift) = change_at(&self.plan.drift, &change.address) else { return false };
-        !ValuePair::new(&drift.before, &change.after).at(path).differ()
+        !ValuePair::new(&drift.before, &change.after).at(path).differ_in_an_object()
     }
 }

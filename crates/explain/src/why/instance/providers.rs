@@ -50,9 +50,7 @@ impl Tracer<'_> {
     pub(super) fn is_set_by_own_argument(&self, change: &ResourceChange, path: &[PathStep]) -> bool {
         let Some(own) = own_part_of(path) else { return false };
         let values = ValuePair::of(change).at(&own);
-        let is_changed = values.differ()
-            && !values.differ_only_in_emptiness()
-            && !(values.earlier.is_none() && values.planned.is_null());
+        let is_changed = values.differ_in_an_object() && !values.differ_only_in_emptiness();
         (is_changed && !self.only_undoes_echo(change, &own)) || (path.len() > 1 && !values.planned.is_null())
     }
 
@@ -60,9 +58,7 @@ impl Tracer<'_> {
     pub(super) fn only_undoes_echo(&self, change: &ResourceChange, path: &[PathStep]) -> bool {
         let Some(drift) = change_at(&self.plan.drift, &change.address) else { return false };
         let undone = ValuePair::new(&drift.before, &change.after).at(path);
-        let is_undone = !undone.differ()
-            || undone.differ_only_in_emptiness()
-            || (undone.earlier.is_none() && undone.planned.is_null());
+        let is_undone = !undone.differ_in_an_object() || undone.differ_only_in_emptiness();
         is_undone && is_echo_of_provider(&ValuePair::of(drift), path)
     }
 }
@@ -81,6 +77,6 @@ pub(super) fn is_echo_of_provider(drift: &ValuePair, path: &[PathStep]) -> bool 
     JOINED_WITH.iter().filter(|(_, own)| attribute.name() == Some(own)).any(|(joined, _)| {
         let all = drift.child(&PathStep::attribute(*joined));
         let there = all.at(key);
-        !all.planned.is_null() && (!there.differ() || there.differ_only_in_emptiness())
+        !all.planned.is_null() && (!there.differ_in_an_object() || there.differ_only_in_emptiness())
     })
 }

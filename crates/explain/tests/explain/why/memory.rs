@@ -198,6 +198,56 @@ fn a_harmless_edit_is_not_blamed_for_what_happened_to_the_state() {
 }
 
 #[test]
+fn a_new_key_has_not_drifted_because_something_else_has() {
+    let diff = r#"resource "test_thing" "a" {
+      tags = { team = "web"{+, tier = "gold"+} }
+      lifecycle { ignore_changes = [size] }
+    }"#;
+    assert_roots(&Project::edited(diff).drifted(Drift::Resized(5)), "test_thing.a", &["test_thing.a.tags CERTAIN"]);
+}
+
+#[test]
+fn an_edited_declaration_does_not_hide_a_removed_argument() {
+    let diff = r#"
+        module "net" {
+          source = "./net"
+          [-size = 2-]
+        }
+        -- net --
+        variable "size" {
+          default = 1
+          {+type = number+}
+        }
+        resource "test_thing" "a" { size = var.size }
+    "#;
+    assert_roots(&Project::edited(diff), "module.net", &["module.net.var.size", "module.net.var.size"]);
+}
+
+#[test]
+fn calls_of_one_folder_remember_their_own_arguments() {
+    let diff = r#"
+        module "one" {
+          source = "./net"
+          [-size = 2-]
+        }
+        module "two" {
+          source = "./net"
+          {+size = 3+}
+        }
+        resource "test_thing" "b" { size = [-1-]{+2+} }
+        -- net --
+        variable "size" { default = 1 }
+        resource "test_thing" "a" { size = var.size }
+    "#;
+    let targeted = Project::edited(diff).with_flag("-target=test_thing.b").applied();
+    for project in [Project::edited(diff), targeted] {
+        assert_roots(&project, "module.one", &["module.one.var.size CERTAIN"]);
+        assert!(project.why("module.one").contains("is no longer set"));
+        assert_roots(&project, "module.two", &["module.two.var.size CERTAIN"]);
+    }
+}
+
+#[test]
 fn an_ignored_change_is_caused_by_no_longer_ignoring_it() {
     let block = |ignored: &str| {
         format!("variable \"size\" {{ default = 1 }}\nresource \"test_thing\" \"a\" {{\nsize = var.size\n{ignored}\n}}")
