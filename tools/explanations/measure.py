@@ -48,13 +48,13 @@ class Experiment:
         self.bench.write(edit.files)
 
     @contextlib.contextmanager
-    def trying(self, edit: Edit) -> Iterator[list[Change] | None]:
+    def trying(self, edit: Edit, *flags: str) -> Iterator[list[Change] | None]:
         """Gives the changes that the edit leads to, or None if it is refused."""
         self.bench.write(edit.files)
         try:
             if edit.rename:
                 self.bench.run("get")
-            changes = self.bench.changes()
+            changes = self.bench.changes(*flags)
         except Refused:
             changes = None
         yield changes
@@ -106,17 +106,25 @@ class Experiment:
                 if edit.rename:
                     self.tally.judge_moves(self.bench, history, edit, is_pure=not pending)
 
+    def apply_a_harmless_edit(self) -> None:
+        """An apply that changes nothing stores nothing, so the memory does not have this edit."""
+        while self.harmless:
+            edit = self.chance.choice(self.harmless)
+            # A provider may refuse it only once its object changes, as it does a bad timeout.
+            with self.trying(edit, "-var=owner=another") as changes:
+                self.harmless.remove(edit)
+            if changes is not None:
+                self.unstored = (edit, {path: self.editor.files[path] for path in edit.files})
+                self.keep(edit)
+                self.apply()
+                return
+
     def run(self, edits: int, terraform: Path) -> None:
         plain, harmless, targeted, by_terraform = ((name, round(edits * part)) for name, part in SHARES.items())
         self.begin()
         self.try_edits(*plain, [])
 
-        # An apply that changes nothing stores nothing, so the memory does not have this edit.
-        if self.harmless:
-            edit = self.chance.choice(self.harmless)
-            self.unstored = (edit, {path: self.editor.files[path] for path in edit.files})
-            self.keep(edit)
-            self.apply()
+        self.apply_a_harmless_edit()
         self.try_edits(*harmless, [])
         self.unstored = None
 
