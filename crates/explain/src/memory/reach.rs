@@ -68,9 +68,10 @@ impl Place<'_> {
                 let (Some(callee), Some(call)) = (self.config.module(&path), self.config.call(&path)) else { return };
                 // Without a key, the name after a repeated call is its key.
                 let names_output = call.repetition.expression().is_none() || !key.is_none();
-                let wanted = output.as_ref().filter(|_| names_output);
-                let outputs = callee.outputs.keys().filter(|name| wanted.is_none_or(|wanted| wanted == *name));
-                items.extend(outputs.map(|name| Item::Output(path.clone(), name.clone())));
+                match output.as_ref().filter(|_| names_output) {
+                    Some(name) => items.push(Item::Output(path, name.clone())),
+                    None => items.extend(callee.outputs.keys().map(|name| Item::Output(path.clone(), name.clone()))),
+                }
             }
             _ => {}
         }
