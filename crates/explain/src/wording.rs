@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use terrane_diagnostic::counted;
+use terrane_value::text::shortened;
 use terrane_value::{Marks, Value, ValueKind, text};
 
 /// Lists end here, with a count of the rest.
@@ -41,13 +42,6 @@ pub fn brief(value: &Value) -> String {
             format!("[{}]", counted(items.len(), "item"))
         }
         ValueKind::Map(entries) | ValueKind::Object(entries) => format!("{{{}}}", counted(entries.len(), "key")),
-    }
-}
-
-pub fn shortened(text: &str, most_characters: usize) -> String {
-    match text.char_indices().nth(most_characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
     }
 }
 

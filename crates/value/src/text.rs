@@ -10,6 +10,14 @@ pub fn normalize(text: Arc<str>) -> Arc<str> {
     if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect::<String>().into() }
 }
 
+/// A longer text is cut, and ends with an ellipsis.
+pub fn shortened(text: &str, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
 /// Whether a character shows as itself: a letter, mark, number, punctuation, symbol or the ASCII space.
 pub fn is_printable(character: char) -> bool {
     if character.is_ascii() {

@@ -53,7 +53,7 @@ fn statement(value: &Value) -> String {
         ValueKind::Unknown => format!("is {}, not known yet", describe_type(value.ty())),
         ValueKind::Null => "is null".into(),
         ValueKind::Bool(value) => format!("is {value}"),
-        ValueKind::Number(number) => format!("is {}", shortened(&number.to_string())),
+        ValueKind::Number(number) => format!("is {}", text::shortened(&number.to_string(), MAX_CHARACTERS)),
         ValueKind::String(string) => format!("is {}", quoted(string)),
         ValueKind::List(elements) | ValueKind::Set(elements) | ValueKind::Tuple(elements) => {
             holding(elements.len(), "element")
@@ -64,11 +64,7 @@ fn statement(value: &Value) -> String {
 }
 
 pub(super) fn quoted(string: &str) -> String {
-    text::quote(&shortened(string))
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(MAX_CHARACTERS).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text::quote(&text::shortened(string, MAX_CHARACTERS))
 }
 
 /// With its article: "a list of string".

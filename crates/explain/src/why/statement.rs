@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use terrane_syntax::is_identifier;
+use terrane_value::text::shortened;
 use terrane_value::{Value, ValueKind, text};
 
 use crate::essence::{essence, is_zero};
-use crate::wording::{MOST_CHARACTERS, brief, shortened};
+use crate::wording::{MOST_CHARACTERS, brief};
 
 /// How much of a value may be shown, least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! Values on one line.
 
-use terrane_value::text::quote;
+use terrane_value::text::{quote, shortened};
 use terrane_value::{Value, ValueKind};
 
 use crate::text::attribute_name;
@@ -10,11 +10,7 @@ const MOST_CHARACTERS: usize = 400;
 const LEAD: usize = 30;
 
 pub fn one_line(value: &Value) -> String {
-    let mut text = spelt(value);
-    if let Some((end, _)) = text.char_indices().nth(MOST_CHARACTERS) {
-        text.replace_range(end.., "…");
-    }
-    text
+    shortened(&spelt(value), MOST_CHARACTERS)
 }
 
 /// Two long strings are shown from where they differ.
