@@ -72,6 +72,18 @@ impl Server {
         Ok(server)
     }
 
+    /// Consul in its development mode: one server, with no access control and nothing on disk.
+    pub fn consul(lab: &Path) -> io::Result<Server> {
+        let (port, gossip, peers) = (free_port()?, free_port()?, free_port()?);
+        let ports = format!("http = {port}, serf_lan = {gossip}, server = {peers}, dns = -1, grpc = -1, serf_wan = -1");
+        let mut command = Command::new(lab.join("services/bin/consul"));
+        command.args(["agent", "-dev", "-bind=127.0.0.1", "-hcl=disable_update_check = true"]);
+        command.arg(format!("-hcl=ports = {{ {ports} }}"));
+        let mut server = Server::start(command, port, vec![("CONSUL_HTTP_ADDR", format!("127.0.0.1:{port}"))])?;
+        server.wait_until(|| serves(&format!("http://127.0.0.1:{port}/v1/catalog/nodes?consistent")))?;
+        Ok(server)
+    }
+
     /// An API server and its etcd, with their files in `folder`. There are no controllers, so nothing rolls out, and
     /// only the namespace `default` is usable.
     pub fn kubernetes(lab: &Path, folder: &Path) -> io::Result<[Server; 2]> {

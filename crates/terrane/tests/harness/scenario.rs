@@ -15,6 +15,7 @@ pub enum Need {
     Ssh,
     Kubernetes,
     Vault,
+    Consul,
 }
 
 #[derive(Default)]
@@ -62,6 +63,7 @@ impl Scenario {
                         "ssh" => Need::Ssh,
                         "kubernetes" => Need::Kubernetes,
                         "vault" => Need::Vault,
+                        "consul" => Need::Consul,
                         _ => return Err(format!("unknown need: {word}")),
                     });
                 }
