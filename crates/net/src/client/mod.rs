@@ -25,6 +25,8 @@ pub struct Settings {
     pub trust: Trust,
     /// A client certificate and its private key, in one PEM text.
     pub identity: Option<Vec<u8>>,
+    /// What the server's certificate must be for, in place of the host that is dialled.
+    pub server_name: Option<String>,
     pub proxies: Proxies,
     pub retries: Retries,
     /// The longest silence: before an answer begins, between its pieces, and while a server takes no more of an upload.
@@ -38,10 +40,18 @@ impl Default for Settings {
         Settings {
             trust: Trust::System,
             identity: None,
+            server_name: None,
             proxies: Proxies::default(),
             retries: Retries::default(),
             timeout,
         }
+    }
+}
+
+impl Settings {
+    /// Finds at once the faults in certificates and keys that a first request would find.
+    pub fn check_tls(&self, environment: &Environment) -> Result<(), Error> {
+        tls::http_config(environment, self).map(drop)
     }
 }
 
@@ -146,7 +156,7 @@ fn build(environment: &Environment, settings: &Settings, proxy: Option<&Url>) ->
     let unusable = |error: reqwest::Error| Error::Settings(deepest_cause(&error).to_string());
     let mut builder = blocking::Client::builder()
         .user_agent(concat!("Terrane/", env!("CARGO_PKG_VERSION")))
-        .tls_backend_preconfigured(tls::http_config(environment, &settings.trust, settings.identity.as_deref())?)
+        .tls_backend_preconfigured(tls::http_config(environment, settings)?)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10).min(settings.timeout))
         .timeout(settings.timeout)

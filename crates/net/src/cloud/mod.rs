@@ -26,4 +26,5 @@ pub use azure::{
 pub use error::LoginError;
 pub use exchange::xml_text;
 pub use google::GoogleLogin;
+pub use renewal::{Issued, Renewing};
 pub use signer::Signer;

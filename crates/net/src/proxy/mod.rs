@@ -19,13 +19,15 @@ pub struct Proxies {
     pub https: Option<String>,
     /// For `NO_PROXY`.
     pub exemptions: Option<String>,
+    /// In place of all these. It exempts no server, not even one on loopback.
+    pub for_all: Option<String>,
 }
 
 impl Proxies {
     /// `None` if the server is to be reached directly.
     pub(crate) fn choose(&self, environment: &Environment, url: &Url) -> Result<Option<Url>, Error> {
         let exemptions = self.exemptions.clone().or_else(|| in_either_case(environment, "NO_PROXY"));
-        if exemptions::cover(&exemptions.unwrap_or_default(), url) {
+        if self.for_all.is_none() && exemptions::cover(&exemptions.unwrap_or_default(), url) {
             return Ok(None);
         }
         let refusal = |cause: String| Error::Invalid { host: host_of(url), cause };
@@ -33,7 +35,7 @@ impl Proxies {
             "https" => (&self.https, "HTTPS_PROXY"),
             _ => (&self.http, "HTTP_PROXY"),
         };
-        let (text, origin) = match (own, in_either_case(environment, variable)) {
+        let (text, origin) = match (self.for_all.as_ref().or(own.as_ref()), in_either_case(environment, variable)) {
             (Some(own), _) => (own.clone(), "the configuration"),
             (None, Some(text)) => (text, variable),
             (None, None) => (self.http.clone().unwrap_or_default(), "the configuration"),
@@ -144,7 +146,11 @@ mod tests {
             ([None, None, Some("other.test")], "HTTPS_PROXY=b NO_PROXY=*", "https://state.test", "b"),
         ] {
             let [http, https, exemptions] = [http, https, exemptions].map(|text| text.map(String::from));
-            assert_eq!(route(&Proxies { http, https, exemptions }, variables, url), expected, "{variables} {url}");
+            assert_eq!(
+                route(&Proxies { http, https, exemptions, for_all: None }, variables, url),
+                expected,
+                "{variables} {url}"
+            );
         }
     }
 

@@ -9,13 +9,13 @@ pub use authorities::{Authorities, system_certificates};
 use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use terrane_environment::Environment;
 pub use verifier::ServerCheck;
 use verifier::Verifier;
 
-use crate::Error;
+use crate::{Error, Settings};
 
 /// Which HTTP servers to believe.
 #[derive(Clone, Default)]
@@ -25,6 +25,8 @@ pub enum Trust {
     System,
     /// The system's, and those of this PEM text.
     SystemAnd(Vec<u8>),
+    /// Those of this PEM text, and no others.
+    Only(Vec<u8>),
     /// No check at all, where the user asked for that.
     Anyone,
 }
@@ -57,22 +59,17 @@ pub fn in_plain_words(failure: &dyn std::error::Error) -> String {
     failure.to_string().replace("Other(OtherError(UnsupportedCertVersion))", plain)
 }
 
-/// `identity` is a client certificate and its private key, in one PEM text.
-pub(crate) fn http_config(
-    environment: &Environment,
-    trust: &Trust,
-    identity: Option<&[u8]>,
-) -> Result<ClientConfig, Error> {
-    let check = match trust {
-        Trust::System => ServerCheck::Web(Authorities::new(authorities::web_certificates(environment))),
-        Trust::SystemAnd(pem) => {
-            let mut trusted = authorities::web_certificates(environment);
-            trusted.extend(certificates(pem)?);
-            ServerCheck::Web(Authorities::new(trusted))
-        }
-        Trust::Anyone => ServerCheck::Nothing,
+pub(crate) fn http_config(environment: &Environment, settings: &Settings) -> Result<ClientConfig, Error> {
+    let identity = settings.identity.as_deref().map(ClientIdentity::from_pem).transpose()?;
+    let trusted = match &settings.trust {
+        Trust::System => authorities::web_certificates(environment),
+        Trust::SystemAnd(pem) => [authorities::web_certificates(environment), certificates(pem)?].concat(),
+        Trust::Only(pem) => certificates(pem)?,
+        Trust::Anyone => return client_config(ServerCheck::Nothing, identity),
     };
-    client_config(check, identity.map(ClientIdentity::from_pem).transpose()?)
+    let name = settings.server_name.clone().map(ServerName::try_from).transpose();
+    let name = name.map_err(|_| unusable("the name expected of the server is not a host name"))?;
+    client_config(ServerCheck::Web(Authorities::new(trusted), name), identity)
 }
 
 impl ClientIdentity {

@@ -19,8 +19,9 @@ pub enum ServerCheck {
     Authority(Authorities),
     /// That one of these has signed it for the server's name.
     AuthorityAndName(Authorities),
-    /// As `AuthorityAndName`, but it may also be one of these itself, as Go's HTTP client allows.
-    Web(Authorities),
+    /// As `AuthorityAndName`, but it may also be one of these itself, as Go's HTTP client allows. A name given here
+    /// stands for the server's.
+    Web(Authorities, Option<ServerName<'static>>),
 }
 
 #[derive(Debug)]
@@ -42,15 +43,15 @@ impl ServerCertVerifier for Verifier {
             let parsed = ParsedCertificate::try_from(own)?;
             verify_server_cert_signed_by_trust_anchor(&parsed, &authorities.roots, chain, now, self.algorithms.all)
         };
-        let has_the_name = || verify_server_name(&ParsedCertificate::try_from(own)?, name);
+        let has_name = |name| verify_server_name(&ParsedCertificate::try_from(own)?, name);
         match &self.check {
             ServerCheck::Nothing => {}
             ServerCheck::Authority(authorities) => signed_by(authorities)?,
             ServerCheck::AuthorityAndName(authorities) => {
                 signed_by(authorities)?;
-                has_the_name()?;
+                has_name(name)?;
             }
-            ServerCheck::Web(authorities) => {
+            ServerCheck::Web(authorities, other_name) => {
                 match signed_by(authorities) {
                     // A self-signed certificate is usually marked as an authority, which rustls allows no server to
                     // be. It passes if the user trusts that very certificate. Its dates were checked before its marks.
@@ -58,7 +59,7 @@ impl ServerCertVerifier for Verifier {
                         if authorities.certificates.contains(own) => {}
                     verdict => verdict?,
                 }
-                has_the_name()?;
+                has_name(other_name.as_ref().unwrap_or(name))?;
             }
         }
         Ok(ServerCertVerified::assertion())
@@ -120,7 +121,7 @@ mod tests {
             (true, "a.test", 2040, false),
         ] {
             let authorities = Authorities::new(if trusted { self_signed() } else { Vec::new() });
-            assert_eq!(passes(ServerCheck::Web(authorities), name, year), expected, "{trusted} {name} {year}");
+            assert_eq!(passes(ServerCheck::Web(authorities, None), name, year), expected, "{trusted} {name} {year}");
         }
     }
 

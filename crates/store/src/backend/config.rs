@@ -183,12 +183,17 @@ mod tests {
             endpoints={s3="http://127.0.0.1:8000"};allowed_account_ids=[]"#;
         let gcs =
             r#"bucket="b";access_token="x";prefix="p";storage_custom_endpoint="http://127.0.0.1:8000/storage/v1/""#;
+        let kubernetes = r#"secret_suffix="x";config_path="/absent";host="http://127.0.0.1:8001";
+            exec {;api_version="client.authentication.k8s.io/v1beta1";command="x";args=["a"];env={A="b"};}"#;
         for (kind, text, hash) in [
             ("local", r#"path="x""#, 173457266),
             ("http", r#"address="http://127.0.0.1:8000/""#, 2886291073),
             ("s3", s3, 1441100789),
             ("gcs", gcs, 1365316394),
             ("azurerm", r#"storage_account_name="acct";container_name="c";key="k";access_key="YWJj""#, 2289399161),
+            ("kubernetes", r#"secret_suffix="app";labels={team="x"}"#, 1213866048),
+            ("kubernetes", kubernetes, 3156773190),
+            ("consul", r#"path="t/app""#, 3385433482),
         ] {
             assert_eq!(declare(kind, text).unwrap().hash().unwrap(), hash, "{kind}");
         }
@@ -197,7 +202,8 @@ mod tests {
     #[test]
     fn mistakes_are_located_and_named() {
         for (kind, text, expected) in [
-            ("consul", "", "does not support the \"consul\" backend"),
+            ("oss", "", "does not support the \"oss\" backend"),
+            ("kubernetes", "exec {};exec {}", "only one \"exec\" block"),
             ("s3", "bukcet = 1", "bucket"),
             ("s3", "encrypt = \"yes\"", "Invalid \"encrypt\""),
             ("s3", "assume_role = { arn = 1 }", "no attribute \"arn\""),

@@ -75,6 +75,8 @@ impl fmt::Display for BackendError {
     }
 }
 
+impl std::error::Error for BackendError {}
+
 macro_rules! from_causes {
     ($($cause:ty),*) => {$(
         impl From<$cause> for BackendError {

@@ -2,9 +2,12 @@
 
 mod azurerm;
 mod config;
+mod consul;
 mod error;
 mod gcs;
+mod gzip;
 mod http;
+mod kubernetes;
 mod local;
 mod pg;
 mod place;

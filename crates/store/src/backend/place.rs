@@ -10,7 +10,8 @@ use super::types::BackendType;
 
 /// Two configurations name one state if their places are equal, however each logs in.
 ///
-/// A custom endpoint is no part of it, since a reader often gets that from elsewhere than the writer does.
+/// A custom endpoint is no part of it, since a reader often gets that from elsewhere than the writer does. The
+/// server is, where names are unique only within one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StatePlace {
     shown: String,
@@ -79,8 +80,18 @@ mod tests {
             ("azurerm", azure, "dev", "azurerm://a/c/kenv:dev"),
             ("http", r#"address="https://me:x@host/s?token=x",password="x""#, "default", "https://host/s"),
             ("pg", r#"conn_str="postgres://me:x@db/t",schema_name="s""#, "dev", "postgres://db:5432/t (s, dev)"),
+            ("kubernetes", r#"secret_suffix="s",host="k",token="x""#, "dev", "kubernetes://default/tfstate-dev-s"),
+            ("consul", r#"path="/a/b",address="c:1",access_token="x""#, "dev", "consul://a/b-env:dev"),
         ] {
             assert_eq!(place(kind, arguments, workspace).unwrap().to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn one_name_in_two_clusters_is_two_states() {
+        for (kind, name, server) in [("kubernetes", "secret_suffix", "host"), ("consul", "path", "address")] {
+            let at = |address| place(kind, &format!(r#"{name}="s",{server}="{address}""#), "default").unwrap();
+            assert!(at("a") == at("http://a:80/") && at("a") != at("b"), "{kind}");
         }
     }
 

@@ -4,15 +4,17 @@ use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_environment::Environment;
 
 use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
-use super::{BackendStorage, StatePlace, azurerm, gcs, http, local, pg, s3};
+use super::{BackendStorage, StatePlace, azurerm, consul, gcs, http, kubernetes, local, pg, s3};
 
-static TYPES: [BackendType; 6] = [
+static TYPES: [BackendType; 8] = [
     BackendType::of::<local::LocalSettings>(),
     BackendType::of::<s3::S3Settings>(),
     BackendType::of::<http::HttpSettings>(),
     BackendType::of::<pg::PgSettings>(),
     BackendType::of::<azurerm::AzureSettings>(),
     BackendType::of::<gcs::GcsSettings>(),
+    BackendType::of::<kubernetes::KubernetesSettings>(),
+    BackendType::of::<consul::ConsulSettings>(),
 ];
 
 /// Makes a struct of settings those of a backend.
@@ -40,7 +42,7 @@ type Placer = fn(&Arguments, &BackendContext, &str) -> Result<StatePlace, Diagno
 type Connector = fn(&Arguments, &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
 
 /// Terraform has these too.
-const MISSING_TYPES: [&str; 7] = ["cloud", "consul", "cos", "kubernetes", "oci", "oss", "remote"];
+const MISSING_TYPES: [&str; 5] = ["cloud", "cos", "oci", "oss", "remote"];
 
 /// Refuses a name that no tool knows. A configuration is valid even if Terrane could not reach its state.
 pub fn check_backend_name(name: &str) -> Result<(), Diagnostic> {

@@ -178,18 +178,20 @@ impl Subject {
         let default = self.store("default");
         let before = read(&default);
         try_lock(&default).unwrap();
-        for name in ["b+c@d", "a"] {
+        // As odd a name as the backend allows.
+        let odd = if self.config.kind == "kubernetes" { "b.c-1" } else { "b+c@d" };
+        for name in [odd, "a"] {
             backend.create_workspace(name, None, Some(&LockTerms::default())).unwrap();
         }
-        assert_eq!(backend.workspaces().unwrap(), ["default", "a", "b+c@d"]);
-        let other = self.store("b+c@d");
+        assert_eq!(backend.workspaces().unwrap(), ["default", "a", odd]);
+        let other = self.store(odd);
         try_lock(&other).unwrap();
         apply(&other, "apart");
         other.unlock().unwrap();
         assert_eq!(read(&other).unwrap().instances().count(), 1);
         assert_eq!(read(&default), before);
 
-        backend.delete_workspace("b+c@d").unwrap();
+        backend.delete_workspace(odd).unwrap();
         assert_eq!(backend.workspaces().unwrap(), ["default", "a"]);
         assert_eq!(read(&other), None);
     }

@@ -5,12 +5,17 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use terrane_net::Url;
+use terrane_net::tls::{ServerCheck, client_config};
+
+/// In the clear, in a transaction of Consul, and compressed in a Secret.
+const SIGNS_OF_A_STATE: [&str; 3] = [r#""serial""#, r#""Verb":"cas""#, r#""tfstate":"H4sI"#];
 
 #[derive(Clone)]
 pub struct Gateway {
     /// With no path.
     pub url: String,
-    server: String,
+    server: Url,
     rules: Arc<Mutex<Rules>>,
 }
 
@@ -23,6 +28,8 @@ pub struct Rules {
     /// The next write of a state is carried out, and answered with 504.
     pub loses_an_answer: bool,
     pub conditions: Conditions,
+    /// After so many more requests, none gets through, as if the client had been killed.
+    pub requests_left: Option<usize>,
     /// The whole of each request that stored a piece.
     pub pieces: Vec<String>,
     delayed: Option<String>,
@@ -43,7 +50,7 @@ impl Gateway {
     pub fn before(server: &str, port: u16) -> Gateway {
         let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let gateway = Gateway { url, server: server.split('/').nth(2).unwrap().to_owned(), rules: Arc::default() };
+        let gateway = Gateway { url, server: server.parse().unwrap(), rules: Arc::default() };
         let serving = gateway.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming() {
@@ -77,8 +84,13 @@ impl Gateway {
 
     fn answer(&self, mut head: Vec<String>, body: &str) -> Vec<u8> {
         let mut rules = self.rules();
-        let is_piece = head[0].contains(".terrane-journal");
-        let is_state = body.contains("\"serial\"");
+        if let Some(left) = &mut rules.requests_left {
+            let Some(fewer) = left.checked_sub(1) else { return bare(400) };
+            *left = fewer;
+        }
+        // Kubernetes has the name of a new object in the body.
+        let is_piece = head[0].contains(".terrane-journal") || body.contains(".terrane-journal.");
+        let is_state = !is_piece && SIGNS_OF_A_STATE.iter().any(|sign| body.contains(sign));
         let is_condition = |line: &String| line.starts_with("if-match") || line.starts_with("if-none-match");
         match rules.conditions {
             Conditions::Ignored if is_state => head.retain(|line| !is_condition(line)),
@@ -104,12 +116,21 @@ impl Gateway {
     }
 
     fn forward(&self, request: &str) -> Vec<u8> {
-        let mut server = TcpStream::connect(&self.server).unwrap();
-        server.write_all(request.as_bytes()).unwrap();
-        let mut answer = Vec::new();
-        server.read_to_end(&mut answer).unwrap();
-        answer
+        let server = TcpStream::connect(self.server.authority()).unwrap();
+        if self.server.scheme() == "http" {
+            return exchange(server, request);
+        }
+        let config = Arc::new(client_config(ServerCheck::Nothing, None).unwrap());
+        let session = rustls::ClientConnection::new(config, "localhost".try_into().unwrap()).unwrap();
+        exchange(rustls::StreamOwned::new(session, server), request)
     }
+}
+
+fn exchange(mut server: impl Read + Write, request: &str) -> Vec<u8> {
+    server.write_all(request.as_bytes()).unwrap();
+    let mut answer = Vec::new();
+    server.read_to_end(&mut answer).unwrap();
+    answer
 }
 
 fn bare(status: u16) -> Vec<u8> {

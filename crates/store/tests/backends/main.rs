@@ -1,9 +1,10 @@
-//! One contract for all six backends. Four need servers: `scripts/lab .ci/state-servers cargo test -- --ignored`.
+//! One contract for all backends. Most need servers: `scripts/lab .ci/state-servers cargo test -- --ignored`.
 
 mod contract;
 mod gateway;
 mod http_server;
 mod runners;
+mod small_values;
 
 use serde_json::{Value as Json, json};
 use terrane_environment::Environment;

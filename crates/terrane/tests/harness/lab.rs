@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-/// Admits its bearer to Kubernetes and to Vault.
+/// Admits its bearer to Kubernetes, Vault and Consul.
 const TOKEN: &str = "lab-token";
 const START_LIMIT: Duration = Duration::from_secs(120);
 
@@ -72,15 +72,30 @@ impl Server {
         Ok(server)
     }
 
-    /// Consul in its development mode: one server, with no access control and nothing on disk.
-    pub fn consul(lab: &Path) -> io::Result<Server> {
-        let (port, gossip, peers) = (free_port()?, free_port()?, free_port()?);
-        let ports = format!("http = {port}, serf_lan = {gossip}, server = {peers}, dns = -1, grpc = -1, serf_wan = -1");
+    /// Consul in its development mode: one server, with nothing on disk. It allows whatever no policy denies. Its
+    /// second port speaks TLS, and wants to be shown the certificate in `folder`, which is also its own.
+    pub fn consul(lab: &Path, folder: &Path) -> io::Result<Server> {
+        std::fs::create_dir_all(folder)?;
+        make_authority(folder, "server.dc1.consul")?;
+        let (port, secure, gossip, peers) = (free_port()?, free_port()?, free_port()?, free_port()?);
+        let settings = json!({
+            "disable_update_check": true,
+            "ports": {
+                "http": port, "https": secure, "serf_lan": gossip, "server": peers, "dns": -1, "grpc": -1, "serf_wan": -1,
+            },
+            "ca_file": "authority.crt", "cert_file": "authority.crt", "key_file": "key", "verify_incoming_https": true,
+            "primary_datacenter": "dc1", "acl": {"enabled": true, "tokens": {"master": TOKEN}},
+        });
+        std::fs::write(folder.join("settings.json"), settings.to_string())?;
         let mut command = Command::new(lab.join("services/bin/consul"));
-        command.args(["agent", "-dev", "-bind=127.0.0.1", "-hcl=disable_update_check = true"]);
-        command.arg(format!("-hcl=ports = {{ {ports} }}"));
-        let mut server = Server::start(command, port, vec![("CONSUL_HTTP_ADDR", format!("127.0.0.1:{port}"))])?;
-        server.wait_until(|| serves(&format!("http://127.0.0.1:{port}/v1/catalog/nodes?consistent")))?;
+        command.args(["agent", "-dev", "-bind=127.0.0.1", "-config-file=settings.json"]).current_dir(folder);
+        let address = format!("127.0.0.1:{port}");
+        let variables = vec![("CONSUL_HTTP_ADDR", address.clone()), ("SECURE_CONSUL", format!("127.0.0.1:{secure}"))];
+        let mut server = Server::start(command, port, variables)?;
+        server.wait_until(|| {
+            serves(&format!("http://{address}/v1/acl/token/self"))
+                && serves(&format!("http://{address}/v1/catalog/service/consul?consistent"))
+        })?;
         Ok(server)
     }
 
@@ -91,7 +106,7 @@ impl Server {
         let (etcd, store) = Server::etcd(lab, folder)?;
         let port = free_port()?;
         let address = format!("https://127.0.0.1:{port}");
-        Command::new("openssl").args(["genrsa", "-out", "key", "2048"]).current_dir(folder).output()?;
+        make_authority(folder, "clients")?;
         std::fs::write(folder.join("tokens"), format!("{TOKEN},admin,1,system:masters\n"))?;
         let kubeconfig = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "lab",
@@ -105,6 +120,7 @@ impl Server {
             "--etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={port} \
              --endpoint-reconciler-type=none --cert-dir=. --token-auth-file=tokens --service-account-key-file=key \
              --service-account-signing-key-file=key --service-account-issuer={address} \
+             --client-ca-file=authority.crt --authorization-mode=RBAC \
              --disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection"
         );
         let mut command = Command::new(lab.join("services/bin/kube-apiserver"));
@@ -151,6 +167,15 @@ impl Drop for Server {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// Writes `key`, and `authority.crt`, which that key has signed for itself.
+fn make_authority(folder: &Path, name: &str) -> io::Result<()> {
+    let flags = format!(
+        "req -x509 -newkey rsa:2048 -nodes -keyout key -out authority.crt -subj /CN={name} \
+         -addext subjectAltName=DNS:{name}"
+    );
+    Command::new("openssl").args(flags.split(' ')).current_dir(folder).output().map(drop)
 }
 
 fn serves(url: &str) -> bool {

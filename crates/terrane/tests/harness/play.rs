@@ -70,7 +70,7 @@ fn start_servers(scenario: &Scenario, top: &Path) -> io::Result<Vec<Server>> {
             (Need::Ssh, _) => servers.push(Server::ssh(&top.join("ssh"))?),
             (Need::Kubernetes, lab) => servers.extend(Server::kubernetes(&lab, &top.join("kubernetes"))?),
             (Need::Vault, lab) => servers.push(Server::vault(&lab)?),
-            (Need::Consul, lab) => servers.push(Server::consul(&lab)?),
+            (Need::Consul, lab) => servers.push(Server::consul(&lab, &top.join("consul"))?),
             (Need::Tools | Need::Plugins, _) => {}
         }
     }

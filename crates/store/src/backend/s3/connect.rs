@@ -78,7 +78,7 @@ impl S3Settings {
         };
         let [http, https, exemptions] =
             [&self.http_proxy, &self.https_proxy, &self.no_proxy].map(|text| text.as_written().map(str::to_owned));
-        let proxies = Proxies { http, https, exemptions };
+        let proxies = Proxies { http, https, exemptions, for_all: None };
         let retries = Retries { count: self.max_retries.get_or(5)?, ..Retries::default() };
         Ok(Settings { trust, proxies, retries, ..Settings::default() })
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value as Json;
-use terrane_diagnostic::{Diagnostic, Source};
+use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_net::Url;
 
@@ -43,6 +43,9 @@ pub struct Set(pub Vec<String>);
 
 /// A map of strings.
 pub struct Map(pub Vec<(String, String)>);
+
+/// A nested block that may be written once.
+pub struct Block<S>(pub Option<S>);
 
 impl Text {
     pub fn get(&self) -> Option<String> {
@@ -91,11 +94,7 @@ impl Text {
 
     /// Reads a file that this argument names.
     pub fn read_file(&self, path: &str) -> Result<String, Diagnostic> {
-        let environment = &self.context.environment;
-        match Source::read(&environment.locate(home_expanded(environment, path))) {
-            Ok(source) => Ok(source.text().to_owned()),
-            Err(error) => Err(self.invalid("name a file that can be read").detail(error.detail.clone())),
-        }
+        self.context.read_file(self.name, path)
     }
 }
 
@@ -108,10 +107,9 @@ impl Flag {
 impl FlagOrVariable {
     pub fn get(&self) -> Result<Option<bool>, Diagnostic> {
         let Some(text) = self.0.get() else { return Ok(None) };
-        match text.to_lowercase().as_str() {
-            "true" | "t" | "1" => Ok(Some(true)),
-            "false" | "f" | "0" => Ok(Some(false)),
-            _ => Err(self.invalid(&format!("be true or false, also in {}", self.0.variables.join(" and ")))),
+        match parse_flag(&text) {
+            Some(flag) => Ok(Some(flag)),
+            None => Err(self.invalid(&format!("be true or false, also in {}", self.0.variables.join(" and ")))),
         }
     }
 
@@ -207,6 +205,14 @@ impl<S: SettingsBlock> Field for Option<S> {
     }
 }
 
+impl<S: SettingsBlock> Field for Block<S> {
+    const SHAPE: Shape = Shape::Block(S::PARAMETERS);
+
+    fn read(name: &'static str, variables: Variables, arguments: &Arguments, context: &BackendContext) -> Block<S> {
+        Block(Field::read(name, variables, arguments, context))
+    }
+}
+
 /// The nested blocks of one type, in the order in which they are written.
 impl<S: SettingsBlock> Field for Vec<S> {
     const SHAPE: Shape = Shape::Blocks(S::PARAMETERS);
@@ -225,6 +231,14 @@ fn items<'a>(arguments: &'a Arguments, name: &str) -> &'a [Json] {
 
 fn strings(arguments: &Arguments, name: &str) -> Vec<String> {
     items(arguments, name).iter().filter_map(Json::as_str).map(str::to_owned).collect()
+}
+
+pub fn parse_flag(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "t" | "1" => Some(true),
+        "false" | "f" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 /// The first of these variables that holds some text.

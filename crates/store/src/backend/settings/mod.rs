@@ -6,12 +6,14 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub use fields::{Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded};
+pub use fields::{
+    Block, Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded, parse_flag,
+};
 pub use schema::{BackendSchema, Parameter, Shape, drop_nulls};
 use serde_json::Value as Json;
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
-use terrane_net::Url;
+use terrane_net::{Client, Settings, Trust, Url};
 
 /// The arguments that are set, by name. Each has the shape of its parameter, and none is null.
 pub type Arguments = serde_json::Map<String, Json>;
@@ -34,6 +36,25 @@ impl BackendContext {
     /// `rule` completes "It must". The error never quotes the value, which may be a secret.
     pub fn invalid(&self, name: &str, rule: &str) -> Diagnostic {
         Diagnostic::error(format!("Invalid {name:?} for the {} backend", self.backend)).hint(format!("It must {rule}."))
+    }
+
+    /// `name` is the setting that names the file.
+    pub fn read_file(&self, name: &str, path: &str) -> Result<String, Diagnostic> {
+        match Source::read(&self.environment.locate(home_expanded(&self.environment, path))) {
+            Ok(source) => Ok(source.text().to_owned()),
+            Err(error) => Err(self.invalid(name, "name a file that can be read").detail(error.detail.clone())),
+        }
+    }
+
+    /// Refuses certificates and keys that cannot be used. `sources` says where they come from.
+    pub fn checked_client(&self, settings: Settings, sources: &str) -> Result<Client, Diagnostic> {
+        let has_own_tls = settings.identity.is_some() || !matches!(settings.trust, Trust::System);
+        if has_own_tls && let Err(error) = settings.check_tls(&self.environment) {
+            return Err(Diagnostic::error(format!("Invalid certificate or key for the {} backend", self.backend))
+                .detail(format!("The cause: {error}."))
+                .hint(format!("Check {sources}.")));
+        }
+        Ok(Client::new(&self.environment, settings))
     }
 
     /// `name` is the setting to blame if `text` is not a web address.

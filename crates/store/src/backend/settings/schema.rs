@@ -29,6 +29,8 @@ pub enum Shape {
     Map,
     /// Written `name = { … }`. Every attribute is optional.
     Object(&'static [Parameter]),
+    /// Written `name { … }`, at most once, and kept as an object.
+    Block(&'static [Parameter]),
     /// Written `name { … }`, any number of times, and kept as a list of objects.
     Blocks(&'static [Parameter]),
 }
@@ -66,7 +68,7 @@ impl Shape {
             Shape::List => Type::list(Type::String),
             Shape::Set => Type::set(Type::String),
             Shape::Map => Type::map(Type::String),
-            Shape::Object(parameters) => Type::object_with_optional(
+            Shape::Object(parameters) | Shape::Block(parameters) => Type::object_with_optional(
                 parameters.iter().map(|parameter| (parameter.name, parameter.shape.ty())),
                 parameters.iter().map(|parameter| parameter.name),
             ),
@@ -119,7 +121,7 @@ impl BackendSchema {
         let mut block_types = Vec::new();
         for parameter in self.parameters {
             match parameter.shape {
-                Shape::Blocks(_) => block_types.push((parameter.name, &[][..])),
+                Shape::Block(_) | Shape::Blocks(_) => block_types.push((parameter.name, &[][..])),
                 _ => attribute_names.push(parameter.name),
             }
         }
@@ -136,15 +138,21 @@ impl BackendSchema {
             }
         }
         for parameter in self.parameters {
-            let Shape::Blocks(parameters) = parameter.shape else { continue };
+            let (Shape::Block(parameters) | Shape::Blocks(parameters)) = parameter.shape else { continue };
+            let is_single = matches!(parameter.shape, Shape::Block(_));
             let mut blocks = Vec::new();
             for block in content.blocks_of(parameter.name) {
+                if is_single && !blocks.is_empty() {
+                    let title = format!("The {} backend takes only one {:?} block", self.backend, parameter.name);
+                    sink.report(Diagnostic::error(title).at(&block.header()).hint("Remove the others."));
+                }
                 let mut nested = Arguments::new();
                 BackendSchema { parameters, ..self }.read_body(&mut nested, &block.body, evaluate, sink);
                 blocks.push(Json::Object(nested));
             }
             if !blocks.is_empty() {
-                arguments.insert(parameter.name.to_owned(), Json::Array(blocks));
+                let value = if is_single { blocks.swap_remove(0) } else { Json::Array(blocks) };
+                arguments.insert(parameter.name.to_owned(), value);
             }
         }
     }
