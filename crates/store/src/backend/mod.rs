@@ -138,6 +138,12 @@ impl Backend {
         store.unlock()
     }
 
+    pub(crate) fn store_first_state(&self, lock: Option<&LockTerms>) -> Result<(), Diagnostic> {
+        let is_needed =
+            self.storage.needs_first_state().map_err(|error| self.failure("list its workspaces", &error))?;
+        if is_needed { self.create_workspace(DEFAULT_WORKSPACE, None, lock) } else { Ok(()) }
+    }
+
     fn fill_workspace(&self, name: &str, store: &Store, state: Option<&State>, sink: &Sink) -> Result<(), Reported> {
         match (store.read(sink)?, state) {
             (Some(existing), Some(_)) if !existing.resources.is_empty() => {

@@ -11,6 +11,10 @@ pub trait BackendStorage: Send + Sync {
     /// In any order, with or without the default one. `None` if there can be no others.
     fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError>;
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError>;
+    /// Whether `init` has to store an empty state for the default workspace, as Terraform's would.
+    fn needs_first_state(&self) -> Result<bool, BackendError> {
+        Ok(false)
+    }
 }
 
 /// The place in a backend that holds the state of one workspace, and its lock: a file, an object, a blob or a row.

@@ -84,6 +84,7 @@ impl DataFolder {
             }
         }
 
+        backend.store_first_state(options.lock.as_ref()).or_report(sink)?;
         if wanted.is_some() || self.has_record() {
             self.record(wanted.as_ref()).or_report(sink)?;
         }

@@ -63,8 +63,13 @@ impl KubernetesSettings {
         let user = pick(&self.config_context_auth_info, context.user, users)?;
         // Kubernetes's own clients keep a file's credentials from a server without TLS.
         let is_plain = cluster.server.as_ref().is_some_and(|server| server.starts_with("http://"));
-        Ok(Profile { cluster, user: if is_plain { AuthInfo::default() } else { user } })
+        Ok(Profile { cluster, user: if is_plain { without_credentials(user) } else { user } })
     }
+}
+
+fn without_credentials(user: AuthInfo) -> AuthInfo {
+    let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
+    AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, ..AuthInfo::default() }
 }
 
 /// The entry that an argument names, which must exist, or else the one that the files name.

@@ -93,7 +93,7 @@ impl KubernetesSettings {
         };
         let source = match self.own_source()? {
             Some(source) => source,
-            None => source_in(profile, settings.identity.is_some())?,
+            None => source_in(profile, self.password.get(), settings.identity.is_some())?,
         };
         let sources = "cluster_ca_certificate, client_certificate and client_key, or those of the kubeconfig";
         let client = context.checked_client(settings.clone(), sources)?;
@@ -154,7 +154,7 @@ impl Exec {
 }
 
 /// In the order of Kubernetes's own clients, which run no plugin for a user who has any other proof.
-fn source_in(profile: &Profile, has_certificate: bool) -> Result<Source, Diagnostic> {
+fn source_in(profile: &Profile, password: Option<String>, has_certificate: bool) -> Result<Source, Diagnostic> {
     let user = &profile.user;
     if let Some(path) = filled(&user.token_file) {
         return Ok(Source::TokenFile(path));
@@ -163,7 +163,7 @@ fn source_in(profile: &Profile, has_certificate: bool) -> Result<Source, Diagnos
         return Ok(Source::Fixed(Proof::Token(token)));
     }
     if let Some(name) = filled(&user.username) {
-        let password = exposed(&user.password).unwrap_or_default();
+        let password = password.or_else(|| exposed(&user.password)).unwrap_or_default();
         return Ok(Source::Fixed(Proof::Password { user: name, password }));
     }
     if let Some(provider) = &user.auth_provider {

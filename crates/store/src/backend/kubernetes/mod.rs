@@ -18,7 +18,7 @@ use names::{Labels, Names};
 use secrets::{StateSecrets, content_of};
 pub(super) use settings::KubernetesSettings;
 
-use super::{BackendError, BackendStorage, Fetched, LockStatus, PieceStore, Slot, Version, gzip};
+use super::{BackendError, BackendStorage, DEFAULT_WORKSPACE, Fetched, LockStatus, PieceStore, Slot, Version, gzip};
 use crate::lock::{LockAttempt, LockInfo};
 
 struct Kubernetes {
@@ -45,6 +45,10 @@ impl BackendStorage for Kubernetes {
             cluster: self.cluster.clone(),
             names,
         }))
+    }
+
+    fn needs_first_state(&self) -> Result<bool, BackendError> {
+        Ok(!self.workspaces()?.unwrap_or_default().iter().any(|name| name == DEFAULT_WORKSPACE))
     }
 }
 
