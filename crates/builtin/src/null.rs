@@ -38,7 +38,7 @@ impl ManagedResource for NullResource {
         (updated(proposed, &[("id", Value::unknown(Type::String))]), replace)
     }
 
-    fn write(&self, _environment: &Environment, planned: &Value) -> Result<Value, Diagnostic> {
+    fn write(&self, _environment: &Environment, planned: &Value, _config: &Value) -> Result<Value, Diagnostic> {
         Ok(if planned.has_unknown() { updated(planned, &[("id", random_digits())]) } else { planned.clone() })
     }
 }

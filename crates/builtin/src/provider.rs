@@ -12,9 +12,9 @@ use terrane_provider::{
     Answer, ApplyRequest, FunctionFailure, MoveRequest, PlanRequest, Planned, Problem, Provider, ProviderFactory,
     Remote, ResourceType, Written,
 };
-use terrane_value::Value;
+use terrane_value::{Path, Value};
 
-use crate::types::{BuiltInFunction, DataSource, Described, ManagedResource, about, member};
+use crate::types::{BuiltInFunction, DataSource, Described, ManagedResource, about, member, updated};
 
 /// The types and functions of one provider. It holds no state, so every configuration and every run shares one.
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl InProcess {
         if planned.is_null() {
             return Ok((planned.clone(), managed.delete(&self.environment, request.prior)));
         }
-        Ok((managed.write(&self.environment, planned)?, Vec::new()))
+        Ok((managed.write(&self.environment, planned, request.config)?, Vec::new()))
     }
 }
 
@@ -194,7 +194,7 @@ impl Provider for InProcess {
             Err(missing) => return Answer::failed(missing),
         };
         match managed.import(requested.get("id").unwrap_or(requested)) {
-            Some(value) => Answer::ok(vec![Remote::new(value)]),
+            Some(value) => Answer::ok(vec![completed(ty, &value)]),
             None => Answer::failed(
                 Diagnostic::error(format!("{} cannot be imported", ty.name)).hint("Let an apply create it instead."),
             ),
@@ -203,7 +203,7 @@ impl Provider for InProcess {
 
     fn move_resource(&self, ty: ResourceType<'_>, from: MoveRequest<'_>) -> Answer<Remote> {
         match self.managed(ty).and_then(|managed| managed.take_over(&from)) {
-            Ok(Some(value)) => Answer::ok(Remote::new(value)),
+            Ok(Some(value)) => Answer::ok(completed(ty, &value)),
             Ok(None) => Answer::failed(
                 Diagnostic::error("Unable to move resource state")
                     .detail(format!("A {} cannot take over the object of a {}.", ty.name, from.type_name))
@@ -228,6 +228,12 @@ impl Provider for InProcess {
     }
 }
 
+/// The object, with the extension of its type if its block has that.
+fn completed(ty: ResourceType<'_>, object: &Value) -> Remote {
+    let given: Vec<_> = object.entries().into_iter().flatten().map(|(name, value)| (&**name, value.clone())).collect();
+    Remote::new(updated(&ty.schema.block.empty_value(), &given))
+}
+
 fn check_against_schema(ty: ResourceType<'_>, config: &Value, problems: &mut Vec<Problem>) {
     if let Some(message) = &ty.schema.block.description.deprecation {
         problems.push(Diagnostic::warning(format!("{} is deprecated", ty.name)).hint(message).into());
@@ -235,6 +241,14 @@ fn check_against_schema(ty: ResourceType<'_>, config: &Value, problems: &mut Vec
     for (name, attribute) in &ty.schema.block.attributes {
         if let Some(diagnostic) = check_argument(name, attribute, member(config, name)) {
             problems.push(about(name, diagnostic));
+        }
+    }
+    for (block_name, nested) in &ty.schema.block.blocks {
+        for (name, attribute) in &nested.block.attributes {
+            if let Some(diagnostic) = check_argument(name, attribute, member(member(config, block_name), name)) {
+                let path = Path::new().attribute(block_name.clone()).attribute(name.clone());
+                problems.push(Problem { diagnostic, path: Some(path) });
+            }
         }
     }
 }

@@ -74,7 +74,12 @@ impl Fixture {
     fn plan(&self, prior: &Value, arguments: &str) -> Planned {
         let config = self.config(arguments);
         let proposed = if prior.is_null() { config.clone() } else { self.over(prior, arguments) };
-        let request = PlanRequest { prior: &Remote::new(prior.clone()), proposed: &proposed, config: &config };
+        let request = PlanRequest {
+            prior: &Remote::new(prior.clone()),
+            proposed: &proposed,
+            config: &config,
+            planned_private: &[],
+        };
         self.provider.plan(self.ty(), request).result.unwrap()
     }
 

@@ -22,7 +22,7 @@ pub trait ManagedResource: Described {
     fn plan(&self, prior: &Value, proposed: &Value, config: &Value) -> (Value, Vec<Path>);
 
     /// Creates or updates.
-    fn write(&self, environment: &Environment, planned: &Value) -> Result<Value, Diagnostic>;
+    fn write(&self, environment: &Environment, planned: &Value, config: &Value) -> Result<Value, Diagnostic>;
 
     /// It cannot fail, only warn.
     fn delete(&self, _environment: &Environment, _prior: &Value) -> Vec<Problem> {

@@ -67,3 +67,7 @@ pub(crate) fn is_override(path: &str) -> bool {
     let stem = EXTENSIONS.iter().find_map(|(tofu, plain)| name.strip_suffix(tofu).or(name.strip_suffix(plain)));
     stem.is_some_and(|stem| stem == "override" || stem.ends_with("_override"))
 }
+
+pub(crate) fn is_for_opentofu(path: &str) -> bool {
+    EXTENSIONS.iter().any(|(tofu, _)| path.ends_with(tofu))
+}

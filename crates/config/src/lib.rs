@@ -9,6 +9,7 @@ mod decode;
 mod files;
 mod inputs;
 mod module;
+mod releases;
 mod statics;
 mod suite;
 mod tree;
@@ -17,6 +18,7 @@ mod version;
 pub use files::configuration_files;
 pub use inputs::{GivenValues, Input, InputArgument, InputOrigin, Inputs};
 pub use module::*;
+pub use releases::reported_version;
 pub use statics::{StaticScope, StaticValues};
 pub use suite::{Helper, MockProvider, MockValues, Override, Suite, TestCommand, TestFile, TestRun};
 pub use tree::{

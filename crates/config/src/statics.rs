@@ -8,7 +8,7 @@ use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, Span, Spa
 use terrane_environment::Environment;
 use terrane_eval::{Functions, Reference, Scope, Subject, evaluate};
 use terrane_functions::{Context, Library};
-use terrane_model::Name;
+use terrane_model::{Name, ProviderSource};
 use terrane_syntax::{Expression, MAX_NESTING};
 use terrane_value::{Marks, Type, Value, convert};
 
@@ -53,6 +53,11 @@ impl<'a> StaticScope<'a> {
         StaticScope { caller: Some((self, call)), ..StaticScope::new(module, self.values) }
     }
 
+    /// The same scope, without the variables that are not `const`.
+    pub(crate) fn of_constants(&self) -> StaticScope<'a> {
+        StaticScope { caller: self.caller, constants_only: true, ..StaticScope::new(self.module, self.values) }
+    }
+
     pub(crate) fn module(&self) -> &'a Module {
         self.module
     }
@@ -77,12 +82,7 @@ impl<'a> StaticScope<'a> {
         for variable in self.module.variables.values().filter(|variable| variable.constant) {
             if let Some((caller, call)) = self.caller {
                 let Some(argument) = call.arguments.get(&variable.name) else { continue };
-                let strict = StaticScope {
-                    caller: caller.caller,
-                    constants_only: true,
-                    ..StaticScope::new(caller.module, self.values)
-                };
-                if !evaluate(&argument.value, &strict).is_ok_and(|value| !value.has_unknown()) {
+                if !evaluate(&argument.value, &caller.of_constants()).is_ok_and(|value| !value.has_unknown()) {
                     sink.report(
                         Diagnostic::error("Const variables must be known")
                             .at(argument.value.span())
@@ -156,7 +156,9 @@ impl<'a> StaticScope<'a> {
         let variables = &self.module.variables;
         let variable = variables.get(name).ok_or_else(|| undeclared("input variable", name, variables.keys()))?;
         if self.constants_only && !variable.constant {
-            return Err(Diagnostic::error(format!("var.{name} is not const")));
+            return Err(Diagnostic::error(format!("var.{name} is not const"))
+                .detail("This value is needed to install providers, before there is a plan.")
+                .hint("Add const = true to the variable's block."));
         }
         let given = match self.caller {
             Some((caller, call)) => call.arguments.get(name).map(|it| caller.evaluate(&it.value)).transpose()?,
@@ -236,4 +238,23 @@ pub(crate) fn constraints(
             .hint("Write it as in \"~> 1.2\" or \">= 1.2.0, < 2.0.0\".")
     })?;
     Ok(Spanned { value, span: text.span.clone() })
+}
+
+pub(crate) fn provider_source(text: &Spanned<String>) -> Result<ProviderSource, Diagnostic> {
+    let invalid = |detail: String, hint: String| {
+        Diagnostic::error("Invalid provider source string").at(&text.span).detail(detail).hint(hint)
+    };
+    let source: ProviderSource = text.value.parse().map_err(|cause| {
+        invalid(format!("The source is wrong: {cause}."), "Write it as in \"hashicorp/aws\".".into())
+    })?;
+    if &*source.name == "terraform" && !text.value.contains('/') {
+        return Ok(ProviderSource::implied("terraform"));
+    }
+    match source.name.strip_prefix("terraform-provider-").or(source.name.strip_prefix("terraform-")) {
+        Some(bare) => Err(invalid(
+            "A provider's repository has \"terraform-provider-\" in its name, but its source does not.".into(),
+            format!("Did you mean \"{}/{bare}\"?", source.namespace),
+        )),
+        None => Ok(source),
+    }
 }

@@ -36,11 +36,6 @@ impl Version {
         Version { major, minor, patch, ..Version::default() }
     }
 
-    /// The version of Terraform whose behaviour Terrane has, and which `required_version` is checked against.
-    pub fn terraform() -> Version {
-        Version::new(1, 15, 5)
-    }
-
     pub fn is_prerelease(&self) -> bool {
         !self.prerelease.is_empty()
     }
@@ -314,7 +309,7 @@ mod tests {
     #[test]
     fn required_version_is_read_more_loosely() {
         for (written, allowed) in [("~> 0", true), ("v1.15.5", true), ("~> 1.3, != 1.4.0", true), ("~> 1.3.0", false)] {
-            assert_eq!(Constraints::parse_for_module(written).unwrap().allows(&Version::terraform()), allowed);
+            assert_eq!(Constraints::parse_for_module(written).unwrap().allows(&Version::new(1, 15, 5)), allowed);
         }
     }
 

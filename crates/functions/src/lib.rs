@@ -5,6 +5,7 @@
 //! where a parameter asks for them.
 
 mod arguments;
+mod assumptions;
 mod collections;
 mod compression;
 mod formats;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use terrane_environment::Environment;
 use terrane_eval::{Function, Functions};
 
-use crate::{Witness, collections, compression, formats, language, networks, numeric, system, text};
+use crate::{Witness, assumptions, collections, compression, formats, language, networks, numeric, system, text};
 
 /// What functions may know of the run that calls them.
 #[derive(Clone)]
@@ -51,6 +51,7 @@ impl Library {
     pub fn new(context: Context) -> Self {
         let context = Arc::new(context);
         let mut library = Self { entries: FxHashMap::default() };
+        assumptions::define(&mut library);
         collections::define(&mut library);
         compression::define(&mut library);
         formats::define(&mut library);

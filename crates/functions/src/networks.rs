@@ -178,8 +178,11 @@ fn cidrsubnets(call: &Call) -> CallResult {
     let mut taken = parent.first.checked_sub(1);
     let mut subnets = Vec::new();
     for position in 1..call.arguments.len() {
-        if !(1..=32).contains(&call.integer(position)?) {
-            return Err(CallError::argument(position, "a prefix can be extended by 1 to 32 bits"));
+        if !(1..=parent.width.into()).contains(&call.integer(position)?) {
+            return Err(CallError::argument(
+                position,
+                format!("a prefix can be extended by 1 to {} bits", parent.width),
+            ));
         }
         let size = parent.extended(call, position)?;
         let first =

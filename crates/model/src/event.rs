@@ -99,7 +99,7 @@ pub enum Event<'a> {
         address: &'a InstanceAddress,
         requested: &'a Value,
     },
-    /// An apply dropped an object from the state without deleting it.
+    /// An apply dropped a replaced object from the state without deleting it.
     Forgotten {
         address: &'a InstanceAddress,
     },

@@ -180,6 +180,8 @@ pub fn change_at<'c>(changes: &'c [ResourceChange], address: &InstanceAddress) -
 pub enum ReplaceOrder {
     DeleteFirst,
     CreateFirst,
+    /// The block has `destroy = false`. The old object leaves the state once the new one is there.
+    CreateThenForget,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -192,6 +194,18 @@ pub enum Action {
     Replace(ReplaceOrder),
     Delete,
     Forget,
+}
+
+impl Action {
+    /// Whether an object is destroyed, with or without a replacement.
+    pub fn deletes(self) -> bool {
+        matches!(self, Action::Delete | Action::Replace(ReplaceOrder::DeleteFirst | ReplaceOrder::CreateFirst))
+    }
+
+    /// Whether an object leaves the state and stays in place, with or without a replacement.
+    pub fn forgets(self) -> bool {
+        matches!(self, Action::Forget | Action::Replace(ReplaceOrder::CreateThenForget))
+    }
 }
 
 /// The names are those of `action_reason` in a plan's JSON.
@@ -285,11 +299,16 @@ pub struct ActionInvocation {
     pub config: Value,
     /// Absent for `-invoke`.
     pub trigger: Option<Trigger>,
+    /// For `-invoke`: the instance that `caller` stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caller: Option<InstanceAddress>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
     pub resource: InstanceAddress,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposed: Option<DeposedKey>,
     pub event: TriggerEvent,
     pub block_index: usize,
     pub list_index: usize,
@@ -302,4 +321,16 @@ pub enum TriggerEvent {
     AfterCreate,
     BeforeUpdate,
     AfterUpdate,
+    BeforeDestroy,
+    AfterDestroy,
+}
+
+impl TriggerEvent {
+    pub fn is_before(self) -> bool {
+        matches!(self, TriggerEvent::BeforeCreate | TriggerEvent::BeforeUpdate | TriggerEvent::BeforeDestroy)
+    }
+
+    pub fn is_of_destroy(self) -> bool {
+        matches!(self, TriggerEvent::BeforeDestroy | TriggerEvent::AfterDestroy)
+    }
 }

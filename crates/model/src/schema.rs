@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use terrane_value::{Marks, Type, Value};
 
+use crate::state::Attributes;
 use crate::{Mode, Name, ProviderSource};
 
 /// Everything that one provider defines. An implementation may decode a type on first use, and then keeps it.
@@ -34,6 +35,50 @@ pub struct Schema {
     pub version: u64,
     pub block: Block,
     pub identity: Option<IdentitySchema>,
+    pub extension: Option<Arc<Extension>>,
+}
+
+/// A member that a built-in type gained after Terraform 1.15.5. Only an object that uses it has it, so that every other
+/// is stored and printed as that release does it.
+#[derive(Debug)]
+pub struct Extension {
+    pub member: Name,
+    pub with: Block,
+    pub without: Block,
+}
+
+impl Schema {
+    /// The block that describes any configuration or object of this type.
+    pub fn widest(&self) -> &Block {
+        self.extension.as_ref().map_or(&self.block, |extension| &extension.with)
+    }
+
+    /// The schema of objects that have the extension.
+    pub fn extended(&self) -> Schema {
+        Schema { block: self.widest().clone(), ..self.clone() }
+    }
+
+    /// The object without an extension that it does not use, and the block that then describes it.
+    pub fn narrowed(&self, object: Value) -> (Value, &Block) {
+        let (Some(extension), Some(entries)) = (&self.extension, object.entries()) else {
+            return (object, &self.block);
+        };
+        match object.get(&extension.member) {
+            None => (object, &extension.without),
+            Some(member) if member.is_null() => {
+                let others = entries.iter().filter(|(name, _)| **name != extension.member);
+                (Value::object(others.map(|(name, value)| (name.clone(), value.clone()))), &extension.without)
+            }
+            Some(_) => (object, &extension.with),
+        }
+    }
+
+    pub fn is_extended_in(&self, stored: &Attributes) -> bool {
+        let (Some(extension), Attributes::Json(text)) = (&self.extension, stored) else { return false };
+        let has_member = |object: Value| object.get(&extension.member).is_some_and(|member| !member.is_null());
+        // Most objects are spared the decoding.
+        text.contains(&*extension.member) && stored.decode(extension.with.ty()).is_ok_and(has_member)
+    }
 }
 
 /// `required` and `optional` on its attributes say what an import needs.
@@ -167,6 +212,10 @@ impl Attribute {
     pub fn sensitive(self) -> Attribute {
         Attribute { sensitive: true, ..self }
     }
+
+    pub fn write_only(self) -> Attribute {
+        Attribute { write_only: true, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -204,9 +253,20 @@ pub struct NestedBlock {
     pub min_items: u64,
     /// Zero means no limit.
     pub max_items: u64,
+    /// Where the configuration has no such block, the provider may plan some.
+    pub computed: bool,
 }
 
 impl NestedBlock {
+    /// Any number of them, and none that the configuration does not have.
+    pub fn new(nesting: Nesting, block: Block) -> NestedBlock {
+        NestedBlock { nesting, block, min_items: 0, max_items: 0, computed: false }
+    }
+
+    pub fn is_left_to_provider(&self, configured: &Value) -> bool {
+        self.computed && (configured.is_null() || configured.element_count() == Some(0))
+    }
+
     /// Whether its elements may differ in type, which makes a list a tuple and a map an object.
     pub fn is_irregular(&self) -> bool {
         matches!(self.nesting, Nesting::List | Nesting::Map) && self.block.ty().has_dynamic()

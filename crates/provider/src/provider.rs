@@ -48,6 +48,8 @@ pub struct PlanRequest<'a> {
     /// Null for a delete, as is `config`.
     pub proposed: &'a Value,
     pub config: &'a Value,
+    /// When an apply plans a change again: the private data that the approved plan came with.
+    pub planned_private: &'a [u8],
 }
 
 pub struct Planned {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::{Schema, Schemas};
 use terrane_model::state::Object;
-use terrane_model::{InstanceAddress, Mode, ProviderSource, ResourceName};
+use terrane_model::{InstanceAddress, Mode, ProviderSource, ResourceName, State};
 use terrane_value::{Marks, Value};
 
 pub fn schema_of(
@@ -21,6 +21,18 @@ pub fn schema_of(
     })
 }
 
+pub fn current_object<'a>(
+    state: &'a State,
+    address: &InstanceAddress,
+) -> Result<(&'a ProviderSource, &'a Object), Diagnostic> {
+    match (state.resources.get(&address.resource_address()), state.object(address, None)) {
+        (Some(resource), Some(object)) => Ok((&resource.provider.source, object)),
+        _ => Err(Diagnostic::error(format!("No instance found for {address}"))
+            .detail("The address must name exactly one instance in the state.")
+            .hint("Run `terrane state list` to see them all.")),
+    }
+}
+
 /// With its sensitive parts marked.
 pub fn stored_value(address: &InstanceAddress, object: &Object, schema: &Schema) -> Result<Value, Diagnostic> {
     let outdated = |cause: String| {
@@ -31,6 +43,7 @@ pub fn stored_value(address: &InstanceAddress, object: &Object, schema: &Schema)
     if object.schema_version != schema.version && address.resource.mode == Mode::Managed {
         return Err(outdated(format!("its schema has version {}, not {}", object.schema_version, schema.version)));
     }
-    let value = object.attributes.decode(schema.block.ty()).map_err(|error| outdated(error.to_string()))?;
-    Ok(schema.block.mark_sensitive(&value.with_mark_at(Marks::SENSITIVE, &object.sensitive_paths)))
+    let value = object.attributes.decode(schema.widest().ty()).map_err(|error| outdated(error.to_string()))?;
+    let (value, block) = schema.narrowed(value);
+    Ok(block.mark_sensitive(&value.with_mark_at(Marks::SENSITIVE, &object.sensitive_paths)))
 }

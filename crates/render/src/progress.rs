@@ -26,7 +26,7 @@ impl Tally {
             tally.imported += usize::from(change.importing.is_some());
             tally.added += usize::from(matches!(change.action, Action::Create | Action::Replace(_)));
             tally.changed += usize::from(change.action == Action::Update);
-            tally.destroyed += usize::from(matches!(change.action, Action::Delete | Action::Replace(_)));
+            tally.destroyed += usize::from(change.action.deletes());
         }
         tally
     }

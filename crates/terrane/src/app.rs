@@ -65,6 +65,13 @@ impl App {
         Ok(())
     }
 
+    /// Ends a command with a JSON document that holds its errors and warnings.
+    pub fn conclude_with(&self, document: &str) -> Result<Exit, Reported> {
+        self.ui.print(document);
+        self.ui.keep_only_advice();
+        self.sink.stop_if_errors().map(|()| Exit::Success)
+    }
+
     /// How to take the lock, unless `-lock=false`.
     pub fn locking(&self, flags: &LockFlags) -> Option<Locking<'_>> {
         let cancellation = self.cancellation();

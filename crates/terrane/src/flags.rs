@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use terrane_config::InputArgument;
+use terrane_diagnostic::{OrReport, Reported};
 use terrane_environment::Environment;
 use terrane_install::Platform;
 use terrane_store::StateFiles;
 
+use crate::app::App;
 use crate::arguments::boolean;
+use crate::ui::JsonFile;
 
 #[derive(Args, Clone, Debug)]
 pub struct LockFlags {
@@ -133,5 +136,44 @@ mod tests {
         {
             assert_eq!(super::duration(text).ok().map(|duration| duration.as_millis()), milliseconds, "{text}");
         }
+    }
+}
+
+/// OpenTofu's. The command must also have `-json`.
+#[derive(Args)]
+pub struct JsonIntoFlag {
+    /// Write what -json would print to this file, and print text as usual
+    #[arg(long, value_name = "FILE", conflicts_with = "json")]
+    json_into: Option<PathBuf>,
+}
+
+impl JsonIntoFlag {
+    fn create(&self, app: &App) -> Result<Option<JsonFile>, Reported> {
+        let path = self.json_into.as_ref().map(|path| app.environment.locate(path));
+        path.map(|path| JsonFile::create(&path)).transpose().or_report(&app.sink)
+    }
+
+    /// For a command whose JSON is a stream. `json` is its other flag.
+    pub fn start_events(&self, app: &App, json: bool) -> Result<(), Reported> {
+        if json {
+            app.ui.start_events();
+        } else if let Some(file) = self.create(app)? {
+            app.ui.copy_events_to(file);
+        }
+        Ok(())
+    }
+
+    /// For a command whose JSON is one document.
+    pub fn write(&self, app: &App, document: impl FnOnce() -> Result<String, Reported>) -> Result<(), Reported> {
+        if self.json_into.is_none() {
+            return Ok(());
+        }
+        // The file is touched last, in case the command reads it.
+        let document = document()?;
+        if let Some(file) = self.create(app)? {
+            file.write(&document);
+            file.check().or_report(&app.sink)?;
+        }
+        Ok(())
     }
 }

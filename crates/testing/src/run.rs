@@ -1,10 +1,10 @@
 //! One run: plan, apply, and assert.
 
-use terrane_config::{Config, Inputs, TestCommand, TestRun};
+use terrane_config::{Config, Inputs, Module, TestCommand, TestRun};
 use terrane_diagnostic::{Diagnostic, Reported, Sink, Source};
 use terrane_engine::{Context, Parallelism, Policy};
 use terrane_eval::{Names, Reference, Scope, Variables};
-use terrane_model::{Journal, Plan, PlanMode, PlanOptions, Record, State};
+use terrane_model::{Journal, ModuleInstance, Plan, PlanMode, PlanOptions, Record, State};
 use terrane_operation::{Controls, Project};
 use terrane_provider::Cancellation;
 use terrane_syntax::parse_traversal;
@@ -129,14 +129,14 @@ impl<'a> Prepared<'a> {
             Some(applied) => (applied, None),
             None => (prior, executed.plan.as_ref()),
         };
-        let assert = |module: &dyn Scope| {
+        let assert = |_: &Module, module: &dyn Scope| {
             let outputs = self.outputs(module, executed.state.as_ref());
             let finished = Finished { module, variables: &self.variables, outputs: &outputs };
             let scope = TestScope { values, module: self.config.root(), finished: Some(finished) };
             (assertions::check(&self.run.assertions, &scope, sink), outputs)
         };
         match Sink::collect(|evaluating| {
-            terrane_engine::inspect(context, state, plan, &self.inputs, evaluating, assert)
+            terrane_engine::inspect(context, state, plan, &self.inputs, &ModuleInstance::root(), evaluating, assert)
         }) {
             // What evaluation has to say was reported by the plan, or was expected.
             (Ok(verdict), _) => verdict,

@@ -76,7 +76,7 @@ impl ManagedResource for LocalFile {
         (planned, changed.into_iter().map(|name| Path::new().attribute(name)).collect())
     }
 
-    fn write(&self, environment: &Environment, planned: &Value) -> Result<Value, Diagnostic> {
+    fn write(&self, environment: &Environment, planned: &Value, _config: &Value) -> Result<Value, Diagnostic> {
         let content = content(environment, planned)?;
         let mode_in = |name| member(planned, name).as_str().and_then(mode).unwrap_or(0o700);
         write_file(

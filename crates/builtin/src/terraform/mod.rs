@@ -3,6 +3,7 @@
 mod data;
 mod functions;
 mod remote_state;
+mod store;
 
 use std::sync::Arc;
 

@@ -7,22 +7,39 @@ use terrane_syntax::{Block, BodySchema, Content, Expression, Step, Traversal};
 use terrane_value::{Path, PathStep};
 
 use super::Decoder;
-use crate::{ActionTrigger, Condition, IgnoreChanges, KeyedReference, Lifecycle, Piece, Resource};
+use crate::{
+    ActionFailure, ActionTrigger, Condition, IgnoreChanges, KeyedReference, Lifecycle, Piece, Protection, Resource,
+};
 
 const LIFECYCLE: BodySchema = BodySchema {
     required: &[],
-    optional: &["create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by", "enabled"],
+    optional: &[
+        "create_before_destroy",
+        "prevent_destroy",
+        "destroy",
+        "ignore_changes",
+        "replace_triggered_by",
+        "enabled",
+    ],
     blocks: &[("precondition", &[]), ("postcondition", &[]), ("action_trigger", &[])],
 };
 
 const ACTION_TRIGGER: BodySchema =
-    BodySchema { required: &["events", "actions"], optional: &["condition"], blocks: &[] };
+    BodySchema { required: &["events", "actions"], optional: &["condition", "on_failure"], blocks: &[] };
 
 const EVENTS: &[(&[&str], TriggerEvent)] = &[
     (&["before_create"], TriggerEvent::BeforeCreate),
     (&["after_create"], TriggerEvent::AfterCreate),
     (&["before_update"], TriggerEvent::BeforeUpdate),
     (&["after_update"], TriggerEvent::AfterUpdate),
+    (&["before_destroy"], TriggerEvent::BeforeDestroy),
+    (&["after_destroy"], TriggerEvent::AfterDestroy),
+];
+
+const ON_FAILURE: &[(&[&str], ActionFailure)] = &[
+    (&["halt", "fail", "stop"], ActionFailure::Halt),
+    (&["taint"], ActionFailure::Taint),
+    (&["continue", "ignore"], ActionFailure::Continue),
 ];
 
 impl Decoder<'_> {
@@ -41,7 +58,10 @@ impl Decoder<'_> {
 
     fn managed_lifecycle(&mut self, content: &Content, lifecycle: &mut Lifecycle) {
         self.set_flag(content, "create_before_destroy", &mut lifecycle.create_before_destroy);
-        self.set_flag(content, "prevent_destroy", &mut lifecycle.prevent_destroy);
+        self.set_flag(content, "destroy", &mut lifecycle.destroy);
+        if let Some(protection) = self.protection(content) {
+            lifecycle.prevent_destroy = protection;
+        }
         // As in Terraform, an override neither narrows `all` nor empties a list.
         match (self.ignore_changes(content), &lifecycle.ignore_changes) {
             (IgnoreChanges::Paths(paths), _) if paths.is_empty() => {}
@@ -64,6 +84,14 @@ impl Decoder<'_> {
         if !triggers.is_empty() {
             lifecycle.action_triggers = triggers;
         }
+    }
+
+    fn protection(&mut self, content: &Content) -> Option<Protection> {
+        let expression = content.expression("prevent_destroy")?;
+        if evaluate_constant(expression).is_err() {
+            return Some(Protection::Computed(expression.clone()));
+        }
+        self.flag(content, "prevent_destroy").map(Protection::Constant)
     }
 
     fn refuse_managed_settings(&mut self, content: &Content, mode: Mode) {
@@ -132,7 +160,22 @@ impl Decoder<'_> {
         }
         let entries = self.nonempty_list(&content, "actions", block);
         let actions = entries.iter().filter_map(|entry| triggered_action(entry).or_report(self.sink).ok()).collect();
-        ActionTrigger { events, condition: content.expression("condition").cloned(), actions, span: block.header() }
+        let condition = content.expression("condition").cloned();
+        let on_failure = content.expression("on_failure").and_then(|it| self.on_action_failure(it, &events));
+        ActionTrigger { events, condition, actions, on_failure, span: block.header() }
+    }
+
+    fn on_action_failure(&mut self, expression: &Expression, events: &[TriggerEvent]) -> Option<ActionFailure> {
+        let chosen = self.keyword(expression, "on_failure", ON_FAILURE)?;
+        if chosen == ActionFailure::Taint && !events.contains(&TriggerEvent::AfterCreate) {
+            self.report(
+                Diagnostic::advice("This trigger never taints")
+                    .at(expression.span())
+                    .detail("Only a failure in after_create taints an object. At any other event it halts.")
+                    .hint("Write on_failure = halt, or add after_create to the events."),
+            );
+        }
+        Some(chosen)
     }
 
     fn nonempty_list<'c>(&mut self, content: &'c Content, name: &str, block: &Block) -> &'c [Expression] {

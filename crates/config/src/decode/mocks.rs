@@ -19,13 +19,18 @@ const MOCK_FILE: BodySchema = BodySchema {
     blocks: &[
         ("mock_resource", &["type"]),
         ("mock_data", &["type"]),
+        ("mock_ephemeral", &["type"]),
         ("override_resource", &[]),
         ("override_data", &[]),
+        ("override_ephemeral", &[]),
     ],
 };
 
 const MOCK_PROVIDER: BodySchema =
     BodySchema { optional: &["alias", "for_each", "source", "override_during"], ..MOCK_FILE };
+
+const MOCKED: [(&str, Mode); 3] =
+    [("mock_resource", Mode::Managed), ("mock_data", Mode::Data), ("mock_ephemeral", Mode::Ephemeral)];
 
 const DEFAULTS: BodySchema = BodySchema { optional: &["defaults", "override_during"], ..BodySchema::EMPTY };
 
@@ -80,7 +85,7 @@ impl Decoder<'_> {
     }
 
     fn add_mocks(&mut self, content: &Content, during: TestCommand, mock: &mut MockProvider) {
-        for (type_name, mode) in [("mock_resource", Mode::Managed), ("mock_data", Mode::Data)] {
+        for (type_name, mode) in MOCKED {
             for block in content.blocks_of(type_name) {
                 let (inner, label) = (block.body.content(&DEFAULTS, self.sink), &block.labels[0]);
                 let values =
@@ -130,7 +135,8 @@ impl Decoder<'_> {
             None => Some("override_module"),
             Some(Mode::Managed) => Some("override_resource"),
             Some(Mode::Data) => Some("override_data"),
-            Some(Mode::Ephemeral | Mode::Action) => None,
+            Some(Mode::Ephemeral) => Some("override_ephemeral"),
+            Some(Mode::Action) => None,
         };
         if fitting != Some(kind) {
             self.report(

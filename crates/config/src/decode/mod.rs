@@ -4,6 +4,7 @@
 //! declaration is fresh, and for an override file it is the one being overridden.
 
 mod call;
+mod language;
 mod lifecycle;
 mod mocks;
 mod pieces;
@@ -29,12 +30,14 @@ use terrane_syntax::{Block, BodySchema, parse_file};
 
 use crate::Module;
 use crate::files::{configuration_files, is_override, read_sources};
+use crate::releases::check_releases;
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
 
 const FILE: BodySchema = BodySchema {
     blocks: &[
         ("terraform", &[]),
+        ("language", &[]),
         ("provider", &["name"]),
         ("variable", &["name"]),
         ("locals", &[]),
@@ -61,17 +64,17 @@ impl Module {
                 .hint("Check the path and the folder's permissions.")
         });
         let paths = paths.or_report(sink).unwrap_or_default();
-        Module::from_sources(folder.into(), read_sources(environment, &paths, sink), sink)
+        let sources = read_sources(environment, &paths, sink);
+        reporting_by_line(sink, |sink| {
+            let module = Module::decode(folder.into(), sources, sink);
+            check_releases(&module, environment, sink);
+            module
+        })
     }
 
-    /// Like `load`, from texts that are named as files are.
+    /// Like `load`, from texts that are named as files are. It takes the releases that they ask for on trust.
     pub fn from_sources(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
-        let (module, mut found) = Sink::collect(|sink| Module::decode(folder, sources, sink));
-        // Blocks are decoded by kind, and people read by line.
-        let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
-        found.sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
-        sink.report_all(found);
-        module
+        reporting_by_line(sink, |sink| Module::decode(folder, sources, sink))
     }
 
     fn decode(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
@@ -97,6 +100,15 @@ impl Module {
         decoder.check_imports();
         decoder.module
     }
+}
+
+/// Blocks are decoded by kind, and people read by line.
+fn reporting_by_line(sink: &Sink, decode: impl FnOnce(&Sink) -> Module) -> Module {
+    let (module, mut found) = Sink::collect(decode);
+    let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
+    found.sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
+    sink.report_all(found);
+    module
 }
 
 struct Decoder<'a> {
@@ -126,7 +138,10 @@ impl<'a> Decoder<'a> {
         let mut checks = Vec::new();
         for block in blocks {
             match &*block.type_name.value {
-                "check" | "moved" | "removed" | "import" if self.overriding => self.refuse_override(&block),
+                "check" | "moved" | "removed" | "import" | "language" if self.overriding => {
+                    self.refuse_override(&block)
+                }
+                "language" => self.language(&block),
                 "provider" => drop(self.provider(&block)),
                 "variable" => self.variable(&block),
                 "locals" => self.locals(&block),

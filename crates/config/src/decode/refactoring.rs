@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Span, Spanned};
 use terrane_eval::evaluate_constant;
-use terrane_model::{AddressError, AddressStep, InstanceKey, Mode, ResourceName, Target};
+use terrane_model::{AddressError, AddressStep, InstanceKey, Mode, ModulePath, ResourceName, Target};
 use terrane_syntax::{Block, BodySchema, Content, Expression, Step, Traversal};
 
 use super::Decoder;
@@ -124,11 +124,12 @@ impl Decoder<'_> {
                         .hint("Set the provider in the resource's block or its module's call, and remove it here."),
                 );
             }
+            let block = to.block_from(&ModulePath::root());
             if let Some(keys) = constant_keys(to)
-                && let Some(first) = seen.insert((to.block(), keys), &to.span)
+                && let Some(first) = seen.insert((block.clone(), keys), &to.span)
             {
                 self.sink.report(
-                    Diagnostic::error(format!("Duplicate import configuration for \"{}\"", to.block()))
+                    Diagnostic::error(format!("Duplicate import configuration for \"{block}\""))
                         .at(&to.span)
                         .detail(format!("That instance is already imported on {first}."))
                         .hint("Remove one of the two blocks."),

@@ -8,8 +8,8 @@ use terrane_model::ProviderSource;
 use terrane_syntax::{Attribute, Block, BodySchema, Content, Expression};
 
 use super::{Decoder, Table};
-use crate::statics::{constraints, text_of};
-use crate::{Backend, Constraints, ProviderMeta, RequiredProvider, Settings, Version};
+use crate::statics::{constraints, provider_source, text_of};
+use crate::{Backend, ComputedRequirement, Constraints, ProviderMeta, RequiredProvider, Settings};
 
 const TERRAFORM: BodySchema = BodySchema {
     required: &[],
@@ -52,7 +52,7 @@ impl Decoder<'_> {
         text_of(&value, expression.span(), what).or_report(self.sink).ok()
     }
 
-    fn required_version(&mut self, expression: &Expression) -> Option<Spanned<Constraints>> {
+    pub(super) fn required_version(&mut self, expression: &Expression) -> Option<Spanned<Constraints>> {
         let value = evaluate_constant(expression).or_report(self.sink).ok().filter(|value| !value.is_null())?;
         let text = text_of(&value, expression.span(), "version constraint");
         text.and_then(|text| constraints(&text, Constraints::parse_for_module)).or_report(self.sink).ok()
@@ -138,14 +138,18 @@ impl Decoder<'_> {
 
     fn required_provider(&mut self, Attribute { name, value }: &Attribute) -> RequiredProvider {
         let (source, span) = (ProviderSource::implied(&name.value), value.span().clone());
-        let mut required = RequiredProvider { source, version: None, aliases: Vec::new(), span };
+        let computed = ComputedRequirement::default();
+        let mut required = RequiredProvider { source, version: None, computed, aliases: Vec::new(), span };
         let Ok(items) = value.as_map() else {
             required.version = self.provider_constraints(value);
             return required;
         };
         for item in items {
             let Some(key) = self.constant_text(&item.key, "required_providers key") else { continue };
+            let is_computed = evaluate_constant(&item.value).is_err();
             match &*key.value {
+                "source" if is_computed => required.computed.source = Some(item.value.clone()),
+                "version" if is_computed => required.computed.version = Some(item.value.clone()),
                 "source" => required.source = self.provider_source(&item.value).unwrap_or(required.source),
                 "version" if evaluate_constant(&item.value).is_ok_and(|it| it.as_number().is_some()) => self.report(
                     Diagnostic::error("Invalid version constraint")
@@ -170,28 +174,7 @@ impl Decoder<'_> {
 
     fn provider_source(&mut self, expression: &Expression) -> Option<ProviderSource> {
         let text = self.constant_text(expression, "provider source")?;
-        let invalid = |detail: String, hint: String| {
-            Diagnostic::error("Invalid provider source string").at(&text.span).detail(detail).hint(hint)
-        };
-        let source = match text.value.parse::<ProviderSource>() {
-            Ok(source) if &*source.name == "terraform" && !text.value.contains('/') => {
-                Ok(ProviderSource::implied("terraform"))
-            }
-            Ok(source) => {
-                match source.name.strip_prefix("terraform-provider-").or(source.name.strip_prefix("terraform-")) {
-                    Some(bare) => Err(invalid(
-                        "A provider's repository has \"terraform-provider-\" in its name, but its source does not."
-                            .into(),
-                        format!("Did you mean \"{}/{bare}\"?", source.namespace),
-                    )),
-                    None => Ok(source),
-                }
-            }
-            Err(cause) => {
-                Err(invalid(format!("The source is wrong: {cause}."), "Write it as in \"hashicorp/aws\".".into()))
-            }
-        };
-        source.or_report(self.sink).ok()
+        provider_source(&text).or_report(self.sink).ok()
     }
 
     fn add_aliases(&mut self, list: &Expression, local_name: &str, required: &mut RequiredProvider) {
@@ -215,18 +198,6 @@ impl Decoder<'_> {
                 meta.source = it.source.clone();
             }
         }
-        let ours = Version::terraform();
-        for required in module.required_versions.iter().filter(|required| !required.value.allows(&ours)) {
-            self.sink.report(
-                Diagnostic::error("Unsupported Terraform Core version")
-                    .at(&required.span)
-                    .detail(format!(
-                        "This module asks for {}, and Terrane behaves as Terraform {ours}.",
-                        required.value
-                    ))
-                    .hint("Use a release that meets the constraint, or widen it if the module works with this one."),
-            );
-        }
         if let (Some(backend), Some(cloud)) = (&module.backend, &module.cloud) {
             self.sink.report(
                 Diagnostic::error("Conflicting \"cloud\" and \"backend\" blocks")
@@ -241,7 +212,8 @@ impl Decoder<'_> {
     fn check_names_of_providers(&mut self) {
         let mut first_names: BTreeMap<&ProviderSource, (&str, &Span)> = BTreeMap::new();
         let required = &self.module.required_providers;
-        let declared = required.iter().map(|(name, it)| (name, &it.source, Some(&it.span)));
+        let declared = required.iter().filter(|(_, it)| it.computed.source.is_none());
+        let declared = declared.map(|(name, it)| (name, &it.source, Some(&it.span)));
         let implied = self.sources.iter().filter(|(name, _)| !required.contains_key(*name));
         let implied = implied.filter(|(name, _)| {
             self.module.resources.values().any(|it| it.provider.span.is_none() && it.provider.name.local_name == **name)

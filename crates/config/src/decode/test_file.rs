@@ -23,6 +23,7 @@ const FILE: BodySchema = BodySchema {
         ("mock_provider", &["name"]),
         ("override_resource", &[]),
         ("override_data", &[]),
+        ("override_ephemeral", &[]),
         ("override_module", &[]),
         ("run", &["name"]),
     ],
@@ -41,6 +42,7 @@ const RUN: BodySchema = BodySchema {
         ("assert", &[]),
         ("override_resource", &[]),
         ("override_data", &[]),
+        ("override_ephemeral", &[]),
         ("override_module", &[]),
     ],
 };

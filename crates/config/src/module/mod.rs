@@ -12,11 +12,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use call::{ModuleCall, PassedProvider};
+pub(crate) use provider::ComputedRequirement;
 pub use provider::{ProviderConfig, ProviderMeta, ProviderName, ProviderReference, RequiredProvider};
 pub use refactoring::{Import, ImportId, ImportTarget, Moved, Removed, RemovedTarget};
 pub use resource::{
-    ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Provisioner, Repetition,
-    Resource, When,
+    ActionFailure, ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Protection,
+    Provisioner, Repetition, Resource, When,
 };
 use terrane_diagnostic::{Source, Span, Spanned};
 use terrane_model::{Name, ProviderSource, ResourceName};
@@ -48,10 +49,11 @@ pub struct Module {
 
     pub moved: Vec<Moved>,
     pub removed: Vec<Removed>,
-    /// Only the root's have an effect.
     pub imports: Vec<Import>,
 
     pub required_versions: Vec<Spanned<Constraints>>,
+    /// From OpenTofu's `language` blocks.
+    pub opentofu_versions: Vec<Spanned<Constraints>>,
     pub backend: Option<Backend>,
     pub cloud: Option<Settings>,
     /// OpenTofu's state encryption.

@@ -50,10 +50,19 @@ pub struct ProviderConfig {
 pub struct RequiredProvider {
     pub source: ProviderSource,
     pub version: Option<Spanned<Constraints>>,
+    /// `Config::load` works these out, and sets the two above.
+    pub(crate) computed: ComputedRequirement,
     /// `configuration_aliases`: the configurations that a caller must pass.
     pub aliases: Vec<ProviderName>,
     /// The entry's value.
     pub span: Span,
+}
+
+/// The parts of a requirement that are written with variables or locals.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ComputedRequirement {
+    pub source: Option<Expression>,
+    pub version: Option<Expression>,
 }
 
 #[derive(Clone, Debug)]

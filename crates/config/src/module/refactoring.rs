@@ -58,8 +58,9 @@ pub struct ImportTarget {
 }
 
 impl ImportTarget {
-    pub fn block(&self) -> ResourceBlock {
-        let module = self.modules.iter().map(|(name, _)| name.clone()).collect();
+    /// The target of an import that stands in this module.
+    pub fn block_from(&self, module: &ModulePath) -> ResourceBlock {
+        let module = self.modules.iter().fold(module.clone(), |path, (name, _)| path.child(name));
         ResourceBlock { module, resource: self.resource.clone() }
     }
 

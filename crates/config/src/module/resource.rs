@@ -60,7 +60,9 @@ impl Repetition {
 #[derive(Clone, Debug)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
-    pub prevent_destroy: bool,
+    pub prevent_destroy: Protection,
+    /// If it is false, an object that would be destroyed is forgotten.
+    pub destroy: bool,
     pub ignore_changes: IgnoreChanges,
     pub replace_triggered_by: Vec<KeyedReference>,
     pub preconditions: Vec<Condition>,
@@ -71,13 +73,21 @@ pub struct Lifecycle {
 impl Lifecycle {
     pub(crate) const ABSENT: Lifecycle = Lifecycle {
         create_before_destroy: false,
-        prevent_destroy: false,
+        prevent_destroy: Protection::Constant(false),
+        destroy: true,
         ignore_changes: IgnoreChanges::Paths(Vec::new()),
         replace_triggered_by: Vec::new(),
         preconditions: Vec::new(),
         postconditions: Vec::new(),
         action_triggers: Vec::new(),
     };
+}
+
+#[derive(Clone, Debug)]
+pub enum Protection {
+    Constant(bool),
+    /// OpenTofu's. It sees no `count` or `each`, since an instance that is to go has neither.
+    Computed(Expression),
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +122,16 @@ pub struct ActionTrigger {
     pub events: Vec<TriggerEvent>,
     pub condition: Option<Expression>,
     pub actions: Vec<KeyedReference>,
+    /// As written. Without it a failure is an error, but holds back nothing that follows the change.
+    pub on_failure: Option<ActionFailure>,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ActionFailure {
+    Halt,
+    Taint,
+    Continue,
 }
 
 #[derive(Clone, Debug)]

@@ -71,12 +71,12 @@ pub struct Helper {
 
 #[derive(Debug, Default)]
 pub struct MockProvider {
-    /// `mock_resource` and `mock_data`, by type.
+    /// `mock_resource`, `mock_data` and `mock_ephemeral`, by type.
     pub defaults: BTreeMap<(Mode, Name), MockValues>,
     pub overrides: Vec<Override>,
 }
 
-/// `override_resource`, `override_data` or `override_module`.
+/// `override_resource`, `override_data`, `override_ephemeral` or `override_module`.
 #[derive(Debug)]
 pub struct Override {
     pub target: Spanned<Target>,

@@ -17,14 +17,6 @@ pub(super) fn check_child(module: &Module, sink: &Sink) {
                 ),
         );
     }
-    for import in &module.imports {
-        sink.report(
-            Diagnostic::advice("An import block outside the root module has no effect")
-                .at(&import.span)
-                .detail("As in Terraform, the resource will be created and not imported.")
-                .hint("Move the block to the root module, with the module's address before the resource's."),
-        );
-    }
 }
 
 /// A key chooses among the instances of a block in its own module, so this needs no provider to be installed.

@@ -9,6 +9,7 @@ use terrane_environment::Environment;
 use terrane_model::ModulePath;
 use terrane_syntax::{ExpressionKind, MAX_NESTING};
 
+use super::computed_providers::with_computed_providers;
 use super::finder::is_local;
 use super::{Config, ModuleFinder, ModuleNode, ModuleRequest, checks};
 use crate::statics::constraints;
@@ -65,6 +66,7 @@ impl<'a> Loader<'a> {
     }
 
     fn tree(mut self, root: Arc<Module>, values: StaticValues<'_>) -> Config {
+        let root = with_computed_providers(root.clone(), &StaticScope::new(&root, values), self.sink);
         self.nodes = Config::of_root(root.clone()).nodes;
         self.callers.push(real_path(self.environment, &root.folder));
         self.add_children(&ModulePath::root(), &StaticScope::new(&root, values), None);
@@ -78,7 +80,8 @@ impl<'a> Loader<'a> {
             return;
         }
         for call in scope.module().calls.values() {
-            let Ok((node, real_folder)) = self.node(path.child(&call.name), scope, call) else { continue };
+            let Ok((mut node, real_folder)) = self.node(path.child(&call.name), scope, call) else { continue };
+            node.module = with_computed_providers(node.module.clone(), &scope.child(call, &node.module), self.sink);
             let own = call.repetition.expression().map(|it| it.span()).or(call.depends_on.first().map(|it| &it.span));
             let repeated = own.or(repeated);
             checks::check_call(scope.module(), call, &node, repeated, self.sink);

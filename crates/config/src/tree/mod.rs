@@ -1,6 +1,7 @@
 //! The root module and everything that it calls.
 
 mod checks;
+mod computed_providers;
 mod finder;
 mod load;
 mod providers;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use terrane_diagnostic::{Diagnostic, Sink, Source, Spanned};
-use terrane_model::ModulePath;
+use terrane_model::{ModulePath, Name, ProviderSource};
 
 use super::{Config, ModuleNode};
 use crate::{Constraints, Module, Version};
@@ -24,6 +24,9 @@ struct Call {
     source: Option<String>,
     wanted_version: Option<String>,
     version: Option<Version>,
+    /// What its computed requirements came to, by local name. Their constraints have been checked already.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    providers: BTreeMap<Name, ProviderSource>,
 }
 
 impl Config {
@@ -38,6 +41,11 @@ impl Config {
                 source: node.source.as_ref().map(|source| source.value.clone()),
                 wanted_version: node.wanted_version.as_ref().map(|(text, _)| text.clone()),
                 version: node.version.clone(),
+                providers: node
+                    .module
+                    .computed_providers()
+                    .map(|(name, it)| (name.clone(), it.source.clone()))
+                    .collect(),
             };
             snapshot.modules.insert(node.path.clone(), call);
         }
@@ -53,7 +61,10 @@ impl Config {
         }
         let mut config = Config { nodes: BTreeMap::new() };
         for (path, call) in &snapshot.modules {
-            let Some(module) = modules.get(&call.folder).cloned() else { continue };
+            let Some(mut module) = modules.get(&call.folder).cloned() else { continue };
+            for (name, source) in &call.providers {
+                Arc::make_mut(&mut module).settle_provider(name, source, None);
+            }
             let span = config.call(path).map(|written| written.source.span().clone());
             let source = call.source.clone().zip(span).map(|(value, span)| Spanned { value, span });
             let parsed = |text: &String| Some((text.clone(), Constraints::parse_for_module(text).ok()?));

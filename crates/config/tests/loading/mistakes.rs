@@ -63,7 +63,7 @@ fn meta_arguments_are_static() {
           provider   = a.b.c # Invalid provider configuration reference
           depends_on = ["a.c"] # Warning: Quoted references
           lifecycle {
-            prevent_destroy      = var.a # Variables not allowed
+            destroy              = var.a # Variables not allowed
             ignore_changes       = ["*"] # ignore_changes = all
             replace_triggered_by = [
               a.c[count.index].d["e"][each.key],
@@ -146,7 +146,7 @@ fn refactoring_blocks_take_the_right_kind_of_address() {
 fn the_terraform_block_is_checked() {
     check(
         r#"terraform {
-          required_version = ">= 40.0" # behaves as Terraform 1.15.5
+          required_version = ">= 40.0" # set TERRANE_TERRAFORM_VERSION
           required_providers {
             a = "1.0"
             b = { sorce = "a/b" } # Did you mean "source"?

@@ -53,7 +53,8 @@ fn overrides_merge_last_and_argument_by_argument() {
     let attributes = resource.body.attributes(&Sink::ignoring());
     assert!(attributes.iter().map(|it| (&*it.name.value, it.value.span().text())).eq([("kept", "1"), ("input", "3")]));
     assert!(matches!(resource.repetition, Repetition::Count(_)));
-    assert!(resource.lifecycle().prevent_destroy && resource.lifecycle().create_before_destroy);
+    assert!(matches!(resource.lifecycle().prevent_destroy, terrane_config::Protection::Constant(true)));
+    assert!(resource.lifecycle().create_before_destroy);
     assert!(matches!(&resource.lifecycle().ignore_changes, IgnoreChanges::Paths(paths) if paths.len() == 1));
     assert!(resource.provisioners.iter().map(|it| &*it.kind.value).eq(["three"]));
 }

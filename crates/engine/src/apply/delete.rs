@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use terrane_config::When;
 use terrane_diagnostic::{OrReport, Reported};
-use terrane_model::{DeposedKey, Event, ObjectId, Operation};
+use terrane_model::{DeposedKey, Event, ObjectId, Operation, TriggerEvent};
 use terrane_provider::Remote;
 
 use super::applier::Applier;
 use super::attempt::{Attempt, attempt};
+use super::invoke::invoke_around_delete;
 use super::ledger::Ledger;
 use super::provision::provision;
 use crate::instance::{Instance, Loaded, load, plan_delete, store};
@@ -25,13 +26,15 @@ pub fn delete(applier: &Applier, id: ChangeId) -> Result<(), Reported> {
     let prior = load(instance, &stored)?;
     let private = if deposed.is_some() { plan_delete(instance, &prior.remote)? } else { change.private.clone() };
 
+    invoke_around_delete(applier, id, TriggerEvent::BeforeDestroy)?;
     let operation = Operation::Delete;
     let started = Instant::now();
     walk.context.emit(Event::Started { address, deposed, operation, id: ObjectId::of(&prior.remote.value) });
     let result = carry_out(ledger, instance, deposed, &prior, private);
     let failed = result.is_err();
     walk.context.emit(Event::Finished { address, deposed, operation, id: None, elapsed: started.elapsed(), failed });
-    result
+    result?;
+    invoke_around_delete(applier, id, TriggerEvent::AfterDestroy)
 }
 
 fn carry_out(

@@ -7,13 +7,13 @@ use terrane_model::{
 };
 
 use super::ledger::Ledger;
-use crate::context::Context;
 use crate::graph::{Graph, Selection};
-use crate::skip_destroy::loses_its_mark;
+use crate::skip_destroy::new_mark;
 use crate::walk::Walk;
 
 /// The state that the steps begin with. The plan has moved and imported, and forgetting is left.
-pub fn baseline(context: &Context, plan: &Plan) -> State {
+pub fn baseline(walk: &Walk, plan: &Plan) -> State {
+    let context = walk.context;
     let mut state = plan.prior_state.clone();
     for change in &plan.changes {
         let address = &change.address;
@@ -27,13 +27,12 @@ pub fn baseline(context: &Context, plan: &Plan) -> State {
         }
         if change.action == Action::Forget {
             state.set_object(address, change.deposed, &change.provider.with_key(InstanceKey::None), None);
-            context.emit(Event::Forgotten { address });
         }
-        if loses_its_mark(plan, change)
+        if let Some(mark) = new_mark(walk.graph, plan, change)
             && let Some(instance) = state.instance_mut(address)
             && let Some(object) = &mut instance.current
         {
-            Arc::make_mut(object).skip_destroy = false;
+            Arc::make_mut(object).skip_destroy = mark;
         }
     }
     state

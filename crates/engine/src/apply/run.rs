@@ -22,7 +22,7 @@ use crate::steps::{OwnedChange, Step, StepId};
 /// Fails if the journal has refused the first record or the last. The failures of steps are in the sink alone.
 pub fn run(applier: &Applier) -> Result<(), Reported> {
     let Applier { walk, plan, ledger, .. } = applier;
-    ledger.record(Record::Baseline(Arc::new(baseline(walk.context, plan))))?;
+    ledger.record(Record::Baseline(Arc::new(baseline(walk, plan))))?;
     walk.conditions.tally.expect_planned(&plan.checks);
     let is_complete = run_steps(applier).is_ok();
     if is_complete && plan.options.mode == PlanMode::Destroy {
@@ -104,7 +104,7 @@ fn start_step<'w>(applier: &'w Applier, step: Step<'w>) -> Result<Remaining<'w>,
         }
         Step::Invoke(invocation) => {
             let lane = walk.lanes.for_job(&invocation.provider, &invocation.address.resource.type_name, Purpose::Other);
-            return Ok(Remaining::after(lane, move || invoke(walk, applier.ledger, invocation))?);
+            return Ok(Remaining::after(lane, move || invoke(applier, invocation))?);
         }
         Step::Gate => {}
     }

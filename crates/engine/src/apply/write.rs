@@ -25,7 +25,8 @@ pub fn write(applier: &Applier, id: ChangeId) -> Result<(), Reported> {
         return Err(applier.walk.sink.fail(no_longer_declared(change)));
     };
     let key = change.address.key.clone();
-    let instance = &Instance::declared(applier.walk, block, declared.frame, key, declared.each.clone())?;
+    let instance = Instance::declared(applier.walk, block, declared.frame, key, declared.each.clone())?;
+    let instance = &instance.carrying_out(change);
     let writer = Writer { applier, ledger: applier.ledger, id, change, progress, declared, instance };
     instance.check_preconditions()?;
     let value = match change.action {
@@ -69,7 +70,7 @@ impl Writer<'_, '_> {
                 None => self.change.after.clone(),
             });
         };
-        if self.change.action == Action::Replace(ReplaceOrder::CreateFirst) {
+        if matches!(self.change.action, Action::Replace(ReplaceOrder::CreateFirst | ReplaceOrder::CreateThenForget)) {
             self.depose()?;
         }
 
@@ -88,6 +89,10 @@ impl Writer<'_, '_> {
         let id = result.as_ref().ok().and_then(ObjectId::of);
         let failed = result.is_err();
         context.emit(Event::Finished { address, deposed: None, operation, id, elapsed: started.elapsed(), failed });
+        if result.is_ok() && self.change.action.forgets() {
+            self.ledger.put(self.instance, self.progress.deposed.get().copied(), None)?;
+            context.emit(Event::Forgotten { address });
+        }
         result
     }
 
@@ -202,6 +207,7 @@ impl Writer<'_, '_> {
             dependencies: steps.changes.configured_dependencies(self.id).clone(),
             create_before_destroy: steps.creating_first.contains(self.id),
             provisioners: memory_of(self.instance.block, prior),
+            skip_destroy: self.instance.block.keeps_objects(),
             ..prior.cloned().unwrap_or_default()
         }
     }

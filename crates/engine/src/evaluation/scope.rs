@@ -27,6 +27,7 @@ pub struct BlockScope<'a> {
     module: &'a Module,
     each: Option<&'a Each>,
     own: Option<OwnValue<'a>>,
+    caller: Option<&'a Value>,
     deprecations: Deprecations,
     reader: Reader,
     /// The node that is being evaluated, if `each` may be made from what that waits for.
@@ -58,6 +59,7 @@ impl<'a> BlockScope<'a> {
             module,
             each: None,
             own: None,
+            caller: None,
             deprecations: Deprecations::Named,
             reader: Reader::Configuration,
             node: None,
@@ -71,6 +73,10 @@ impl<'a> BlockScope<'a> {
 
     pub fn with_own(self, own: OwnValue<'a>) -> BlockScope<'a> {
         BlockScope { own: Some(own), ..self }
+    }
+
+    pub fn with_caller(self, caller: &'a Value) -> BlockScope<'a> {
+        BlockScope { caller: Some(caller), ..self }
     }
 
     pub fn reading_as(self, reader: Reader) -> BlockScope<'a> {
@@ -183,6 +189,7 @@ impl<'a> BlockScope<'a> {
         Some(match (subject, self.own) {
             (Subject::SelfObject, own) => own?.object.clone(),
             (Subject::Resource { resource, .. }, Some(own)) if resource == own.name => (own.whole)(),
+            (Subject::Caller, _) => self.caller?.clone(),
             (Subject::CountIndex, _) => or_unknown(&self.each?.key, Type::Number),
             (Subject::EachKey, _) => or_unknown(&self.each?.key, Type::String),
             (Subject::EachValue, _) => or_unknown(&self.each?.value, Type::Dynamic),

@@ -25,10 +25,6 @@ impl<'a> Values<'a> {
         Values { graph, root: Frame::root(graph), expansions: graph.modules.map(|_| OnceLock::new()) }
     }
 
-    pub fn root(&self) -> &Frame {
-        &self.root
-    }
-
     pub fn set_expansion(&self, expansion: Expansion) {
         self.expansions[expansion.module].get_or_init(|| expansion);
     }

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use terrane_config::{Condition, Connection, Import, ProviderKey, Provisioner, Removed, Resource, When};
+use terrane_config::{
+    ActionTrigger, Condition, Connection, Import, Protection, ProviderKey, Provisioner, Removed, Resource, When,
+};
 use terrane_diagnostic::Span;
+use terrane_eval::Reference;
 use terrane_model::schema::{Capabilities, Schema};
 use terrane_model::{InstanceKey, Mode, ModuleInstance, Name, ProviderAddress, ResourceAddress, ResourceBlock};
+use terrane_syntax::Expression;
 use terrane_value::Value;
 
-use super::node::{BlockId, NodeId};
+use super::node::{BlockId, ModuleId, NodeId};
 
 pub struct Block<'a> {
     pub id: BlockId,
@@ -22,12 +26,21 @@ pub struct Block<'a> {
     /// Chooses among the instances of a provider that has `for_each`.
     pub provider_key: Option<ProviderKey>,
     pub provider_meta: Option<Value>,
-    /// Only the root module's imports count: those of other modules have no effect.
-    pub imports: Vec<&'a Import>,
+    /// Those of an outer module come first.
+    pub imports: Vec<ModuleImport<'a>>,
+    /// Where the configuration of an action refers to `caller`.
+    pub caller_uses: Vec<Reference>,
     /// What it names in `depends_on`, and the managed resources that it refers to directly.
     pub(super) waits_for: Vec<NodeId>,
     /// Its own instances that its provisioners or postconditions name.
     pub siblings: Vec<InstanceKey>,
+}
+
+/// An `import` block, and the module in whose instances it is evaluated.
+#[derive(Clone, Copy)]
+pub struct ModuleImport<'a> {
+    pub module: ModuleId,
+    pub import: &'a Import,
 }
 
 /// What the configuration says of a block.
@@ -63,7 +76,7 @@ impl<'a> Block<'a> {
         match self.declaration {
             Declaration::Declared(config) => Some(&config.span),
             Declaration::Orphan { removed: Some(removed) } => Some(&removed.span),
-            Declaration::Orphan { removed: None } => self.imports.first().map(|import| &import.span),
+            Declaration::Orphan { removed: None } => self.imports.first().map(|first| &first.import.span),
         }
     }
 
@@ -89,8 +102,44 @@ impl<'a> Block<'a> {
         matches!(self.declaration, Declaration::Declared(config) if config.lifecycle().create_before_destroy)
     }
 
-    pub fn prevents_destroy(&self) -> bool {
-        matches!(self.declaration, Declaration::Declared(config) if config.lifecycle().prevent_destroy)
+    /// Whether its own `lifecycle` has `destroy = false`.
+    pub fn keeps_objects(&self) -> bool {
+        matches!(self.declaration, Declaration::Declared(config) if !config.lifecycle().destroy)
+    }
+
+    pub fn protection(&self) -> &'a Protection {
+        match self.declaration {
+            Declaration::Declared(config) => &config.lifecycle().prevent_destroy,
+            Declaration::Orphan { .. } => &Protection::Constant(false),
+        }
+    }
+
+    pub fn computed_protection(&self) -> Option<&'a Expression> {
+        match self.protection() {
+            Protection::Computed(expression) => Some(expression),
+            Protection::Constant(_) => None,
+        }
+    }
+
+    pub fn triggers(&self) -> &'a [ActionTrigger] {
+        match self.declaration {
+            Declaration::Declared(config) => &config.lifecycle().action_triggers,
+            Declaration::Orphan { .. } => &[],
+        }
+    }
+
+    pub fn uses_caller(&self) -> bool {
+        !self.caller_uses.is_empty()
+    }
+
+    pub fn has_destroy_triggers(&self) -> bool {
+        self.triggers().iter().flat_map(|trigger| &trigger.events).any(|event| event.is_of_destroy())
+    }
+
+    /// Whether one of its triggers names this action, which is in the same module.
+    pub fn may_invoke(&self, action: &Block) -> bool {
+        let mut named = self.triggers().iter().flat_map(|trigger| &trigger.actions);
+        self.address.module == action.address.module && named.any(|it| it.resource == action.address.resource)
     }
 
     /// The `check` block that a data source stands in.

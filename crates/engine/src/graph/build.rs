@@ -8,7 +8,8 @@ use terrane_model::schema::ProviderSchema;
 use terrane_model::{Mode, ProviderAddress, ResourceBlock, ResourceName, State};
 use terrane_value::Value;
 
-use super::block::{Block, Declaration};
+use super::block::{Block, Declaration, ModuleImport};
+use super::extension::extend_schemas;
 use super::link::link;
 use super::node::{BlockId, Caller, ModuleId, ModuleIndex, Node, NodeId, NodeKind, ProviderNode, SlotId, Wait};
 use super::removed::attach_removed_blocks;
@@ -33,6 +34,7 @@ pub fn build_graph_despite_references<'a>(
     let builder = Builder { context, sink, graph: Graph::default(), providers: FxHashMap::default() };
     let mut graph = builder.add_nodes(state);
     attach_removed_blocks(&mut graph, context.config);
+    extend_schemas(&mut graph, state);
     // A graph that lacks a node is of no use, but its wrong references and its loops are still worth reporting.
     let has_every_node = sink.stop_if_errors();
     link(&mut graph, context.provisioners, sink);
@@ -73,8 +75,10 @@ impl<'a> Builder<'a, '_> {
                     .add_orphan(address.block(), ResolvedProvider { address: resource.provider.clone(), key: None });
             }
         }
-        for import in &config.root().imports {
-            _ = self.add_import(import);
+        for module in self.graph.modules.ids() {
+            for import in &self.graph.modules[module].config.imports {
+                _ = self.add_import(module, import);
+            }
         }
         self.graph
     }
@@ -184,9 +188,9 @@ impl<'a> Builder<'a, '_> {
         Ok(block)
     }
 
-    fn add_import(&mut self, import: &'a Import) -> Result<(), Reported> {
+    fn add_import(&mut self, module: ModuleId, import: &'a Import) -> Result<(), Reported> {
         let config = self.context.config;
-        let address = import.to.block();
+        let address = import.to.block_from(self.graph.modules[module].path);
         let block = if config.resource(&address).is_some() {
             // A declared block that the graph lacks has been reported already.
             let Some(block) = self.graph.declared_block(&address) else { return Ok(()) };
@@ -198,7 +202,7 @@ impl<'a> Builder<'a, '_> {
             let provider = config.resolve_provider(self.graph.root().path, &import.provider).or_report(self.sink)?;
             self.add_orphan(address, provider)?
         };
-        self.graph.blocks[block].imports.push(import);
+        self.graph.blocks[block].imports.push(ModuleImport { module, import });
         Ok(())
     }
 
@@ -227,6 +231,7 @@ impl<'a> Builder<'a, '_> {
             provider_key: provider.key,
             provider_meta,
             imports: Vec::new(),
+            caller_uses: Vec::new(),
             waits_for: Vec::new(),
             siblings: Vec::new(),
         }))

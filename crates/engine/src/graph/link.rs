@@ -1,13 +1,13 @@
 //! Makes the edges: which expressions each kind of node has, and what each may see.
 
-use terrane_config::{Condition, Import, ImportId, ProviderKey, Provisioner, Resource, Variable, When};
+use terrane_config::{Condition, ImportId, ProviderKey, Provisioner, Resource, Variable, When};
 use terrane_diagnostic::{Diagnostic, Guesses, Sink};
 use terrane_eval::{Names, Reference, References, Subject, body_references, references};
 use terrane_model::{InstanceKey, Mode};
 use terrane_provider::Provisioners;
 use terrane_syntax::Expression;
 
-use super::block::{Block, Declaration};
+use super::block::{Block, Declaration, ModuleImport};
 use super::node::{ModuleId, NodeId, NodeKind, ProviderNode, Wait};
 use super::reference::{SelfReference, Site, resolve};
 use super::structure::Graph;
@@ -26,6 +26,7 @@ pub fn link(graph: &mut Graph, provisioners: &dyn Provisioners, sink: &Sink) {
         for Uses { site, references } in uses_of(graph, node, provisioners) {
             sink.report_all(references.mistakes);
             for reference in &references.named {
+                note_caller(graph, node, reference);
                 match connect(graph, node, &site, reference, &guesses) {
                     Ok(Some(target)) if site.is_depends_on || names_managed(reference) => named.push(target),
                     Ok(_) => {}
@@ -34,6 +35,14 @@ pub fn link(graph: &mut Graph, provisioners: &dyn Provisioners, sink: &Sink) {
             }
         }
         note_waits(graph, node, named);
+    }
+}
+
+fn note_caller(graph: &mut Graph, node: NodeId, reference: &Reference) {
+    if reference.subject == Subject::Caller
+        && let NodeKind::Block(block) = graph.nodes[node].kind
+    {
+        graph.blocks[block].caller_uses.push(reference.clone());
     }
 }
 
@@ -160,10 +169,10 @@ fn provider_uses(module: ModuleId, provider: &ProviderNode) -> Vec<Uses> {
 }
 
 fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> Vec<Uses> {
-    let mut uses: Vec<_> = block.imports.iter().flat_map(|import| import_uses(import)).collect();
+    let mut uses: Vec<_> = block.imports.iter().flat_map(import_uses).collect();
     let Declaration::Declared(config) = block.declaration else { return uses };
     let module = graph.nodes[block.node].module;
-    let inside = Site::repeated(module, &config.repetition);
+    let inside = Site { sees_caller: block.mode() == Mode::Action, ..Site::repeated(module, &config.repetition) };
 
     let mut body = Uses { site: inside, references: body_references(&config.body, &block.schema.block) };
     body.add(expressions_of(block.preconditions()));
@@ -177,6 +186,7 @@ fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> 
 
     uses.push(Uses::of_depends_on(module, &config.depends_on));
     uses.push(Uses::of(Site::plain(module), config.repetition.expression()));
+    uses.push(Uses::of(Site { is_prevent_destroy: true, ..Site::plain(module) }, block.computed_protection()));
     uses.push(body);
     uses.push(afterwards);
     if let Some(key) = &block.provider_key {
@@ -211,18 +221,18 @@ fn provider_key_uses(graph: &Graph, config: &Resource, key: &ProviderKey) -> Opt
     Some(Uses { site: Site::repeated(module, repetition), references: references(&key.expression) })
 }
 
-fn import_uses(import: &Import) -> [Uses; 2] {
+fn import_uses(&ModuleImport { module, import }: &ModuleImport) -> [Uses; 2] {
     let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
-    let root = Site::plain(ModuleId::ROOT);
-    let inside = Site { sees_each: import.for_each.is_some(), ..root };
-    [Uses::of(root, &import.for_each), Uses::of(inside, import.to.keys().chain([id]))]
+    let outside = Site::plain(module);
+    let inside = Site { sees_each: import.for_each.is_some(), ..outside };
+    [Uses::of(outside, &import.for_each), Uses::of(inside, import.to.keys().chain([id]))]
 }
 
 fn trigger_uses(module: ModuleId, block: &Block) -> Vec<Uses> {
     let Declaration::Declared(config) = block.declaration else { return Vec::new() };
     let site = Site { sees_actions: true, ..Site::repeated(module, &config.repetition) };
     let mut uses = Uses { site, references: References::default() };
-    for trigger in &config.lifecycle().action_triggers {
+    for trigger in block.triggers() {
         uses.add(&trigger.condition);
         uses.add(trigger.actions.iter().map(|action| &action.expression));
     }

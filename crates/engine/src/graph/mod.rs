@@ -5,6 +5,7 @@
 mod block;
 mod build;
 mod dependencies;
+mod extension;
 mod link;
 mod node;
 mod reference;
@@ -13,7 +14,7 @@ mod select;
 mod structure;
 mod traversal;
 
-pub use block::{Block, Declaration};
+pub use block::{Block, Declaration, ModuleImport};
 pub use build::{build_graph, build_graph_despite_references};
 pub use node::{BlockId, ModuleId, ModuleIndex, NodeId, NodeKind, ProviderNode, SlotId, Wait};
 pub use select::Selection;

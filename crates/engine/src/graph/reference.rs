@@ -19,8 +19,10 @@ pub struct Site {
     pub sees_count: bool,
     pub sees_each: bool,
     pub sees_actions: bool,
+    pub sees_caller: bool,
     pub self_reference: SelfReference,
     pub is_depends_on: bool,
+    pub is_prevent_destroy: bool,
 }
 
 /// How an expression may refer to the thing that it is part of.
@@ -38,8 +40,10 @@ impl Site {
             sees_count: false,
             sees_each: false,
             sees_actions: false,
+            sees_caller: false,
             self_reference: SelfReference::Refused,
             is_depends_on: false,
+            is_prevent_destroy: false,
         }
     }
 
@@ -85,10 +89,16 @@ pub fn resolve(
             check_key(config, key, reference)?;
             resolve_resource(graph, user, site.module, config, reference)
         }
+        Subject::CountIndex | Subject::EachKey | Subject::EachValue if site.is_prevent_destroy => {
+            Err(Diagnostic::error("Invalid reference in prevent_destroy")
+                .detail(format!("An instance that is no longer declared has no {}.", reference.subject))
+                .hint("Use a value that holds for the whole block, such as a variable."))
+        }
         Subject::CountIndex if !site.sees_count => Err(misplaced(reference, "in a block that sets `count`")),
         Subject::EachKey | Subject::EachValue if !site.sees_each => {
             Err(misplaced(reference, "in a block that sets `for_each`"))
         }
+        Subject::Caller if !site.sees_caller => Err(misplaced(reference, "in the `config` of an action")),
         Subject::SelfObject => match graph.block_at(user) {
             Some(block) if site.self_reference == SelfReference::ByNameOrSelf => {
                 check_attributes(block, reference)?;

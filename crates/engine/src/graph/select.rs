@@ -28,7 +28,7 @@ impl Selection {
 
     pub fn for_plan(graph: &Graph, options: &PlanOptions) -> Selection {
         let (targets, wanted) = if !options.invoke.is_empty() {
-            (&options.invoke, touched(graph, &options.invoke).collect())
+            (&options.invoke, invoked(graph, options))
         } else if !options.targets.is_empty() {
             (&options.targets, targeted(graph, &options.targets))
         } else {
@@ -92,6 +92,23 @@ impl Selection {
 fn touched(graph: &Graph, targets: &[Target]) -> impl Iterator<Item = NodeId> {
     let targets = TargetSet::from_iter(targets);
     graph.blocks.iter().filter(move |block| targets.touches(&block.address)).map(|block| block.node)
+}
+
+/// The invoked actions, and the triggers of the resources that may be their callers.
+fn invoked(graph: &Graph, options: &PlanOptions) -> Vec<NodeId> {
+    let mut wanted: Vec<_> = touched(graph, &options.invoke).collect();
+    let actions: Vec<_> = wanted.iter().filter_map(|node| graph.block_at(*node)).collect();
+    let targets = TargetSet::from_iter(&options.targets);
+    for node in graph.nodes.ids() {
+        let NodeKind::Triggers(block) = graph.nodes[node].kind else { continue };
+        let block = &graph.blocks[block];
+        let is_asked_for =
+            |action: &Block| if targets.is_empty() { action.uses_caller() } else { targets.touches(&block.address) };
+        if actions.iter().any(|action| block.may_invoke(action) && is_asked_for(action)) {
+            wanted.push(node);
+        }
+    }
+    wanted
 }
 
 /// The targeted blocks, the triggers of what they need, the checks of each module that they need as a whole, and each

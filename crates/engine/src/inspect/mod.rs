@@ -4,10 +4,10 @@ mod configured;
 mod rehearsal;
 mod trial;
 
-use terrane_config::Inputs;
-use terrane_diagnostic::{Reported, Sink};
+use terrane_config::{Inputs, Module};
+use terrane_diagnostic::{Diagnostic, Reported, Sink, a_few, did_you_mean};
 use terrane_eval::Scope;
-use terrane_model::{DependencyGraph, Plan, ResourceChange, State};
+use terrane_model::{DependencyGraph, ModuleInstance, Plan, ResourceChange, State};
 
 pub use self::configured::Configured;
 pub use self::rehearsal::{Rehearsal, Stage, Substitutes};
@@ -23,7 +23,9 @@ use crate::rules::Rules;
 use crate::schedule::Remaining;
 use crate::walk::{Setting, Walk};
 
-/// Hands `with` the root module's scope, after reporting what went wrong on the way.
+const MOST_NAMED: usize = 5;
+
+/// Hands `with` a module and the scope of its instance, after reporting what went wrong on the way.
 ///
 /// Variables without a value are unknown. With a plan, its own prior state takes the place of `state`.
 pub fn inspect<T>(
@@ -31,8 +33,9 @@ pub fn inspect<T>(
     state: &State,
     plan: Option<&Plan>,
     inputs: &Inputs,
+    module: &ModuleInstance,
     sink: &Sink,
-    with: impl FnOnce(&dyn Scope) -> T,
+    with: impl FnOnce(&Module, &dyn Scope) -> T,
 ) -> Result<T, Reported> {
     let backlog = Backlog::new();
     let build = |sink: &Sink| build_graph_despite_references(context, &State::default(), sink);
@@ -59,8 +62,29 @@ pub fn inspect<T>(
     match outcome {
         Err(Halt::Reported(interrupted)) if context.cancellation.is_cancelled() => Err(interrupted),
         // What has failed is unknown, and the rest can still be looked at.
-        _ => Ok(with(&walk.scope(walk.values().root()))),
+        _ => {
+            let frame = walk.values().frame_at(module).ok_or_else(|| sink.fail(no_such_module(&walk, module)))?;
+            Ok(with(graph.modules[frame.module].config, &walk.scope(frame)))
+        }
     }
+}
+
+fn no_such_module(walk: &Walk, module: &ModuleInstance) -> Diagnostic {
+    let error = Diagnostic::error(format!("There is no {module}"));
+    if walk.values().undecided_call(module).is_some() {
+        return error
+            .detail("The instances of that module are not known yet.")
+            .hint("Give the variables that its `count` or `for_each` needs, or apply what it needs.");
+    }
+    let instances: Vec<_> = walk.values().frames_at(&module.path()).iter().map(|it| it.address.to_string()).collect();
+    if !instances.is_empty() {
+        return error.hint(format!("Choose one of its instances: {}.", a_few(&instances, MOST_NAMED)));
+    }
+    let paths =
+        walk.context.config.nodes().map(|node| node.path.to_string()).filter(|it| *it != module.path().to_string());
+    let similar = did_you_mean(&module.path().to_string(), paths);
+    error
+        .hint(similar.unwrap_or_else(|| "Name a module that the configuration calls, and that has an instance.".into()))
 }
 
 /// No provider is configured, so ephemeral resources stay unknown.

@@ -58,7 +58,7 @@ pub fn plan_delete(instance: &Instance, object: &Remote) -> Result<Vec<u8>, Repo
         return Ok(object.private.clone());
     }
     let null = &instance.null();
-    let request = PlanRequest { prior: &unmarked(object), proposed: null, config: null };
+    let request = PlanRequest { prior: &unmarked(object), proposed: null, config: null, planned_private: &[] };
     let planned = instance.accept(instance.provider.plan(instance.ty(), request))?.object;
     if !planned.value.is_null() {
         return Err(refuse_plan(instance, ValueError::new("it is to be destroyed, but is planned to exist")));
@@ -105,7 +105,8 @@ fn ask(instance: &Instance, prior: &Remote, config: &Value) -> Result<Planned, R
     let schema = instance.schema();
     let config = &config.without_marks_deep(Marks::ALL);
     let proposed = &without_write_only(schema, &proposed_object(schema, &prior.value, config));
-    let planned = instance.accept(instance.provider.plan(instance.ty(), PlanRequest { prior, proposed, config }))?;
+    let request = PlanRequest { prior, proposed, config, planned_private: instance.planned_private };
+    let planned = instance.accept(instance.provider.plan(instance.ty(), request))?;
     let value = &planned.object.value;
     instance.check_conforms(value).or_report(instance.walk.sink)?;
     if let Some(path) = set_write_only_path(schema, value) {

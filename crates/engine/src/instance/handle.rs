@@ -29,6 +29,10 @@ pub struct Instance<'a> {
     /// Absent for an instance that is known only by its address.
     frame: Option<&'a Frame>,
     each: Each,
+    /// What `caller` is in an action. It is unknown until something invokes that.
+    pub(super) caller: Value,
+    /// The private data of the approved plan, when an apply plans the change again.
+    pub(super) planned_private: &'a [u8],
 }
 
 impl<'a> Instance<'a> {
@@ -61,8 +65,32 @@ impl<'a> Instance<'a> {
         }
         let real = walk.sessions.get(&provider_address).map_err(|errors| errors.map(|error| error.about(&address)))?;
         let provider = walk.context.policy.provider_of_instance(&address, &provider_address, real);
-        let each = Each::of_key(&address.key);
-        Ok(Instance { walk, sink: walk.sink, block, each, address, provider_address, provider, frame: None })
+        Ok(Instance {
+            walk,
+            sink: walk.sink,
+            block,
+            each: Each::of_key(&address.key),
+            address,
+            provider_address,
+            provider,
+            frame: None,
+            caller: Value::unknown(Type::Dynamic),
+            planned_private: &[],
+        })
+    }
+
+    /// The same instance, seeing the names of its module. There is none if the module's instance is gone.
+    pub fn in_its_module(&self) -> Option<Instance<'a>> {
+        let frame = self.frame.or_else(|| self.walk.values().frame_at(&self.address.module))?;
+        Some(Instance { frame: Some(frame), ..self.clone() })
+    }
+
+    pub fn carrying_out(self, change: &'a ResourceChange) -> Instance<'a> {
+        Instance { planned_private: &change.private, ..self }
+    }
+
+    pub(super) fn each(&self) -> &Each {
+        &self.each
     }
 
     /// The same instance, for a caller that holds back what loading and reading its object report.
@@ -119,7 +147,7 @@ impl<'a> Instance<'a> {
                 BlockScope::without_frame(&self.walk.evaluator, module)
             }
         };
-        scope.for_node(self.block.node).with_each(&self.each)
+        scope.for_node(self.block.node).with_each(&self.each).with_caller(&self.caller)
     }
 
     /// The scope in which `self` is `object`, and the name of the block gives `whole`.
@@ -227,17 +255,6 @@ impl<'a> Instance<'a> {
         let owner = Owner { module: &self.address.module, subject: &subject, key: &self.address.key };
         self.walk.conditions.tally.expect(owner);
         self.walk.conditions.require(conditions, role, owner, &scope)
-    }
-
-    /// Refuses an action that `prevent_destroy` forbids.
-    pub fn check_protection(&self, action: Action) -> Result<(), Reported> {
-        if !self.block.prevents_destroy() || !matches!(action, Action::Delete | Action::Replace(_)) {
-            return Ok(());
-        }
-        let error = Diagnostic::error("Instance cannot be destroyed")
-            .detail(format!("{} has `prevent_destroy`, and this plan would destroy it.", self.address))
-            .hint("Undo the change that calls for it, leave it out with -target, or remove `prevent_destroy`.");
-        Err(self.fail(error))
     }
 }
 

@@ -84,7 +84,7 @@ pub fn foresee_provisioners(instance: &Instance, change: &ResourceChange) {
     for provisioner in instance.block.provisioners() {
         let object = match (provisioner.when, change.action) {
             (When::Create, Action::Create | Action::Replace(_)) => &change.after,
-            (When::Destroy, Action::Delete | Action::Replace(_)) => &change.before,
+            (When::Destroy, action) if action.deletes() => &change.before,
             _ => continue,
         };
         // Each function that reads the disk has this in its name, like the provisioner that uploads from it. Other

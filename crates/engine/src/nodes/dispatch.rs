@@ -8,12 +8,13 @@ use super::each_frame::set_in_each_frame;
 use super::ephemeral::open_instance;
 use super::outputs::output_value;
 use super::providers::start_provider;
-use super::unstored::{configure_action, start_instances};
+use super::unstored::start_instances;
 use super::variables::variable_value;
 use crate::conditions::{ConditionRole, Owner};
 use crate::evaluation::{Expansion, check_total};
 use crate::graph::{ModuleId, NodeId, NodeKind};
 use crate::halt::{Halt, try_all};
+use crate::instance::configure_action;
 use crate::schedule::Remaining;
 use crate::walk::Walk;
 

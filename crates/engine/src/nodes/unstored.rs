@@ -9,9 +9,8 @@ use terrane_value::{Type, Value};
 
 use crate::evaluation::{Each, Frame, gather};
 use crate::graph::{Block, Declaration};
-use crate::instance::{Instance, validated_config};
+use crate::instance::Instance;
 use crate::pacing::Purpose;
-use crate::providers::ConfiguredAction;
 use crate::schedule::{Batch, LaneId, Remaining};
 use crate::walk::Walk;
 
@@ -82,13 +81,4 @@ impl Batch for Unstored<'_> {
             self.walk.values().set(self.block.node, frame, gather(&self.config.repetition, values));
         }
     }
-}
-
-/// Keeps the action for whatever invokes it, and gives its configuration.
-pub fn configure_action(instance: &Instance, declared: &Resource) -> Result<Value, Reported> {
-    let config = validated_config(instance, declared)?;
-    let provider = instance.provider_address.clone();
-    let action = ConfiguredAction { block: instance.block.id, provider, config: config.clone() };
-    instance.walk.actions.add(instance.address.clone(), action);
-    Ok(config)
 }

@@ -33,6 +33,9 @@ fn member_fault(
     if alike(config, planned) {
         return None;
     }
+    if schema.blocks.get(name).is_some_and(|nested| nested.is_left_to_provider(config)) {
+        return None;
+    }
     let prior = member(prior_object, name);
     if schema.attributes.get(name).is_some_and(|attribute| may_depart(attribute, &prior, config, planned)) {
         return None;

@@ -20,9 +20,14 @@ fn merge(schema: &Block, prior: &Value, config: &Value) -> Value {
             let prior = member(prior, name);
             if was_configured(attribute, &prior) { configured.clone() } else { prior }
         }
+        (None, _) if is_computed_block(schema, name, configured) => member(prior, name),
         (_, Some(nested)) => merge_nested(nested, &member(prior, name), configured),
         _ => configured.clone(),
     })
+}
+
+fn is_computed_block(schema: &Block, name: &str, configured: &Value) -> bool {
+    schema.blocks.get(name).is_some_and(|nested| nested.is_left_to_provider(configured))
 }
 
 fn merge_nested(nested: Nested, prior: &Value, config: &Value) -> Value {
@@ -67,7 +72,7 @@ fn could_come_from(schema: &Block, prior: &Value, config: &Value) -> bool {
     prior.entries().into_iter().flatten().all(|(name, prior)| {
         let Some(configured) = config.get(name) else { return false };
         match Nested::of(schema, name) {
-            _ if prior == configured => true,
+            _ if prior == configured || is_computed_block(schema, name, configured) => true,
             _ if matches!(prior.ty(), Type::Set(_)) => false,
             Some(nested) if nested.is_single() => could_come_from(nested.object, prior, configured),
             Some(nested) => prior.steps().all(|(step, element)| {

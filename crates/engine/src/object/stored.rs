@@ -16,14 +16,14 @@ use super::members::map_members;
 
 /// Stores what a provider said, with the rest taken from `base`.
 pub fn encode_stored(schema: &Schema, remote: &Remote, base: &Object) -> Result<Object, ValueError> {
-    let plain = remote.value.without_marks_deep(Marks::ALL).unknown_as_null();
+    let (plain, block) = schema.narrowed(remote.value.without_marks_deep(Marks::ALL).unknown_as_null());
     let identity = match (&remote.identity, &schema.identity) {
         (Some(identity), Some(schema)) => Some(json::encode(&identity.unknown_as_null(), schema.block.ty())?),
         _ => None,
     };
     Ok(Object {
         schema_version: schema.version,
-        attributes: Attributes::Json(json::encode(&plain, schema.block.ty())?.into()),
+        attributes: Attributes::Json(json::encode(&plain, block.ty())?.into()),
         sensitive_paths: remote.value.paths_marked(Marks::SENSITIVE),
         private: remote.private.clone(),
         identity_schema_version: schema.identity.as_ref().map_or(0, |identity| identity.version),

@@ -12,7 +12,7 @@ fn schema() -> Block {
     let text = || Attribute::new(Type::String);
     let rule =
         || Block::new([("port", text().optional()), ("id", text().computed()), ("key", text().optional().sensitive())]);
-    let nested = |nesting| NestedBlock { nesting, block: rule(), min_items: 0, max_items: 0 };
+    let nested = |nesting| NestedBlock::new(nesting, rule());
     Block::new([
         ("id", text().computed()),
         ("name", text().optional()),

@@ -27,7 +27,7 @@ pub fn is_read_ahead(planner: &Planner, block: &Block) -> bool {
 pub fn start_reading_ahead<'p>(planner: &'p Planner, block: &'p Block) -> Remaining<'p> {
     let mut objects = Vec::new();
     for (address, deposed, object) in planner.stored_objects(block) {
-        // Only the walk can tell whether an object with this mark is forgotten, and so not read.
+        // Only the walk can tell whether an object that is never destroyed is forgotten, and so not read.
         if !is_spared(block, object) {
             let provider = block.provider.with_key(object.provider_key.clone());
             objects.push(ToRead { address, deposed, provider, outcome: OnceLock::new() });

@@ -80,7 +80,7 @@ fn add_finding(job: Job, state: &State, plan: &mut Plan) {
 }
 
 /// Sorts by the resource that sets each off, and then as its triggers and their actions are written.
-fn in_written_order(mut invocations: Vec<ActionInvocation>) -> Vec<ActionInvocation> {
+pub fn in_written_order(mut invocations: Vec<ActionInvocation>) -> Vec<ActionInvocation> {
     invocations.sort_by_cached_key(|invocation| {
         let trigger = invocation.trigger.as_ref();
         let cause = trigger.map(|trigger| (trigger.resource.clone(), trigger.block_index, trigger.list_index));

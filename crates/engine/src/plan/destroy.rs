@@ -5,23 +5,26 @@ use std::sync::{Arc, OnceLock};
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::state::Object;
-use terrane_model::{DeposedKey, InstanceAddress, Mode, Plan, Reason, Refresh, ResourceChange, State};
+use terrane_model::{ActionInvocation, DeposedKey, InstanceAddress, Mode, Plan, Refresh, ResourceChange, State};
 
+use super::actions::set_off_by_delete;
+use super::assemble::in_written_order;
 use super::outputs::output_deletion;
 use super::relevant::relevant_attributes;
 use super::request::Request;
 use super::run::walk_and_plan;
 use super::undeclared::{deletion, forgetting};
-use crate::graph::{Block, Graph, NodeId, Selection};
+use crate::graph::{Block, BlockId, Graph, NodeId, NodeKind, Selection};
 use crate::halt::Halt;
-use crate::instance::{Instance, foresee_provisioners, load};
+use crate::id::IdSet;
+use crate::instance::{Instance, check_protection, foresee_provisioners, load};
 use crate::messages::placed;
 use crate::moves::Moves;
 use crate::nodes::{Course, publish_stored, run_course, start_node};
 use crate::pacing::Purpose;
 use crate::rules::Rules;
 use crate::schedule::{Batch, LaneId, Remaining};
-use crate::skip_destroy::is_spared;
+use crate::skip_destroy::{is_spared, why_spared};
 use crate::walk::{Setting, Walk};
 
 /// Gives as much of a plan as there is. Its errors are in the setting's sink.
@@ -42,6 +45,8 @@ pub fn plan_destroy(setting: Setting, request: Request, state: &State, moves: &M
     let moves_to_show = if refreshes { None } else { Some(moves) };
     _ = run(&walk, &plan.prior_state, &doomed, moves_to_show);
     plan.changes = doomed.iter().filter_map(|doomed| doomed.change.get().cloned()).collect();
+    plan.invocations =
+        in_written_order(doomed.iter().filter_map(|it| it.invocations.get()).flatten().cloned().collect());
     if !selection.is_partial() {
         plan.outputs = plan.prior_state.outputs.iter().map(|(name, old)| output_deletion(name, old)).collect();
     }
@@ -57,6 +62,7 @@ struct Doomed<'a> {
     deposed: Option<DeposedKey>,
     object: Arc<Object>,
     change: OnceLock<ResourceChange>,
+    invocations: OnceLock<Vec<ActionInvocation>>,
 }
 
 fn doomed<'a>(graph: &'a Graph<'a>, selection: &Selection, state: &State) -> Vec<Doomed<'a>> {
@@ -68,15 +74,33 @@ fn doomed<'a>(graph: &'a Graph<'a>, selection: &Selection, state: &State) -> Vec
             && selection.has_instance(block, &address)
         {
             for (deposed, object) in instance.objects() {
-                let address = address.clone();
-                found.push(Doomed { block, address, deposed, object: object.clone(), change: OnceLock::new() });
+                let (address, object) = (address.clone(), object.clone());
+                found.push(Doomed {
+                    block,
+                    address,
+                    deposed,
+                    object,
+                    change: OnceLock::new(),
+                    invocations: OnceLock::new(),
+                });
             }
         }
     }
     found
 }
 
-/// Evaluates just what the providers need, from the state, and then plans the deletes.
+/// The nodes that the `lifecycle` blocks of the doomed objects need.
+fn lifecycle_nodes(graph: &Graph, doomed: &[Doomed]) -> Vec<NodeId> {
+    let blocks: IdSet<BlockId> = doomed.iter().map(|object| object.block.id).collect();
+    let is_needed = |node: &NodeId| match graph.nodes[*node].kind {
+        NodeKind::Block(block) => blocks.contains(block) && graph.blocks[block].computed_protection().is_some(),
+        NodeKind::Triggers(block) => blocks.contains(block) && graph.blocks[block].has_destroy_triggers(),
+        _ => false,
+    };
+    graph.nodes.ids().filter(is_needed).collect()
+}
+
+/// Evaluates just what the deletes need, from the state, and then plans them.
 fn run(walk: &Walk, state: &State, doomed: &[Doomed], moves_to_show: Option<&Moves>) -> Result<(), Halt> {
     let mut by_provider: BTreeMap<NodeId, Vec<&Doomed>> = BTreeMap::new();
     for object in doomed {
@@ -84,6 +108,9 @@ fn run(walk: &Walk, state: &State, doomed: &[Doomed], moves_to_show: Option<&Mov
     }
     let mut nodes = walk.graph.nodes.shape();
     let all_configured = nodes.add(());
+    for node in lifecycle_nodes(walk.graph, doomed) {
+        nodes.connect(node, all_configured);
+    }
     let mut deletes = BTreeMap::new();
     for (provider, doomed) in by_provider {
         let node = nodes.add(());
@@ -130,13 +157,12 @@ impl Batch for Deletes<'_> {
 
     fn run(&self, part: usize) -> Result<(), Reported> {
         let walk = self.walk;
-        let Doomed { block, address, deposed, object, change: planned } = self.doomed[part];
+        let Doomed { block, address, deposed, object, change: planned, invocations } = self.doomed[part];
         let provider = block.provider.with_key(object.provider_key.clone());
         let instance = &Instance::at(walk, block, address.clone(), provider).or_report(walk.sink)?;
         let remote = load(instance, object)?.remote;
         let change = if is_spared(block, object) {
-            let reason = Some(Reason::ForgotBecauseLifecycleDestroyInState);
-            ResourceChange { reason, ..forgetting(instance, &remote) }
+            ResourceChange { reason: why_spared(block), ..forgetting(instance, &remote) }
         } else {
             if block.is_forgotten() {
                 walk.sink.report(deleted_although_removed(block));
@@ -147,8 +173,10 @@ impl Batch for Deletes<'_> {
         let change = planned.get_or_init(|| ResourceChange { deposed: *deposed, moved_from, ..change });
         foresee_provisioners(instance, change);
         if deposed.is_none() && !walk.context.policy.destroy_ignores_prevent_destroy {
-            instance.check_protection(change.action)?;
+            check_protection(instance, change.action)?;
         }
+        let set_off = set_off_by_delete(instance, change)?;
+        invocations.get_or_init(|| set_off);
         Ok(())
     }
 }

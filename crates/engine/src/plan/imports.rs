@@ -12,7 +12,7 @@ use super::planner::Planner;
 use super::request::Adoption;
 use crate::context::Context;
 use crate::evaluation::{BlockScope, Each, check_for_each};
-use crate::graph::{Block, Graph, Selection};
+use crate::graph::{Block, Graph, ModuleImport, Selection};
 use crate::messages::placed;
 use crate::validation::no_import_target;
 
@@ -22,38 +22,60 @@ pub fn imports_of(
     block: &Block,
     declared: &[InstanceAddress],
 ) -> Result<BTreeMap<InstanceAddress, Value>, Errors> {
-    let check_declared = |address: &InstanceAddress| {
-        // An orphan gets the instances that its imports name.
-        if block.is_declared() && declared.binary_search(address).is_err() {
-            return Err(no_import_target(address).hint("Give the key of an instance that `count` or `for_each` makes."));
-        }
-        Ok(())
-    };
     let mut found = BTreeMap::new();
     if let Some(Adoption { address, id }) = planner.request.adoption
         && address.block() == block.address
     {
-        check_declared(address)?;
+        check_declared(block, declared, address)?;
         found.insert(address.clone(), id.clone());
     }
     if planner.request.options.mode == PlanMode::Normal && !planner.walk.gaps().reaches(block.node) {
-        let root = planner.walk.scope(planner.walk.values().root());
-        for import in &block.imports {
-            wait_for_upstream(planner, block, root, import.for_each.as_ref())?;
-            for each in repetitions(root, import)? {
-                let scope = root.with_each(&each);
+        for of_one_module in block.imports.chunk_by(|a, b| a.module == b.module) {
+            let mut own = imports_of_module(planner, block, declared, of_one_module, &found)?;
+            found.append(&mut own);
+        }
+    }
+    found.retain(|address, _| planner.state.object(address, None).is_none());
+    Ok(found)
+}
+
+/// An instance that an `outer` module imports is left to that, so that a caller can choose another object.
+fn imports_of_module(
+    planner: &Planner,
+    block: &Block,
+    declared: &[InstanceAddress],
+    imports: &[ModuleImport],
+    outer: &BTreeMap<InstanceAddress, Value>,
+) -> Result<BTreeMap<InstanceAddress, Value>, Errors> {
+    let mut found = BTreeMap::new();
+    for &ModuleImport { module, import } in imports {
+        for frame in planner.walk.values().frames(module) {
+            let outside = planner.walk.scope(frame);
+            wait_for_upstream(planner, block, outside, import.for_each.as_ref())?;
+            for each in repetitions(outside, import)? {
+                let scope = outside.with_each(&each);
                 let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
                 wait_for_upstream(planner, block, scope, Some(id))?;
-                let address = target(scope, import)?;
-                check_declared(&address).map_err(|error| error.at(&import.to.span))?;
+                let address = target(scope, &frame.address, import)?;
+                if outer.contains_key(&address) {
+                    continue;
+                }
+                check_declared(block, declared, &address).map_err(|error| error.at(&import.to.span))?;
                 if found.insert(address.clone(), requested(scope, block, import)?).is_some() {
                     return Err(duplicate(&address, import).into());
                 }
             }
         }
     }
-    found.retain(|address, _| planner.state.object(address, None).is_none());
     Ok(found)
+}
+
+/// An orphan gets the instances that its imports name.
+fn check_declared(block: &Block, declared: &[InstanceAddress], address: &InstanceAddress) -> Result<(), Diagnostic> {
+    if block.is_declared() && declared.binary_search(address).is_err() {
+        return Err(no_import_target(address).hint("Give the key of an instance that `count` or `for_each` makes."));
+    }
+    Ok(())
 }
 
 /// An import needs known values, and another root's apply may be all that they lack.
@@ -95,8 +117,8 @@ fn repetitions(scope: BlockScope, import: &Import) -> Result<Vec<Each>, Errors> 
     Ok(repetitions)
 }
 
-fn target(scope: BlockScope, import: &Import) -> Result<InstanceAddress, Errors> {
-    let mut module = ModuleInstance::root();
+fn target(scope: BlockScope, from: &ModuleInstance, import: &Import) -> Result<InstanceAddress, Errors> {
+    let mut module = from.clone();
     for (name, key) in &import.to.modules {
         module = module.child(name, scope.instance_key(key.as_ref())?);
     }
@@ -154,7 +176,7 @@ fn duplicate(address: &InstanceAddress, import: &Import) -> Diagnostic {
 /// Refuses each `import` block that the run takes in, and whose target has no `resource` block.
 pub fn check_import_targets(graph: &Graph, selection: &Selection, sink: &Sink) {
     for block in graph.blocks.iter().filter(|block| !block.is_declared() && selection.has(block.node)) {
-        for import in &block.imports {
+        for ModuleImport { import, .. } in &block.imports {
             let hint = "Add its resource block, or have one written with -generate-config-out=FILE.";
             sink.report(no_import_target(&block.address).at(&import.to.span).hint(hint));
         }

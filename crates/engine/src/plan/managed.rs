@@ -115,6 +115,16 @@ impl<'a> ManagedJob<'_, 'a> {
         self.planner.creating_first.contains(self.instance.block.node)
     }
 
+    fn replace_order(&self) -> ReplaceOrder {
+        if self.instance.block.keeps_objects() {
+            ReplaceOrder::CreateThenForget
+        } else if self.creates_first() {
+            ReplaceOrder::CreateFirst
+        } else {
+            ReplaceOrder::DeleteFirst
+        }
+    }
+
     fn change(&mut self, current: Option<&Loaded>) -> Result<ResourceChange, Reported> {
         let object = current.map(|current| &current.remote);
         let mut change = self.instance.no_change(object);
@@ -124,7 +134,7 @@ impl<'a> ManagedJob<'_, 'a> {
             Standing::Declared { config, .. } => validated_config(self.instance, config)?,
             _ => self.generated_config(&mut change, object)?,
         };
-        let order = if self.creates_first() { ReplaceOrder::CreateFirst } else { ReplaceOrder::DeleteFirst };
+        let order = self.replace_order();
         let tainted = current.is_some_and(|current| current.stored.tainted);
         let fired = self.fired_trigger()?;
         let is_requested = self.planner.to_replace.contains(&self.job.address);

@@ -161,7 +161,7 @@ fn note_variables(context: &Context, inputs: &Inputs, plan: &mut Plan) {
 /// Looks at the plan as a whole, and says whether it can be applied.
 fn conclude(graph: &Graph, plan: &mut Plan, sink: &Sink) {
     warn_of_forgetting(&plan.changes, sink);
-    advise_of_marks(plan, sink);
+    advise_of_marks(graph, plan, sink);
     protect_open_moves(plan, sink);
     if !sink.has_errors()
         && let Err(error) = check_order(graph, plan)

@@ -16,7 +16,7 @@ use super::request::Request;
 use super::rounds::Rounds;
 use crate::graph::{Block, BlockId, NodeId, Selection};
 use crate::id::{IdSet, IdVec};
-use crate::instance::Instance;
+use crate::instance::{Instance, check_protection};
 use crate::moves::Moves;
 use crate::walk::Walk;
 
@@ -108,6 +108,6 @@ impl<'a> Planner<'a> {
 
     /// The walk before a destroy only refreshes, so what it would replace does not matter.
     pub fn check_protection(&self, instance: &Instance, action: Action) -> Result<(), Reported> {
-        if self.request.options.mode == PlanMode::Normal { instance.check_protection(action) } else { Ok(()) }
+        if self.request.options.mode == PlanMode::Normal { check_protection(instance, action) } else { Ok(()) }
     }
 }

@@ -77,11 +77,11 @@ fn run(planner: &Planner) -> Result<(), Halt> {
     outcome
 }
 
-/// A destroy needs its providers for another walk, so none ends before that.
+/// A destroy needs its providers for another walk, and `-invoke` for its callers, so none ends before that.
 fn user_of_provider<'a>(planner: &Planner<'a>, node: NodeId) -> Option<&'a Block<'a>> {
-    let graph = planner.walk.graph;
+    let (graph, options) = (planner.walk.graph, planner.request.options);
     match graph.nodes[node].kind {
-        _ if planner.request.options.mode == PlanMode::Destroy => None,
+        _ if options.mode == PlanMode::Destroy || !options.invoke.is_empty() => None,
         NodeKind::Block(block) | NodeKind::Triggers(block) => Some(&graph.blocks[block]),
         _ => None,
     }

@@ -9,7 +9,7 @@ use super::planner::Planner;
 use super::prior::{current_prior, load_prior};
 use crate::graph::Block;
 use crate::instance::{Instance, foresee_provisioners, plan_delete, store};
-use crate::skip_destroy::is_spared;
+use crate::skip_destroy::{is_spared, why_spared};
 
 pub fn plan_undeclared(
     planner: &Planner,
@@ -46,7 +46,7 @@ pub fn plan_undeclared(
 
     let change =
         if is_forgotten { forgetting(instance, &current.remote) } else { deletion(instance, &current.remote)? };
-    let reason = if is_spared { Some(Reason::ForgotBecauseLifecycleDestroyInState) } else { reason };
+    let reason = if is_spared { why_spared(block).or(reason) } else { reason };
     let change =
         ResourceChange { deposed: job.deposed, reason, moved_from: planner.moved_from(&job.address), ..change };
     foresee_provisioners(instance, &change);
@@ -75,8 +75,12 @@ pub fn forgetting(instance: &Instance, object: &Remote) -> ResourceChange {
 
 /// Gives one warning for all the objects that a plan forgets.
 pub fn warn_of_forgetting(changes: &[ResourceChange], sink: &Sink) {
-    let forgotten = changes.iter().filter(|change| change.action == Action::Forget);
-    let mut lines: Vec<_> = forgotten.map(|change| format!("\n  {}", change.address)).collect();
+    let forgotten = changes.iter().filter(|change| change.action.forgets());
+    let line = |change: &ResourceChange| match change.action {
+        Action::Forget => format!("\n  {}", change.address),
+        _ => format!("\n  {} (the object that is replaced)", change.address),
+    };
+    let mut lines: Vec<_> = forgotten.map(line).collect();
     if lines.is_empty() {
         return;
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use terrane_model::{InstanceAddress, ProviderAddress};
 use terrane_value::Value;
 
+use crate::evaluation::Each;
 use crate::graph::BlockId;
 
 #[derive(Clone)]
@@ -12,7 +13,8 @@ pub struct ConfiguredAction {
     pub block: BlockId,
     /// The instance of the provider that is to run it.
     pub provider: ProviderAddress,
-    /// The value of its `config` block, with its marks.
+    pub each: Each,
+    /// The value of its `config` block, with its marks. What rests on `caller` is unknown.
     pub config: Value,
 }
 

@@ -1,19 +1,20 @@
 //! Makes the steps of a plan, and the edges that the configuration gives them.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_diagnostic::Diagnostic;
-use terrane_model::{Action, InstanceAddress, InstanceKey, Mode, Plan, ReplaceOrder, TriggerEvent};
+use terrane_model::{Action, ActionInvocation, InstanceAddress, InstanceKey, Mode, Plan, ReplaceOrder};
 
 use super::changes::{ChangeId, Changes, OwnedChange};
-use super::order::{Link, Ordered, add_order, spread_lateness};
+use super::invocations::{AroundDeletes, add_chain, add_invocation, holds_back_dependents};
+use super::order::{Link, Ordered, StepGraph, add_order, spread_lateness};
 use super::step::{Step, StepId};
 use super::wanted::wanted_nodes;
 use crate::digraph::{Digraph, Edge, HasLoop};
 use crate::graph::{Block, Graph, NodeId, Selection, Wait};
 use crate::id::{IdSet, IdVec};
 use crate::moves::Renames;
-
-type StepGraph<'a> = Digraph<StepId, Step<'a>, Link>;
 
 pub struct Steps<'a> {
     pub graph: StepGraph<'a>,
@@ -23,6 +24,7 @@ pub struct Steps<'a> {
     pub changes: Changes<'a>,
     /// The changes whose objects are stored with `create_before_destroy`.
     pub creating_first: IdSet<ChangeId>,
+    pub around_deletes: AroundDeletes<'a>,
 }
 
 impl<'a> Steps<'a> {
@@ -45,7 +47,7 @@ impl<'a> Steps<'a> {
         }
         builder.add_releases();
         let creating_first = builder.creating_first();
-        builder.add_invocations();
+        let around_deletes = builder.add_invocations();
         builder.add_waits_of_writes();
         let (steps, order) = builder.into_ordered()?;
 
@@ -54,7 +56,7 @@ impl<'a> Steps<'a> {
         let selected = steps.with_all_before(wanted.chain(work));
         let calls_a_provider = |step| matches!(steps[step], Step::Write(_) | Step::Delete(_) | Step::Invoke(_));
         let heights = steps.heights(&order, |step| calls_a_provider(step).into());
-        Ok(Steps { selected, heights, graph: steps, changes, creating_first })
+        Ok(Steps { selected, heights, graph: steps, changes, creating_first, around_deletes })
     }
 
     /// The resource or data source whose provider a step calls.
@@ -68,7 +70,7 @@ impl<'a> Steps<'a> {
 
 /// Refuses a plan whose steps could not be put in order. Without a delete, they follow the configuration.
 pub fn check_order(graph: &Graph, plan: &Plan) -> Result<(), Diagnostic> {
-    let deletes = plan.changes.iter().any(|change| matches!(change.action, Action::Delete | Action::Replace(_)));
+    let deletes = plan.changes.iter().any(|change| change.action.deletes());
     if deletes || !plan.invocations.is_empty() {
         Steps::new(graph, plan)?;
     }
@@ -177,7 +179,7 @@ impl<'a: 'c, 'c> Builder<'a, 'c> {
 
     fn add_delete(&mut self, id: ChangeId) -> Option<StepId> {
         let OwnedChange { change, block } = self.changes[id];
-        if !matches!(change.action, Action::Delete | Action::Replace(_)) {
+        if !change.action.deletes() {
             return None;
         }
         let delete = self.steps.add(Step::Delete(id));
@@ -225,29 +227,45 @@ impl<'a: 'c, 'c> Builder<'a, 'c> {
         if first.address == address { first.write } else { None }
     }
 
-    /// The actions on one side of one write run one after another, in the order of the plan.
-    fn add_invocations(&mut self) {
-        let mut previous = FxHashMap::default();
+    fn add_invocations(&mut self) -> AroundDeletes<'a> {
+        let mut around_deletes = AroundDeletes::default();
+        let mut around_writes: BTreeMap<(ChangeId, bool), Vec<_>> = BTreeMap::new();
         for invocation in &self.plan.invocations {
-            let step = self.steps.add(Step::Invoke(invocation));
-            if let Some(action) = self.graph.declared_block(&invocation.address.block()) {
-                self.steps.connect(StepId::evaluating(action.node), step);
-            }
-            let Some(trigger) = &invocation.trigger else { continue };
-            let Some(write) = self.write_of(&trigger.resource) else { continue };
-            let is_before = matches!(trigger.event, TriggerEvent::BeforeCreate | TriggerEvent::BeforeUpdate);
-            if let Some(earlier) = previous.insert((write, is_before), step) {
-                self.steps.connect(earlier, step);
-            }
-            if !is_before {
-                self.steps.connect(write, step);
+            let Some(trigger) = &invocation.trigger else {
+                add_invocation(&mut self.steps, self.graph, invocation);
                 continue;
+            };
+            let Some(id) = self.changes.set_off(trigger) else { continue };
+            if !trigger.event.is_of_destroy() {
+                around_writes.entry((id, trigger.event.is_before())).or_default().push(invocation);
+            } else if let Some(delete) = self.ordered[id].delete
+                && let Some(action) = self.graph.declared_block(&invocation.address.block())
+            {
+                self.steps.connect(StepId::evaluating(action.provider_node), delete);
+                around_deletes.entry(id).or_default().push(invocation);
             }
-            if let Some(resource) = self.graph.declared_block(&trigger.resource.block()) {
-                let expansion = self.expansion(resource);
-                self.steps.connect(expansion, step);
+        }
+        for ((id, is_before), chain) in around_writes {
+            self.add_around_write(id, is_before, &chain);
+        }
+        around_deletes
+    }
+
+    fn add_around_write(&mut self, id: ChangeId, is_before: bool, chain: &[&'a ActionInvocation]) {
+        let Some(write) = self.ordered[id].write else { return };
+        let block = self.changes[id].block;
+        if is_before {
+            let expansion = self.expansion(block);
+            let last = add_chain(&mut self.steps, self.graph, expansion, chain);
+            self.steps.connect(last, write);
+            return;
+        }
+        let passing_on: Vec<_> = self.steps.successors(write).collect();
+        let last = add_chain(&mut self.steps, self.graph, write, chain);
+        if holds_back_dependents(self.graph, block, chain) {
+            for step in passing_on {
+                self.steps.connect(last, step);
             }
-            self.steps.connect(step, write);
         }
     }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use terrane_diagnostic::Diagnostic;
-use terrane_model::{Action, InstanceKey, ModuleInstance, Plan, ResourceBlock, ResourceChange};
+use terrane_model::{Action, InstanceKey, ModuleInstance, Plan, ResourceBlock, ResourceChange, Trigger};
 
 use crate::graph::{Block, BlockId, Graph};
-use crate::id::{IdVec, id_type};
+use crate::id::{Id, IdVec, id_type};
 
 id_type! {
     /// The place of a change in its plan.
@@ -58,6 +58,13 @@ impl<'a> Changes<'a> {
         let module_of = |id: &ChangeId| &self[*id].change.address.module;
         let rest = &current[current.partition_point(|id| module_of(id) < module)..];
         &rest[..rest.partition_point(|id| module_of(id) == module)]
+    }
+
+    /// The change that a trigger belongs to.
+    pub fn set_off(&self, trigger: &Trigger) -> Option<ChangeId> {
+        let wanted = (&trigger.resource, trigger.deposed);
+        let position = self.all.as_slice().binary_search_by(|it| (&it.change.address, it.change.deposed).cmp(&wanted));
+        Some(ChangeId::at(position.ok()?))
     }
 
     /// Searches a list that [`Changes::in_module`] gave.

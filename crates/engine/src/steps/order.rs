@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_model::{InstanceAddress, ModuleInstance, ProviderAddress, ResourceBlock};
 
-use super::step::StepId;
+use super::step::{Step, StepId};
 use crate::digraph::Digraph;
+
+pub type StepGraph<'a> = Digraph<StepId, Step<'a>, Link>;
 
 /// The steps that one change has.
 pub struct Ordered<'a> {

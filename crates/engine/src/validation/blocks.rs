@@ -1,14 +1,14 @@
 //! Validates a block by one instance, of which nothing is known.
 
-use terrane_config::{Import, ImportId, Provisioner, Resource};
+use terrane_config::{ImportId, Provisioner, Resource};
 use terrane_diagnostic::{OrReport, Reported};
 use terrane_model::{InstanceKey, Mode};
 use terrane_value::{Marks, Type, Value};
 
 use super::lifecycle::{check_ignored, check_replace_triggers};
 use crate::evaluation::{Each, Frame};
-use crate::graph::{Block, Declaration};
-use crate::instance::{Instance, ProvisionerSettings, validated_config};
+use crate::graph::{Block, Declaration, ModuleImport};
+use crate::instance::{Instance, ProvisionerSettings, protection_in, validated_config};
 use crate::providers::located;
 use crate::walk::Walk;
 
@@ -36,6 +36,9 @@ fn validate_declaration(instance: &Instance, config: &Resource, frame: &Frame, o
     _ = validated_config(instance, config);
     _ = instance.check_preconditions();
     _ = instance.check_postconditions(object);
+    if let Some(expression) = block.computed_protection() {
+        _ = protection_in(walk.scope(frame), expression).or_report(walk.sink);
+    }
     check_ignored(block, config, walk.sink);
     check_replace_triggers(walk.graph, frame.module, config, walk.sink);
 }
@@ -46,10 +49,11 @@ fn unknown_block(block: &Block) -> Value {
     Value::unknown(ty).with_marks(marks)
 }
 
-fn validate_import(walk: &Walk, import: &Import) {
+fn validate_import(walk: &Walk, &ModuleImport { module, import }: &ModuleImport) {
+    let Some(frame) = walk.values().frames(module).first() else { return };
     let (ImportId::Id(id) | ImportId::Identity(id)) = &import.id;
     let each = Each::default();
-    let scope = walk.scope(walk.values().root()).with_each(&each);
+    let scope = walk.scope(frame).with_each(&each);
     for expression in import.for_each.iter().chain([id]) {
         if let Err(errors) = scope.evaluate(expression) {
             walk.sink.report_all(errors);

@@ -7,8 +7,8 @@ use terrane_diagnostic::{Diagnostic, Sink, did_you_mean};
 
 /// A target in the root module is left to the plan, which may be asked to generate it.
 pub fn check_imports_into_modules(config: &Config, sink: &Sink) {
-    for import in &config.root().imports {
-        let target = import.to.block();
+    for (node, import) in config.nodes().flat_map(|node| node.module.imports.iter().map(move |it| (node, it))) {
+        let target = import.to.block_from(&node.path);
         if target.module.is_root() || config.resource(&target).is_some() {
             continue;
         }

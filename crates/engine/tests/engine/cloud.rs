@@ -21,7 +21,7 @@ static THING: LazyLock<Arc<Schema>> = LazyLock::new(|| {
         ("zone", Attribute::new(Type::Number).optional()),
         ("uses", Attribute::new(Type::list(Type::String)).optional()),
     ]);
-    Arc::new(Schema { version: 1, block, identity: None })
+    Arc::new(Schema { version: 1, block, ..Schema::default() })
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -39,6 +39,8 @@ pub enum Subject {
     EachKey,
     EachValue,
     SelfObject,
+    /// In an action: the instance whose trigger invokes it.
+    Caller,
     PathModule,
     PathRoot,
     PathCwd,
@@ -96,6 +98,7 @@ impl Reader<'_> {
             "output" if in_test => Subject::Output(self.name(".NAME")?),
             "check" if in_test => Subject::Check(self.name(".NAME")?),
             "self" => Subject::SelfObject,
+            "caller" => Subject::Caller,
             "count" => self.one_of([("index", Subject::CountIndex)])?,
             "each" => self.one_of([("key", Subject::EachKey), ("value", Subject::EachValue)])?,
             "path" => {
@@ -199,6 +202,7 @@ impl fmt::Display for Subject {
             Subject::EachKey => f.write_str("each.key"),
             Subject::EachValue => f.write_str("each.value"),
             Subject::SelfObject => f.write_str("self"),
+            Subject::Caller => f.write_str("caller"),
             Subject::PathModule => f.write_str("path.module"),
             Subject::PathRoot => f.write_str("path.root"),
             Subject::PathCwd => f.write_str("path.cwd"),

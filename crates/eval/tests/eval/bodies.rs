@@ -13,7 +13,7 @@ fn port() -> Block {
 }
 
 fn schema() -> Block {
-    let nested = |nesting, max_items| NestedBlock { nesting, block: port(), min_items: 0, max_items };
+    let nested = |nesting, max_items| NestedBlock { max_items, ..NestedBlock::new(nesting, port()) };
     Block::new([
         ("size", Attribute::new(Type::Number).optional()),
         ("ingress", Attribute::new(Type::list(port().ty().clone())).optional()),
@@ -82,7 +82,7 @@ fn a_sensitive_collection_marks_what_it_generates() {
 
 #[test]
 fn a_sensitive_collection_marks_what_a_nested_block_takes_from_it() {
-    let list = |block| NestedBlock { nesting: Nesting::List, block, min_items: 0, max_items: 0 };
+    let list = |block| NestedBlock::new(Nesting::List, block);
     let schema =
         Block::default().with_blocks([("outer", list(Block::default().with_blocks([("inner", list(port()))])))]);
     let text =

@@ -102,9 +102,10 @@ pub fn drift(context: &Context, plan: &Plan) -> Drift {
         }
         let provider = context.providers.schema(&found.provider.source).ok();
         let schema = provider.and_then(|provider| provider.resource(Mode::Managed, &address.resource.type_name));
+        let schema = schema.unwrap_or_default();
         let nothing_ignored = IgnoreChanges::Paths(Vec::new());
         let subject = Subject {
-            schema: &schema.unwrap_or_default().block,
+            schema: schema.widest(),
             ignored: context
                 .config
                 .resource(&address.block())

@@ -131,7 +131,7 @@ impl Surveyor<'_> {
         let repetition = Some(Item::Repetition(block.clone()));
         let place = Place { config: self.config, module: &block.module, repetition };
         let secrecy = if resource.name.mode == Mode::Ephemeral { Secrecy::Whole } else { Secrecy::None };
-        self.add_body(Owner::Resource(block.clone()), &place, (&resource.body, &schema.block), |_| secrecy);
+        self.add_body(Owner::Resource(block.clone()), &place, (&resource.body, schema.widest()), |_| secrecy);
         self.add_connections(&block, &place, resource);
         let ignored = match &resource.lifecycle().ignore_changes {
             IgnoreChanges::All => vec!["all".to_owned()],

@@ -34,9 +34,9 @@ pub fn findings(change: &ResourceChange, object: Option<&Object>, declared: Decl
     }
     let Some(object) = object else { return findings };
     match change.action {
-        Action::Delete | Action::Replace(_) => findings.extend(on_delete(change, object, declared)),
+        action if action.deletes() => findings.extend(on_delete(change, object, declared)),
         Action::NoOp | Action::Update if is_edited(object, declared) => findings.push(Finding::Edited),
-        Action::NoOp | Action::Update | Action::Create | Action::Read | Action::Forget => {}
+        _ => {}
     }
     findings
 }

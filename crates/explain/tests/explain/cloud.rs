@@ -110,7 +110,7 @@ impl ProviderFactory for Cloud {
 impl ProviderSchema for Cloud {
     fn provider(&self) -> Arc<Schema> {
         let block = Block::new([("token", Attribute::new(Type::String).optional())]);
-        Arc::new(Schema { version: 0, block, identity: None })
+        Arc::new(Schema { version: 0, block, ..Schema::default() })
     }
 
     fn provider_meta(&self) -> Option<Arc<Schema>> {
@@ -136,8 +136,8 @@ impl ProviderSchema for Cloud {
             ("uses", Attribute::new(Type::list(Type::String)).optional()),
         ]);
         let rule = Block::new([("port", Attribute::new(Type::Number).optional())]);
-        let rules = NestedBlock { nesting: Nesting::List, block: rule, min_items: 0, max_items: 0 };
-        Some(Arc::new(Schema { version: 0, block: block.with_blocks([("rule", rules)]), identity: None }))
+        let rules = NestedBlock::new(Nesting::List, rule);
+        Some(Arc::new(Schema { version: 0, block: block.with_blocks([("rule", rules)]), ..Schema::default() }))
     }
 
     fn type_names(&self, _: Mode) -> Vec<Name> {

@@ -29,7 +29,7 @@ pub fn define(library: &mut Library) {
     library.add(
         "contains",
         "Tells whether a list or set holds a value.",
-        function([any("list"), any("value")], Type::Bool, contains),
+        function([any("list"), any("value").allow_null().allow_dynamic()], Type::Bool, contains),
     );
     library.add(
         "slice",
@@ -126,7 +126,7 @@ fn contains(call: &Call) -> CallResult {
     if !is_sequence(call.arguments[0].ty()) {
         return wrong_type(call.arguments, 0, "a list, set or tuple");
     }
-    if !call.arguments.iter().any(Value::has_unknown) {
+    if !call.arguments.iter().any(Value::has_unknown) && !call.arguments[1].is_null() {
         return Ok(call.arguments[0].find(&call.arguments[1]).is_some().into());
     }
     Ok(any_true(call.items(0).iter().map(|item| call.arguments[1].known_equality(item))))

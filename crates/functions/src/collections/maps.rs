@@ -131,6 +131,9 @@ fn merge_type(arguments: &[Value]) -> CallResult<Type> {
             _ => return wrong_type(arguments, position, "a map or object"),
         }
     }
+    if arguments.iter().all(|argument| argument.is_null() && argument.ty().as_object().is_some()) {
+        return Ok(Type::Dynamic);
+    }
     if let Some(first) = arguments.first()
         && arguments.iter().all(|argument| argument.ty() == first.ty())
     {
@@ -166,9 +169,6 @@ fn merge(call: &Call) -> CallResult {
     }
     let merged = match call.return_type {
         Type::Map(element) => Value::map((**element).clone(), merged),
-        Type::Object(object) if merged.is_empty() && !object.is_empty() => {
-            return Err(CallError::general("every argument is a null object; add {} to get an empty result"));
-        }
         _ => Value::object(merged),
     };
     Ok(merged.with_marks(marks))

@@ -57,7 +57,11 @@ fn maps_and_objects() {
             r#"[zipmap(["a", "a"], [1, "x"]), transpose({ r = ["x"], p = ["x"] })]"#,
             r#"[{"a": "x"}, map(list(string)){"x": list(string)["p", "r"]}]"#,
         ),
-        ("merge(convert(null, object({ a = string })))", "error"),
+        ("merge(convert(null, object({ a = string })))", "{}"),
+        (
+            r#"[contains(tolist(["a", null]), null), contains(toset([1]), null), contains([], null)]"#,
+            "[true, false, false]",
+        ),
         (r#"merge(null, toset(["a"]))"#, r#"{"a": "a"}"#),
         (r#"merge({}, ["b"])"#, "error"),
         (r#"lookup({ a = 1 }, "b")"#, "error"),

@@ -103,3 +103,27 @@ fn a_branch_that_fails_is_an_unknown_of_its_type() {
         (r#"(local.bool ? !tobool("x") : false) == null"#, "unknown(bool)"),
     ]);
 }
+
+#[test]
+fn an_assumption_refines_an_unknown_and_is_checked_once_that_is_known() {
+    check(&[
+        ("[assumenotnull(local.text) == null, assumenotnull(1)]", "[false, 1]"),
+        ("assumenotnull(null)", "error"),
+        (r#"startswith(assumenotnull(assumestringprefix(local.text, "vpc-")), "vpc")"#, "true"),
+        (r#"assumestringprefix("sub-${local.text}", "vpc-")"#, "error"),
+        (r#"assumestringprefix("vp", "vpc-")"#, "error"),
+        (
+            r#"[assumeequal(local.text, "a"), assumeequal("1", 1), assumeequal(sensitive("a"), "a")]"#,
+            r#"["a", 1, "a"]"#,
+        ),
+        (r#"assumeequal("b", "a")"#, "error"),
+        ("length(assumelistlength(assumenotnull(local.list), 2, 2))", "2"),
+        ("length(assumelistlengthmin(assumenotnull(local.list), 1)) > 0", "true"),
+        ("length(assumesetlengthmax(assumenotnull(toset(local.list)), 3)) < 4", "true"),
+        ("assumelistlengthmax(assumelistlengthmin(local.list, 3), 2)", "error"),
+        ("assumelistlength(local.list, 2, 1)", "error"),
+        ("assumemaplengthmin({ a = 1 }, 2)", "error"),
+        ("length(assumemaplength({ a = 1 }, 0, 1))", "1"),
+        (r#"issensitive(assumelistlengthmin(sensitive(["a"]), 1))"#, "true"),
+    ]);
+}

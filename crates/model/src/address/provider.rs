@@ -61,8 +61,12 @@ impl FromStr for ProviderSource {
             _ => return Err(AddressError(format!("{text:?} does not have the form [HOST/]NAMESPACE/NAME"))),
         };
         // State from before Terraform 0.13 has "-" for a namespace.
-        if let Some(part) = [namespace, name].into_iter().skip(usize::from(namespace == "-")).find(|p| !is_label(p)) {
-            return Err(AddressError(format!("{part:?} in {text:?} may hold only letters, digits and single dashes")));
+        if namespace != "-" && !is_label(namespace, &['_']) {
+            let allowed = "letters, digits, underscores and single dashes";
+            return Err(AddressError(format!("{namespace:?} in {text:?} may hold only {allowed}")));
+        }
+        if !is_label(name, &[]) {
+            return Err(AddressError(format!("{name:?} in {text:?} may hold only letters, digits and single dashes")));
         }
         if !is_host(host) {
             return Err(AddressError(format!("{host:?} in {text:?} is not a host name")));
@@ -71,8 +75,8 @@ impl FromStr for ProviderSource {
     }
 }
 
-fn is_label(part: &str) -> bool {
-    part.split('-').all(|word| !word.is_empty() && word.chars().all(char::is_alphanumeric))
+fn is_label(part: &str, also: &[char]) -> bool {
+    part.split('-').all(|word| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || also.contains(&c)))
 }
 
 fn is_host(host: &str) -> bool {

@@ -70,6 +70,7 @@ pub(super) fn note_of(event: &Event<'_>) -> Option<Note> {
         Event::Finished { address, deposed, elapsed, failed, .. } => {
             Note::Ended { address: address.clone(), deposed, outcome: ending(failed), duration_ms: millis(elapsed) }
         }
+        Event::Forgotten { address } => Note::Done(Step::done(StepAction::Forget, address.clone())),
         Event::ActionFinished { invocation, error } => {
             let step = Step::done(StepAction::Invoke, invocation.address.clone());
             Note::Done(Step { outcome: ending(error.is_some()), ..step })

@@ -3,7 +3,7 @@
 use terrane_config::Module;
 use terrane_diagnostic::Reported;
 use terrane_eval::Scope;
-use terrane_model::{Plan, PlanOptions};
+use terrane_model::{ModuleInstance, Plan, PlanOptions};
 
 use super::locked::Run;
 use super::setup::Setup;
@@ -32,12 +32,15 @@ impl Inspection {
         Ok(Inspection { run, plan: Some(plan) })
     }
 
-    /// Hands `work` the root module and its scope. Values that fail to evaluate are reported, and do not prevent it.
-    pub fn with_scope<T>(&self, setup: &Setup, work: impl FnOnce(&Module, &dyn Scope) -> T) -> Result<T, Reported> {
+    /// Hands `work` a module and the scope of its instance. Values that fail to evaluate are reported, and do not prevent it.
+    pub fn with_scope<T>(
+        &self,
+        setup: &Setup,
+        module: &ModuleInstance,
+        work: impl FnOnce(&Module, &dyn Scope) -> T,
+    ) -> Result<T, Reported> {
         let Run { project, state, .. } = &self.run;
         let context = project.context(setup.controls);
-        terrane_engine::inspect(&context, state, self.plan.as_ref(), &project.inputs, setup.sink(), |scope| {
-            work(project.config.root(), scope)
-        })
+        terrane_engine::inspect(&context, state, self.plan.as_ref(), &project.inputs, module, setup.sink(), work)
     }
 }

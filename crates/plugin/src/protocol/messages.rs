@@ -42,7 +42,11 @@ messages! {
         key: Option<String> = (string, optional, tag = 2),
         index: Option<i64> = (int64, optional, tag = 3),
     }
-    ClientCapabilities { write_only_attributes: bool = (bool, tag = 2) }
+    ClientCapabilities {
+        write_only_attributes: bool = (bool, tag = 2),
+        stores_planned_private: bool = (bool, tag = 3),
+        computed_blocks: bool = (bool, tag = 4),
+    }
     Deferred { reason: i32 = (int32, tag = 1) }
     Timestamp {
         seconds: i64 = (int64, tag = 1),
@@ -105,6 +109,7 @@ messages! {
         provider_meta: Option<DynamicValue> = (message, tag = 6),
         capabilities: Option<ClientCapabilities> = (message, tag = 7),
         identity: Option<Identity> = (message, tag = 8),
+        planned_private: Vec<u8> = (bytes, tag = 9),
     }
     PlanResponse {
         planned: Option<DynamicValue> = (message, tag = 1),

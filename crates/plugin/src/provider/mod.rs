@@ -22,7 +22,8 @@ use crate::process::Plugin;
 use crate::protocol::values::{self, encode};
 use crate::protocol::{Procedure, messages as wire};
 
-const CAPABILITIES: Option<wire::ClientCapabilities> = Some(wire::ClientCapabilities { write_only_attributes: true });
+const CAPABILITIES: Option<wire::ClientCapabilities> =
+    Some(wire::ClientCapabilities { write_only_attributes: true, stores_planned_private: true, computed_blocks: true });
 
 struct RunningProvider {
     plugin: Plugin,
@@ -162,6 +163,7 @@ impl Provider for RunningProvider {
                 provider_meta: self.meta(ty)?,
                 capabilities: CAPABILITIES,
                 identity: encode_identity(ty, request.prior.identity.as_ref())?,
+                planned_private: request.planned_private.into(),
             };
             let response: wire::PlanResponse = exchange.call(Procedure::PLAN, &request)?;
             Ok(Planned {

@@ -35,7 +35,7 @@ const DEEPEST_NESTED_TYPE: usize = 100;
 pub fn schema(protocol: Protocol, encoded: Bytes) -> Decoded<Schema> {
     let schema = wire::Schema::decode(encoded)?;
     let block = block(protocol, schema.block.unwrap_or_default())?;
-    Ok(Schema { version: schema.version.try_into()?, block, identity: None })
+    Ok(Schema { version: schema.version.try_into()?, block, ..Schema::default() })
 }
 
 pub fn action(protocol: Protocol, encoded: Bytes) -> Decoded<Schema> {
@@ -87,6 +87,7 @@ fn block(protocol: Protocol, from: wire::Block) -> Decoded<Block> {
     for nested in from.blocks {
         let decoded = NestedBlock {
             nesting: nesting(nested.nesting)?,
+            computed: nested.block.as_ref().is_some_and(|block| block.computed),
             block: block(protocol, nested.block.unwrap_or_default())?,
             min_items: nested.min_items.try_into()?,
             max_items: nested.max_items.try_into()?,

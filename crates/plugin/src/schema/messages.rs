@@ -48,6 +48,7 @@ messages! {
         markdown: bool = (bool, tag = 5),
         deprecated: bool = (bool, tag = 6),
         deprecation_message: String = (string, tag = 7),
+        computed: bool = (bool, tag = 8),
     }
     NestedBlock {
         name: String = (string, tag = 1),

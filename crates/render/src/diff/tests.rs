@@ -19,8 +19,7 @@ fn flat(diff: &Diff) -> String {
 
 fn old_sdk_schema() -> Block {
     let text = || Attribute::new(Type::String).optional();
-    let rules =
-        NestedBlock { nesting: Nesting::Set, block: Block::new([("port", text())]), min_items: 0, max_items: 0 };
+    let rules = NestedBlock::new(Nesting::Set, Block::new([("port", text())]));
     let tags = Attribute::new(Type::map(Type::String)).optional();
     Block::new([("id", text()), ("note", text()), ("pin", text().sensitive()), ("tags", tags)])
         .with_blocks([("rule", rules)])

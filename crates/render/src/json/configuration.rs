@@ -138,7 +138,7 @@ impl<'a> Writer<'a> {
             if name.mode != Mode::Action
                 && let Some(schema) = schema
             {
-                it.add_filled("expressions", object(|it| write_body(it, &resource.body, &schema.block)));
+                it.add_filled("expressions", object(|it| write_body(it, &resource.body, schema.widest())));
                 it.add("schema_version", schema.version);
             }
             write_repetition(it, &resource.repetition);

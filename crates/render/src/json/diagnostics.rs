@@ -6,15 +6,23 @@ use terrane_model::state::indented;
 use super::writer::{Json, Members, array, object, raw};
 use crate::snippet::{Outlines, Snippet};
 
-/// `validate -json`. Advice is left out, since readers would take it for Terraform's.
+/// `validate -json`
 pub fn validation(diagnostics: &[Diagnostic]) -> String {
     let count = |severity| diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count();
+    with_diagnostics(diagnostics, |it| {
+        it.add("valid", count(Severity::Error) == 0);
+        it.add("error_count", count(Severity::Error)).add("warning_count", count(Severity::Warning));
+    })
+}
+
+/// A document that ends with what went wrong. Advice is left out, since readers would take it for Terraform's.
+pub(super) fn with_diagnostics(diagnostics: &[Diagnostic], write_members: impl FnOnce(&mut Members)) -> String {
     let mut outlines = Outlines::default();
     let reported = diagnostics.iter().filter(|diagnostic| !diagnostic.severity.is_advice());
     let described = reported.map(|it| raw(describe(it, &mut outlines).to_text()));
     let document = object(|it| {
-        it.add("format_version", "1.0").add("valid", count(Severity::Error) == 0);
-        it.add("error_count", count(Severity::Error)).add("warning_count", count(Severity::Warning));
+        it.add("format_version", "1.0");
+        write_members(it);
         it.add("diagnostics", array(described));
     });
     indented(&document.to_text())

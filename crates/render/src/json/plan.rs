@@ -115,6 +115,7 @@ fn actions(action: Action) -> impl Json {
         Action::Update => r#"["update"]"#,
         Action::Replace(ReplaceOrder::DeleteFirst) => r#"["delete","create"]"#,
         Action::Replace(ReplaceOrder::CreateFirst) => r#"["create","delete"]"#,
+        Action::Replace(ReplaceOrder::CreateThenForget) => r#"["create","forget"]"#,
         Action::Delete => r#"["delete"]"#,
         Action::Forget => r#"["forget"]"#,
     })
@@ -131,7 +132,7 @@ fn resource_change(change: &ResourceChange, generated: Option<String>, schemas: 
     let ResourceChange { address, before, after, .. } = change;
     let details = object(move |it| {
         let schema = schema_of(schemas, &change.provider.source, &address.resource);
-        let after = &schema.map_or(after.clone(), |schema| schema.block.mark_sensitive(after));
+        let after = &schema.map_or(after.clone(), |schema| schema.widest().mark_sensitive(after));
         it.add("actions", actions(change.action)).add("before", before).add("after", after);
         match after.has_unknown() {
             true => it.add("after_unknown", Mask::Unknown(after)),
@@ -176,7 +177,7 @@ fn output_change(output: &OutputChange) -> impl Json {
 }
 
 fn invocation(invocation: &ActionInvocation) -> impl Json {
-    let ActionInvocation { address, provider, config, trigger } = invocation;
+    let ActionInvocation { address, provider, config, trigger, .. } = invocation;
     object(move |it| {
         it.add("address", string(address)).add("type", &address.resource.type_name).add("name", &address.resource.name);
         if !config.is_null() {

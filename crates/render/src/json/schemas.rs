@@ -70,6 +70,7 @@ fn write_block(it: &mut Members, block: &Block) {
 fn write_nested(it: &mut Members, nested: &NestedBlock) {
     it.add("nesting_mode", nesting(nested.nesting)).add("block", block(&nested.block));
     it.add_filled("min_items", nested.min_items).add_filled("max_items", nested.max_items);
+    it.add_filled("computed", nested.computed);
 }
 
 fn write_attributes(it: &mut Members, block: &Block) {

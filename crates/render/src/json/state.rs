@@ -8,8 +8,9 @@ use terrane_model::state::{Object, Output};
 use terrane_model::{DeposedKey, InstanceAddress, Mode, ModuleInstance, ProviderSource, State, TERRAFORM_VERSION};
 
 use super::checks::checks;
+use super::diagnostics::with_diagnostics;
 use super::writer::{Json, Mask, Members, array, map, object, raw, string};
-use crate::objects::{schema_of, stored_value};
+use crate::objects::{current_object, schema_of, stored_value};
 
 pub(super) const FORMAT_VERSION: &str = "1.0";
 
@@ -19,6 +20,17 @@ pub fn state(state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnos
         return Ok(object(|it| _ = it.add("format_version", FORMAT_VERSION)).to_line());
     };
     Ok(document(state, schemas)?.to_line())
+}
+
+/// The current object of one instance, as `show -json` has it.
+pub fn stored_instance(state: &State, address: &InstanceAddress, schemas: &Schemas) -> Result<String, Diagnostic> {
+    let (provider, stored) = current_object(state, address)?;
+    resource_text(address, provider, None, stored, &*schema_of(schemas, provider, &address.resource)?)
+}
+
+/// `state show -json`, around what [`stored_instance`] gave.
+pub fn shown_instance(instance: Option<&str>, diagnostics: &[Diagnostic]) -> String {
+    with_diagnostics(diagnostics, |it| _ = it.add("resource", raw(instance.unwrap_or("null"))))
 }
 
 pub(super) fn is_empty(state: &State) -> bool {

@@ -66,7 +66,7 @@ pub fn planned(roots: &[RootPlan], style: Style) -> String {
 fn counts_of(plan: &Plan) -> [usize; PLANNED.len()] {
     let Tally { added, changed, destroyed, imported, invoked } = Tally::of_plan(plan);
     let moved = plan.changes.iter().filter(|change| change.moved_from.is_some()).count();
-    let forgotten = plan.changes.iter().filter(|change| change.action == Action::Forget).count();
+    let forgotten = plan.changes.iter().filter(|change| change.action.forgets()).count();
     let drifted = if plan.options.mode == PlanMode::RefreshOnly { plan.drift.len() } else { 0 };
     let outputs = plan.outputs.iter().filter(|output| output.action != Action::NoOp).count();
     [added, changed, destroyed, imported, moved, forgotten, invoked, drifted, outputs]

@@ -1,4 +1,6 @@
-//! The dependencies between resources, in Graphviz's DOT language.
+//! The dependencies between resources, in Graphviz's DOT language or as a Mermaid flowchart.
+
+use std::collections::HashMap;
 
 use terrane_model::{DependencyGraph, Mode, ResourceBlock};
 
@@ -24,6 +26,32 @@ pub fn graph(dependencies: &DependencyGraph) -> String {
         }
     }
     out + "}\n"
+}
+
+/// Nodes are numbered, since an address may hold a word or a dash that means something to Mermaid.
+pub fn mermaid(dependencies: &DependencyGraph) -> String {
+    let blocks = in_drawing_order(dependencies.keys());
+    let numbers: HashMap<_, _> = blocks.iter().copied().zip(0..).collect();
+    let mut out = String::from("flowchart RL\n");
+    for (position, cluster) in blocks.chunk_by(|a, b| a.module == b.module).enumerate() {
+        let module = &cluster[0].module;
+        if !module.is_root() {
+            put!(out, "  subgraph m{position} [\"{module}\"]\n");
+        }
+        let indent = if module.is_root() { "  " } else { "    " };
+        for block in cluster {
+            put!(out, "{indent}n{}[\"{block}\"]\n", numbers[block]);
+        }
+        if !module.is_root() {
+            out += "  end\n";
+        }
+    }
+    for from in blocks {
+        for to in in_drawing_order(&*dependencies[from]) {
+            put!(out, "  n{} --> n{}\n", numbers[from], numbers[to]);
+        }
+    }
+    out
 }
 
 fn in_drawing_order<'a>(blocks: impl IntoIterator<Item = &'a ResourceBlock>) -> Vec<&'a ResourceBlock> {

@@ -19,7 +19,7 @@ pub use diagnostics::{Report, Reporter, messages};
 pub use events::{applied, event, of_root, overdue};
 pub use generated::generated_config;
 pub(crate) use generated::resource_block;
-pub use graph::graph;
+pub use graph::{graph, mermaid};
 pub use history::history;
 pub(crate) use plan::{Entry, Section, entries, headline, is_shown, refreshed, write_nothing_to_do};
 pub use plan::{plan, summary};

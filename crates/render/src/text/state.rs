@@ -8,7 +8,7 @@ use terrane_model::{DeposedKey, InstanceAddress, State};
 use super::attribute_name;
 use crate::Style;
 use crate::diff::{Pair, Printer, View, compare_block, compare_typed};
-use crate::objects::{schema_of, stored_value};
+use crate::objects::{current_object, schema_of, stored_value};
 
 pub fn state(state: &State, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
     if state.resources.is_empty() && state.outputs.is_empty() {
@@ -49,14 +49,8 @@ pub fn instance(
     schemas: &Schemas,
     style: Style,
 ) -> Result<String, Diagnostic> {
-    let (Some(resource), Some(object)) =
-        (state.resources.get(&address.resource_address()), state.object(address, None))
-    else {
-        return Err(Diagnostic::error(format!("No instance found for {address}"))
-            .detail("The address must name exactly one instance in the state.")
-            .hint("Run `terrane state list` to see them all."));
-    };
-    let (mut out, schema) = (String::new(), schema_of(schemas, &resource.provider.source, &address.resource)?);
+    let (provider, object) = current_object(state, address)?;
+    let (mut out, schema) = (String::new(), schema_of(schemas, provider, &address.resource)?);
     write_object(&mut out, address, None, object, &schema, style)?;
     Ok(out)
 }
@@ -75,7 +69,7 @@ fn write_object(
     }
     super::plan::write_block_header(out, &address.resource);
     let value = stored_value(address, object, schema)?;
-    Printer::print(out, &compare_block(Pair::new(&value, &value), &schema.block), View::State, 0, style);
+    Printer::print(out, &compare_block(Pair::new(&value, &value), schema.widest()), View::State, 0, style);
     out.push('\n');
     Ok(())
 }

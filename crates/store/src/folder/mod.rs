@@ -68,7 +68,15 @@ impl DataFolder {
         }
         match self.read(WORKSPACE_FILE)?.trim() {
             "" => Ok(DEFAULT_WORKSPACE.to_owned()),
-            selected => Ok(selected.to_owned()),
+            selected => {
+                let file = self.path.join(WORKSPACE_FILE);
+                check_workspace_name(selected).map_err(|error| {
+                    error
+                        .detail(format!("It comes from {}.", file.display()))
+                        .hint("Delete that file, and select a workspace.")
+                })?;
+                Ok(selected.to_owned())
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use terrane_diagnostic::{Diagnostic, closest};
 
 use super::help::full_name;
+use crate::commands::unsupported;
 
 /// A flag without its dashes, or `None` for any other word.
 pub fn flag_text(word: &str) -> Option<&str> {
@@ -104,6 +105,9 @@ pub fn boolean(text: &str) -> Option<bool> {
 
 fn unknown_flag(path: &[&str], command: &Command, name: &str) -> Diagnostic {
     let command_name = full_name(path);
+    if let Some(refusal) = unsupported::flag_refusal(name) {
+        return refusal;
+    }
     let hint = if name == "chdir" {
         format!("It goes before the command: terrane -chdir=DIR {}", path.join(" "))
     } else if let Some(similar) = closest(name, command.get_arguments().filter_map(Arg::get_long)) {

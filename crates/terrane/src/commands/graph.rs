@@ -1,6 +1,6 @@
 //! `terrane graph`
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use terrane_diagnostic::{Diagnostic, Reported};
 use terrane_operation::dependency_graph;
 use terrane_render::text;
@@ -10,10 +10,13 @@ use crate::exit::Exit;
 use crate::flags::VariableFlags;
 use crate::ui::Format;
 
-/// Print the dependencies between resources, for Graphviz
+/// Print the dependencies between resources, for Graphviz or Mermaid
 #[derive(Args)]
 #[command(after_help = "terrane graph | dot -Tsvg > graph.svg")]
 pub struct Graph {
+    /// The language to print: dot, the default, or mermaid
+    #[arg(long, value_name = "NAME", default_value = "dot")]
+    format: Language,
     #[command(flatten)]
     variables: VariableFlags,
     #[arg(long = "type", hide = true)]
@@ -27,6 +30,12 @@ pub struct Graph {
     _module_depth: Option<i64>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    Dot,
+    Mermaid,
+}
+
 impl Graph {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
@@ -38,7 +47,10 @@ impl Graph {
         }
         let graph = dependency_graph(&app.invocation(&self.variables), app.quiet_controls())?;
         app.checkpoint()?;
-        app.ui.print(&text::graph(&graph));
+        app.ui.print(&match self.format {
+            Language::Dot => text::graph(&graph),
+            Language::Mermaid => text::mermaid(&graph),
+        });
         Ok(Exit::Success)
     }
 }

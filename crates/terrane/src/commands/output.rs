@@ -11,7 +11,7 @@ use terrane_value::{Type, Value, convert};
 
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::VariableFlags;
+use crate::flags::{JsonIntoFlag, VariableFlags};
 use crate::ui::Format;
 
 /// Show output values from the state
@@ -25,6 +25,8 @@ pub struct Output {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Print a string, number or bool with no quotes and no newline
     #[arg(long)]
     raw: bool,
@@ -46,20 +48,21 @@ impl Output {
         }
         let state = read_state(&app.invocation(&self.variables), self.state.as_deref())?.unwrap_or_default();
         app.checkpoint()?;
+        self.json_into.write(app, || self.shown(&state, true).or_report(&app.sink))?;
         if state.outputs.is_empty() && !self.json {
             let warning = Diagnostic::warning("No outputs found").detail("The state holds no output values.");
             app.ui.show(&[warning.hint("Declare an `output` block in the root module, then run `terrane apply`.")]);
             return Ok(Exit::Success);
         }
-        app.ui.print(&self.shown(&state).or_report(&app.sink)?);
+        app.ui.print(&self.shown(&state, self.json).or_report(&app.sink)?);
         Ok(Exit::Success)
     }
 
-    fn shown(&self, state: &State) -> Result<String, Diagnostic> {
+    fn shown(&self, state: &State, as_json: bool) -> Result<String, Diagnostic> {
         match &self.name {
-            None if self.json => Ok(json::outputs(&state.outputs)),
+            None if as_json => Ok(json::outputs(&state.outputs)),
             None => Ok(text::outputs(&state.outputs)),
-            Some(name) if self.json => Ok(json::value(named(state, name)?)),
+            Some(name) if as_json => Ok(json::value(named(state, name)?)),
             Some(name) if self.raw => raw(named(state, name)?, name),
             Some(name) => Ok(text::value(named(state, name)?)),
         }

@@ -13,7 +13,7 @@ use terrane_roots::{Planned, RepositoryPlan};
 use super::roots::{root_plans, saved_roots};
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::VariableFlags;
+use crate::flags::{JsonIntoFlag, VariableFlags};
 use crate::ui::Format;
 
 /// Show the state or a saved plan
@@ -25,6 +25,8 @@ pub struct Show {
     /// Print one JSON document, sensitive values included
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Print a saved plan in one line a change, with its cause
     #[arg(long, conflicts_with = "json", requires = "file")]
     summary: bool,
@@ -43,28 +45,29 @@ pub struct Show {
 impl Show {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let shown = self.shown(app)?;
+        let shown = self.shown(self.json, app)?;
+        self.json_into.write(app, || self.shown(true, app))?;
         app.checkpoint()?;
         app.ui.print(&shown);
         Ok(Exit::Success)
     }
 
-    fn shown(&self, app: &App) -> Result<String, Reported> {
+    fn shown(&self, as_json: bool, app: &App) -> Result<String, Reported> {
         let invocation = app.invocation(&self.variables);
         if let Some(saved) = saved_roots(app, self.file.as_deref())? {
-            return self.roots(app, saved.restore_to_show(&invocation, app.quiet_controls())?);
+            return self.roots(as_json, app, saved.restore_to_show(&invocation, app.quiet_controls())?);
         }
         match read_shown(&invocation, self.file.as_deref())? {
             Shown::Plan { plan, review, project, schemas } => {
-                self.plan(app, *plan, review.as_ref(), &project, &schemas)
+                self.plan(as_json, app, *plan, review.as_ref(), &project, &schemas)
             }
-            Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas).or_report(&app.sink),
+            Shown::State { state, schemas } => self.state(as_json, app, state.as_ref(), &schemas).or_report(&app.sink),
         }
     }
 
-    fn roots(&self, app: &App, mut plan: RepositoryPlan<Project>) -> Result<String, Reported> {
+    fn roots(&self, as_json: bool, app: &App, mut plan: RepositoryPlan<Project>) -> Result<String, Reported> {
         let (sink, style) = (&app.sink, app.ui.style());
-        if self.json {
+        if as_json {
             return roots::document(&root_plans(&plan, |planned| &planned.plan).or_report(sink)?).or_report(sink);
         }
         if self.markdown || self.html {
@@ -85,13 +88,14 @@ impl Show {
 
     fn plan(
         &self,
+        as_json: bool,
         app: &App,
         plan: Plan,
         review: Option<&Review>,
         project: &Project,
         schemas: &Schemas,
     ) -> Result<String, Reported> {
-        if self.json {
+        if as_json {
             return json::plan(&plan, &project.config, schemas).or_report(&app.sink);
         }
         let plan = project.concealed(&plan, app.quiet_controls()).unwrap_or(plan);
@@ -108,13 +112,13 @@ impl Show {
         shown.or_report(&app.sink)
     }
 
-    fn state(&self, app: &App, state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnostic> {
+    fn state(&self, as_json: bool, app: &App, state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnostic> {
         if self.summary || self.markdown || self.html {
             return Err(Diagnostic::error("Only a plan has a summary")
                 .detail("The file holds a state, and -summary, -markdown and -html describe changes.")
                 .hint("Save a plan with `terrane plan -out=FILE`, and show that."));
         }
-        if self.json {
+        if as_json {
             return json::state(state, schemas);
         }
         match state {

@@ -12,7 +12,7 @@ use terrane_roots::validate_all;
 use super::roots::{AllFlags, RootsView, refuse_with_many_roots};
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::{TestDirectoryFlag, VariableFlags};
+use crate::flags::{JsonIntoFlag, TestDirectoryFlag, VariableFlags};
 use crate::ui::Format;
 
 /// Check the configuration for mistakes
@@ -26,6 +26,8 @@ pub struct Validate {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Leave out the test files
     #[arg(long)]
     no_tests: bool,
@@ -48,6 +50,7 @@ impl Validate {
             app.ui.set_format(Format::Data);
         }
         let (verdict, found) = Sink::collect(|sink| self.check(app, sink));
+        self.json_into.write(app, || Ok(json::validation(&found)))?;
         if self.json {
             app.ui.print(&json::validation(&found));
             return verdict.map(|()| Exit::Success);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 use serde::Serialize;
-use terrane_diagnostic::{Reported, Sink};
+use terrane_config::reported_version;
+use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_install::Platform;
-use terrane_model::TERRAFORM_VERSION;
 use terrane_operation::{Folder, Invocation};
 
 use crate::app::App;
@@ -29,7 +29,7 @@ pub struct Version {
 
 #[derive(Serialize)]
 struct Versions {
-    terraform_version: &'static str,
+    terraform_version: String,
     platform: String,
     provider_selections: BTreeMap<String, String>,
     terraform_outdated: bool,
@@ -39,7 +39,7 @@ struct Versions {
 impl Version {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let versions = Versions {
-            terraform_version: TERRAFORM_VERSION,
+            terraform_version: reported_version(&app.environment).or_report(&app.sink)?.to_string(),
             platform: Platform::current().to_string(),
             provider_selections: locked_providers(app),
             terraform_outdated: false,

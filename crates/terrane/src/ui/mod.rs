@@ -7,6 +7,7 @@
 //! Terraform's go last, so they cannot be shown one by one.
 
 mod installing;
+mod json_file;
 mod live;
 mod planning;
 mod progress;
@@ -17,9 +18,10 @@ mod throttling;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
+pub use json_file::JsonFile;
 use parking_lot::Mutex;
 pub use progress::Progress;
 pub use roots::RootsProgress;
@@ -58,6 +60,8 @@ struct Shared {
     reporter: Mutex<Reporter>,
     held: Mutex<Vec<Diagnostic>>,
     format: Mutex<Format>,
+    /// It gets the events while standard output gets text.
+    event_file: OnceLock<JsonFile>,
     output_is_terminal: bool,
     in_automation: bool,
     interrupted: AtomicBool,
@@ -78,6 +82,7 @@ impl Ui {
             reporter: Mutex::new(Reporter::new(for_diagnostics, presentation.compact_warnings)),
             held: Mutex::default(),
             format: Mutex::new(Format::Human),
+            event_file: OnceLock::new(),
             output_is_terminal,
             in_automation: environment.setting("TF_IN_AUTOMATION").is_some(),
             interrupted: AtomicBool::new(false),
@@ -93,6 +98,30 @@ impl Ui {
     pub fn start_events(&self) {
         self.set_format(Format::Events);
         self.print(&stream::version());
+    }
+
+    pub fn copy_events_to(&self, file: JsonFile) {
+        self.0.event_file.get_or_init(|| file).write(&stream::version());
+    }
+
+    pub fn wants_events(&self) -> bool {
+        self.is_stream() || self.0.event_file.get().is_some()
+    }
+
+    /// Sends events wherever they are wanted, and makes them only if they are.
+    pub fn events(&self, events: impl FnOnce() -> String) {
+        match self.0.event_file.get() {
+            Some(file) => file.write(&events()),
+            None if self.is_stream() => self.print(&events()),
+            None => {}
+        }
+    }
+
+    /// Prints text for people, unless events have taken its place.
+    pub fn text(&self, text: impl FnOnce() -> String) {
+        if !self.is_stream() {
+            self.print(&text());
+        }
     }
 
     pub fn is_stream(&self) -> bool {
@@ -132,17 +161,18 @@ impl Ui {
 
     /// What a command is waiting for or doing, as a line or an event.
     pub fn status(&self, text: &str) {
+        self.events(|| stream::log(text));
         match self.format() {
             Format::Human => self.line(text),
             Format::Data => self.note(text),
-            Format::Events => self.print(&stream::log(text)),
+            Format::Events => {}
         }
     }
 
     pub fn announce_round_after(&self, applied: usize) {
         self.show_held();
-        let gap = if self.is_stream() { "" } else { "\n" };
-        self.status(&format!("{gap}Round {applied} is applied. Planning round {}.", applied + 1));
+        self.text(|| "\n".into());
+        self.status(&format!("Round {applied} is applied. Planning round {}.", applied + 1));
     }
 
     /// What to type next, unless a program is doing the typing.
@@ -160,6 +190,16 @@ impl Ui {
     /// What has not been shown yet, in the words that a saved plan keeps.
     pub fn held_messages(&self) -> Vec<Message> {
         text::messages(&self.0.held.lock())
+    }
+
+    /// What has not been shown yet, for a document that holds it.
+    pub fn held(&self) -> Vec<Diagnostic> {
+        self.0.held.lock().clone()
+    }
+
+    /// A document has shown the rest.
+    pub fn keep_only_advice(&self) {
+        self.0.held.lock().retain(|diagnostic| diagnostic.severity.is_advice());
     }
 
     pub fn show_held(&self) {
@@ -184,8 +224,13 @@ impl Ui {
             };
             log::log!(level, "{}", diagnostic.summary);
         }
+        self.events(|| stream::diagnostics(diagnostics));
+        self.show_as_text(diagnostics);
+    }
+
+    pub fn show_as_text(&self, diagnostics: &[Diagnostic]) {
         if self.is_stream() {
-            return self.print(&stream::diagnostics(diagnostics));
+            return;
         }
         let Report { stdout, stderr } = self.0.reporter.lock().report(diagnostics);
         match self.format() {
@@ -209,6 +254,10 @@ impl Ui {
     /// Shows what is left to show, and gives the status that the process ends with.
     pub fn conclude(&self, result: Result<Exit, Reported>) -> Exit {
         self.show_held();
+        if let Some(Err(error)) = self.0.event_file.get().map(JsonFile::check) {
+            self.show(&[error]);
+            return Exit::Failure;
+        }
         self.flush();
         let Some(error) = self.0.streams.failure() else { return result.unwrap_or(Exit::Failure) };
         self.set_format(Format::Data);

@@ -16,7 +16,6 @@ const TICK: Duration = Duration::from_millis(250);
 
 pub struct Progress {
     ui: Ui,
-    is_stream: bool,
     /// In a run of many, each line names its root, and there is no live view.
     root: Option<String>,
     /// The refreshes and reads of a plan get no lines, unless they take long.
@@ -37,7 +36,7 @@ struct Seen {
 
 impl Progress {
     pub fn new(ui: &Ui) -> Progress {
-        Progress { ui: ui.clone(), is_stream: ui.is_stream(), root: None, plans_quietly: false, seen: Mutex::default() }
+        Progress { ui: ui.clone(), root: None, plans_quietly: false, seen: Mutex::default() }
     }
 
     pub fn of_root(ui: &Ui, root: &str) -> Progress {
@@ -71,15 +70,21 @@ impl Progress {
     }
 
     fn has_footer(&self) -> bool {
-        self.ui.is_watched() && !self.is_stream && self.root.is_none()
+        self.ui.is_watched() && !self.ui.is_stream() && self.root.is_none()
     }
 
-    fn print(&self, lines: &str) {
-        match &self.root {
-            None => self.ui.print(lines),
-            Some(root) if self.is_stream => self.ui.print(&stream::of_root(root, lines)),
-            Some(root) => self.ui.print(&text::of_root(root, lines, self.ui.style())),
-        }
+    fn events(&self, events: impl FnOnce() -> String) {
+        self.ui.events(|| match &self.root {
+            Some(root) => stream::of_root(root, &events()),
+            None => events(),
+        });
+    }
+
+    fn text(&self, lines: impl FnOnce() -> String) {
+        self.ui.text(|| match &self.root {
+            Some(root) => text::of_root(root, &lines(), self.ui.style()),
+            None => lines(),
+        });
     }
 
     fn follow_plan(&self, seen: &mut Seen, event: &Event<'_>, now: Instant) {
@@ -105,9 +110,8 @@ impl Progress {
             self.ui.0.streams.show_footer(view.map(|view| view + &seen.throttling.view(now)));
         };
         if let Some(live) = &seen.live {
-            return show_footer(live.view(now));
-        }
-        if let Some(planning) = &mut seen.planning {
+            show_footer(live.view(now));
+        } else if let Some(planning) = &mut seen.planning {
             if self.has_footer() {
                 show_footer(planning.view(now));
             } else if let Some(reminder) = planning.reminder(now) {
@@ -115,9 +119,10 @@ impl Progress {
             }
         }
         for overdue in seen.pending.overdue(now) {
-            let line =
-                if self.is_stream { stream::overdue(&overdue) } else { text::overdue(&overdue, self.ui.style()) };
-            self.print(&line);
+            self.events(|| stream::overdue(&overdue));
+            if seen.live.is_none() {
+                self.text(|| text::overdue(&overdue, self.ui.style()));
+            }
         }
     }
 }
@@ -141,13 +146,14 @@ fn calls_for(action: Action) -> usize {
     match action {
         Action::NoOp | Action::Forget => 0,
         Action::Create | Action::Read | Action::Update | Action::Delete => 1,
-        Action::Replace(_) => 2,
+        Action::Replace(_) => 1 + usize::from(action.deletes()),
     }
 }
 
 impl Observer for Progress {
     fn observe(&self, event: &Event<'_>) {
-        let line = if self.is_stream { stream::event(event) } else { text::event(event, self.ui.style()) };
+        let as_event = if self.ui.wants_events() { stream::event(event) } else { None };
+        let as_text = if self.ui.is_stream() { None } else { text::event(event, self.ui.style()) };
         if log::log_enabled!(log::Level::Debug)
             && let Some(plain) = text::event(event, Style::PLAIN)
         {
@@ -160,14 +166,17 @@ impl Observer for Progress {
         }
         self.follow_plan(&mut seen, event, now);
         seen.throttling.observe(event, now);
-        match &mut seen.live {
-            Some(live) => live.observe(event, now),
-            None => seen.pending.observe(event, now),
+        seen.pending.observe(event, now);
+        if let Some(live) = &mut seen.live {
+            live.observe(event, now);
         }
-        if let Some(line) = line
+        if let Some(line) = as_event {
+            self.events(|| line);
+        }
+        if let Some(line) = as_text
             && (seen.is_applying || !self.plans_quietly)
         {
-            self.print(&line);
+            self.text(|| line);
         }
     }
 }

@@ -52,7 +52,8 @@ impl Questioner<'_> {
         let (instance, schema) = (self.instance, self.instance.schema());
         let config = &config.without_marks_deep(Marks::ALL);
         let proposed = &without_write_only(schema, &proposed_object(schema, &prior.value, config));
-        let answer = instance.provider.plan(instance.ty(), PlanRequest { prior, proposed, config });
+        let answer =
+            instance.provider.plan(instance.ty(), PlanRequest { prior, proposed, config, planned_private: &[] });
         if answer.has_errors() { None } else { Some(answer.result?.object.value) }
     }
 }

@@ -9,7 +9,7 @@ mod upstream;
 
 use terrane_config::Resource;
 use terrane_diagnostic::Span;
-use terrane_model::{Action, InstanceAddress, PlanMode, Reason, ResourceChange, change_at};
+use terrane_model::{Action, InstanceAddress, PlanMode, Reason, ReplaceOrder, ResourceChange, change_at};
 use terrane_value::{Path, PathStep};
 
 use super::cause::CauseKind;
@@ -88,6 +88,8 @@ impl<'a> Tracer<'a> {
             Action::Update => self.why_updated(site, change),
             Action::Read => self.why_read(site, change),
             Action::Replace(_) => self.why_replaced(site, change),
+            // A block that is still declared has only asked to keep what it no longer makes.
+            Action::Forget if self.config.resource(&address.block()).is_some() => self.why_deleted(site, change),
             Action::Forget => {
                 sole_root(CauseKind::Configuration, address, "has a `removed` block with destroy = false")
             }
@@ -207,6 +209,7 @@ fn fate(change: &ResourceChange) -> String {
         (Action::Create, _) => "will be created".into(),
         (Action::Read, _) => "will be read during apply".into(),
         (Action::Update, _) => "will be updated in-place".into(),
+        (Action::Replace(ReplaceOrder::CreateThenForget), _) => "will be replaced, and its old object forgotten".into(),
         (Action::Replace(_), _) => "will be replaced".into(),
         (Action::Delete, _) => "will be destroyed".into(),
         (Action::Forget, _) => "will be forgotten".into(),

@@ -100,7 +100,10 @@ impl Reader<'_> {
             let key = key.ok_or("a key must be a string, a number or a bool")?;
             let value = self.node(depth + 1)?.ok_or("a key has no value")?;
             if &*key == "<<" {
-                entries.extend_from_slice(value.entries().ok_or("<< can only merge one mapping")?.as_slice());
+                // Of several mappings, the first that has a key wins.
+                for mapping in value.elements().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
+                    entries.extend_from_slice(mapping.entries().ok_or("<< can only merge mappings")?.as_slice());
+                }
             } else {
                 entries.push((key, value));
             }

@@ -64,6 +64,8 @@ fn occasion(invocation: &ActionInvocation) -> String {
         TriggerEvent::AfterCreate => ("after", "created"),
         TriggerEvent::BeforeUpdate => ("before", "updated"),
         TriggerEvent::AfterUpdate => ("after", "updated"),
+        TriggerEvent::BeforeDestroy => ("before", "destroyed"),
+        TriggerEvent::AfterDestroy => ("after", "destroyed"),
     };
     format!("{when} {} is {verb}", trigger.resource)
 }

@@ -14,12 +14,13 @@ pub enum Cause {
     Drift,
 }
 
-pub const LEGEND: [(Action, &str); 6] = [
+pub const LEGEND: [(Action, &str); 7] = [
     (Action::Create, "create"),
     (Action::Update, "update in-place"),
     (Action::Delete, "destroy"),
     (Action::Replace(ReplaceOrder::DeleteFirst), "destroy and then create replacement"),
     (Action::Replace(ReplaceOrder::CreateFirst), "create replacement and then destroy"),
+    (Action::Replace(ReplaceOrder::CreateThenForget), "create replacement and then forget"),
     (Action::Read, "read (data resources)"),
 ];
 
@@ -33,6 +34,7 @@ pub fn symbol(action: Action, style: Style) -> impl Display {
             Action::Delete => Change::Removed.symbol(style).fmt(f),
             Action::Replace(ReplaceOrder::DeleteFirst) => write!(f, "{minus}/{plus}"),
             Action::Replace(ReplaceOrder::CreateFirst) => write!(f, "{plus}/{minus}"),
+            Action::Replace(ReplaceOrder::CreateThenForget) => write!(f, "{plus}/{}", style.paint(Paint::Red, '.')),
             Action::Read => write!(f, " {}", style.paint(Paint::Cyan, "<=")),
             Action::Forget => write!(f, " {}", style.paint(Paint::Red, '.')),
         }
@@ -75,7 +77,7 @@ pub fn write_heading(out: &mut String, change: &ResourceChange, cause: Cause, st
         (_, Some(_)) => note(&format_args!("imported from \"{}\"", identifier(&importing.requested))),
         (_, None) => note(&"will be imported first"),
     }
-    if matches!(change.action, Action::Replace(_)) {
+    if change.action.deletes() {
         put!(out, "  # {}\n", style.paint(Paint::Yellow, "Warning: this will destroy the imported resource"));
     }
 }
@@ -107,6 +109,9 @@ pub fn reason(change: &ResourceChange) -> Option<String> {
     let (address, key) = (&change.address, &change.address.key);
     if change.action == Action::Forget && change.reason != Some(Reason::ForgotBecauseLifecycleDestroyInState) {
         return change.deposed.is_none().then(|| "destroy = false is set in the configuration".into());
+    }
+    if change.action == Action::Replace(ReplaceOrder::CreateThenForget) {
+        return Some("destroy = false is set in the configuration, so the old object will not be destroyed".into());
     }
     Some(match change.reason? {
         Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),

@@ -16,7 +16,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_model::schema::{Block, Schemas};
 use terrane_model::{
     Action, ActionInvocation, InstanceAddress, Mode, OutputChange, Plan, PlanMode, ResourceChange, ResourceName,
-    TriggerEvent, change_at,
+    change_at,
 };
 use terrane_value::{Path, Type, Value};
 
@@ -121,7 +121,7 @@ impl Page<'_> {
         if let Some(paths) = &relevant {
             pair = pair.only_at(paths.iter().copied().collect());
         }
-        let diff = compare_block(pair, &schema.block);
+        let diff = compare_block(pair, schema.widest());
         if relevant.is_none() || diff.change != Change::Same {
             self.open_resource(drift, Cause::Drift);
             self.diff(diff, View::Changes);
@@ -166,15 +166,14 @@ impl Page<'_> {
             true => "\nTerraform planned the following actions, but then encountered a problem:\n",
             false => "\nTerraform will perform the following actions:\n",
         });
-        let mut triggered: HashMap<Option<&InstanceAddress>, Vec<&ActionInvocation>> = HashMap::new();
+        let mut triggered: HashMap<_, Vec<&ActionInvocation>> = HashMap::new();
         for invocation in &plan.invocations {
-            triggered.entry(invocation.trigger.as_ref().map(|it| &it.resource)).or_default().push(invocation);
+            let object = invocation.trigger.as_ref().map(|trigger| (&trigger.resource, trigger.deposed));
+            triggered.entry(object).or_default().push(invocation);
         }
         for change in changes {
             self.change(change)?;
-            if change.deposed.is_none()
-                && let Some(invocations) = triggered.get_mut(&Some(&change.address))
-            {
+            if let Some(invocations) = triggered.get_mut(&Some((&change.address, change.deposed))) {
                 self.triggered_actions(invocations)?;
             }
         }
@@ -187,6 +186,9 @@ impl Page<'_> {
                     "\n  {} will be invoked\n",
                     style.paint(Paint::Bold, format_args!("# {}", invocation.address))
                 );
+                if let Some(caller) = &invocation.caller {
+                    put!(self.out, "  # (called by {caller})\n");
+                }
                 self.action(invocation)?;
             }
         }
@@ -199,12 +201,15 @@ impl Page<'_> {
             self.foreseen_read(change, &schema.block);
             return Ok(());
         }
-        let after =
-            &schema.block.mark_sensitive(if change.action == Action::Forget { &change.before } else { &change.after });
+        let after = &schema.widest().mark_sensitive(if change.action == Action::Forget {
+            &change.before
+        } else {
+            &change.after
+        });
         let pair = Pair::new(&change.before, after).forcing_replacement_at(change.replace_paths.iter().collect());
         let view = if change.importing.is_some() { View::Whole } else { View::Changes };
         self.open_resource(change, Cause::Plan);
-        self.diff(compare_block(pair, &schema.block), view);
+        self.diff(compare_block(pair, schema.widest()), view);
         Ok(())
     }
 
@@ -219,10 +224,10 @@ impl Page<'_> {
 
     fn triggered_actions(&mut self, invocations: &mut [&ActionInvocation]) -> Result<(), Diagnostic> {
         let order = |invocation: &ActionInvocation| {
-            invocation.trigger.as_ref().map_or((false, 0, 0), |trigger| {
-                let is_after = matches!(trigger.event, TriggerEvent::AfterCreate | TriggerEvent::AfterUpdate);
-                (is_after, trigger.block_index, trigger.list_index)
-            })
+            invocation
+                .trigger
+                .as_ref()
+                .map_or((false, 0, 0), |trigger| (!trigger.event.is_before(), trigger.block_index, trigger.list_index))
         };
         invocations.sort_by_key(|invocation| order(invocation));
         for group in invocations.chunk_by(|a, b| order(a).0 == order(b).0) {

@@ -142,6 +142,9 @@ pub(super) fn in_reading_order(plan: &Plan) -> Vec<&ResourceChange> {
 /// The cause, and what else happens to the object. It may be empty.
 pub(super) fn notes(change: &ResourceChange) -> String {
     let mut notes = Vec::from_iter(cause(change));
+    if change.action.forgets() && change.action != Action::Forget {
+        notes.push("the old object is forgotten, not destroyed".into());
+    }
     if let Some(from) = &change.moved_from {
         notes.push(format!("moved from {from}"));
     }

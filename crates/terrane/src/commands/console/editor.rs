@@ -14,13 +14,13 @@ use terrane_value::Type;
 use super::answer::{SOURCE_NAME, answer};
 use crate::app::App;
 
-pub fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<(), Diagnostic> {
+pub fn converse(app: &App, module: &Module, scope: &dyn Scope) -> Result<(), Diagnostic> {
     let unusable = |error: ReadlineError| {
         Diagnostic::error("Cannot use the terminal").detail(format!("{error}.")).hint("Pipe the expressions in.")
     };
     let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor = Editor::with_history(config, MemHistory::new()).map_err(unusable)?;
-    editor.set_helper(Some(Assistant { names: names(root, scope), scope }));
+    editor.set_helper(Some(Assistant { names: names(module, scope), scope }));
     loop {
         app.ui.flush();
         let input = match editor.readline("> ") {
@@ -37,12 +37,12 @@ pub fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<(), Diagn
     }
 }
 
-fn names(root: &Module, scope: &dyn Scope) -> Vec<String> {
+fn names(module: &Module, scope: &dyn Scope) -> Vec<String> {
     let mut names: Vec<_> = ["path.module", "path.root", "path.cwd", "terraform.workspace"].map(String::from).into();
-    names.extend(root.variables.keys().map(|name| format!("var.{name}")));
-    names.extend(root.locals.keys().map(|name| format!("local.{name}")));
-    names.extend(root.calls.keys().map(|name| format!("module.{name}")));
-    names.extend(root.resources.keys().map(ToString::to_string));
+    names.extend(module.variables.keys().map(|name| format!("var.{name}")));
+    names.extend(module.locals.keys().map(|name| format!("local.{name}")));
+    names.extend(module.calls.keys().map(|name| format!("module.{name}")));
+    names.extend(module.resources.keys().map(ToString::to_string));
     names.extend(scope.functions().iter().flat_map(|functions| functions.names()).map(|name| format!("{name}(")));
     names
 }

@@ -11,6 +11,7 @@ use terrane_config::Module;
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Source};
 use terrane_engine::Parallelism;
 use terrane_eval::Scope;
+use terrane_model::ModuleInstance;
 use terrane_operation::{Access, Inspection, Setup};
 use terrane_store::StateFiles;
 
@@ -32,6 +33,9 @@ pub struct Console {
     /// Plan first, and use the planned values
     #[arg(long)]
     plan: bool,
+    /// Evaluate inside this instance of a module, such as 'module.app["blue"]'
+    #[arg(long, value_name = "MODULE")]
+    scope: Option<ModuleInstance>,
     /// Read this state file (local backend only)
     #[arg(long, value_name = "FILE")]
     state: Option<PathBuf>,
@@ -58,11 +62,12 @@ impl Console {
         let load = if self.plan { Inspection::of_plan } else { Inspection::of_state };
         let inspection = view.watch(|| load(&setup))?;
         app.checkpoint()?;
-        inspection.with_scope(&setup, |root, scope| converse(app, root, scope))?
+        let module = self.scope.unwrap_or_else(ModuleInstance::root);
+        inspection.with_scope(&setup, &module, |module, scope| converse(app, module, scope))?
     }
 }
 
-fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<Exit, Reported> {
+fn converse(app: &App, module: &Module, scope: &dyn Scope) -> Result<Exit, Reported> {
     // Mistakes in the configuration are what people open a console to understand, so they do not end it.
     app.ui.show_held();
     if app.sink.has_errors() {
@@ -70,7 +75,7 @@ fn converse(app: &App, root: &Module, scope: &dyn Scope) -> Result<Exit, Reporte
         app.ui.show(&[Diagnostic::warning("Because of the errors above, some values may be wrong or unknown")]);
     }
     if std::io::stdin().is_terminal() {
-        editor::converse(app, root, scope).or_report(&app.sink)?;
+        editor::converse(app, module, scope).or_report(&app.sink)?;
     } else {
         app.ui.print(&last_answer(scope).or_report(&app.sink)?);
     }

@@ -20,7 +20,7 @@ use self::view::{InitView, announce};
 use super::roots::{AllFlags, RootsView, refuse_with_many_roots};
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::{InputFlag, TestDirectoryFlag, VariableFlags};
+use crate::flags::{InputFlag, JsonIntoFlag, TestDirectoryFlag, VariableFlags};
 
 /// Install modules and providers, and set up the backend
 ///
@@ -49,6 +49,8 @@ pub struct Init {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    json_into: JsonIntoFlag,
+    #[command(flatten)]
     roots: AllFlags,
     #[command(flatten)]
     backend: BackendFlags,
@@ -70,9 +72,7 @@ enum LockfileMode {
 
 impl Init {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        if self.json {
-            app.ui.start_events();
-        }
+        self.json_into.start_events(app, self.json)?;
         let request = InitRequest {
             // Wrappers pass an empty source for none.
             from_module: self.from_module.as_deref().filter(|source| !source.is_empty()),

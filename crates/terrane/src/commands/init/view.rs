@@ -76,9 +76,6 @@ impl Questions for InitView<'_> {
 
 /// A line for people, or an event with the code that Terraform gives it.
 pub fn announce(ui: &Ui, code: &str, paint: Paint, text: &str) {
-    if ui.is_stream() {
-        ui.print(&stream::message("init_output", text.trim(), &serde_json::json!({"message_code": code})));
-    } else {
-        ui.line(ui.style().paint(paint, text));
-    }
+    ui.events(|| stream::message("init_output", text.trim(), &serde_json::json!({"message_code": code})));
+    ui.text(|| format!("{}\n", ui.style().paint(paint, text)));
 }

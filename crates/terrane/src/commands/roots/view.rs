@@ -71,20 +71,14 @@ impl<'a> RootsView<'a> {
         ui.show_held();
         let tallies = self.tallies.lock();
         let fates: Vec<_> = applied.roots.iter().map(|(name, fate)| (name.as_str(), fate.clone())).collect();
-        if ui.is_stream() {
-            ui.print(&roots::applied_events(&fates));
-        } else {
-            ui.print(&roots::applied(&fates, |root| tallies.get(root).copied().unwrap_or_default(), ui.style()));
-        }
+        ui.events(|| roots::applied_events(&fates));
+        ui.text(|| roots::applied(&fates, |root| tallies.get(root).copied().unwrap_or_default(), ui.style()));
         if self.sink.has_errors() || applied.was_declined {
             return;
         }
         let total = tallies.values().copied().sum();
-        if ui.is_stream() {
-            ui.print(&stream::applied(&total, applied.mode));
-        } else {
-            ui.print(&text::applied(&total, applied.mode, ui.style()));
-        }
+        ui.events(|| stream::applied(&total, applied.mode));
+        ui.text(|| text::applied(&total, applied.mode, ui.style()));
     }
 }
 
@@ -118,18 +112,15 @@ impl Overseer for RootsView<'_> {
     fn show_plan(&self, plan: &RepositoryPlan) -> Result<(), Errors> {
         let ui = &self.app.ui;
         let roots = root_plans(plan, Planned::to_show)?;
-        if ui.is_stream() {
-            ui.print(&roots::events(&roots));
-        } else if self.summarises_plan {
+        ui.events(|| roots::events(&roots));
+        if self.summarises_plan {
             ui.print(&roots::summaries(&roots, ui.style()));
-        } else {
+        } else if !ui.is_stream() {
             ui.print(&roots::diffs(&roots, ui.style())?);
         }
         // The table comes last, since it is what a reader looks for.
         ui.show_held();
-        if !ui.is_stream() {
-            ui.print(&roots::conclusion(&roots, ui.style()));
-        }
+        ui.text(|| roots::conclusion(&roots, ui.style()));
         Ok(())
     }
 
@@ -168,9 +159,10 @@ impl Overseer for RootsView<'_> {
                 }
             }
             Milestone::SavedPlanAccepted(plan) => {
-                for entry in plan.entries.iter().filter(|_| ui.is_stream()) {
-                    let events = entry.fate.done().map(|planned| stream::saved_plan(&planned.plan));
-                    ui.print(&stream::of_root(&entry.root.name, &events.unwrap_or_default()));
+                for entry in &plan.entries {
+                    if let Some(planned) = entry.fate.done() {
+                        ui.events(|| stream::of_root(&entry.root.name, &stream::saved_plan(&planned.plan)));
+                    }
                 }
             }
             Milestone::ApplyStarting => ui.show_held_advice(),

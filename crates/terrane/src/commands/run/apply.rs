@@ -13,6 +13,7 @@ use super::view::RunView;
 use crate::app::App;
 use crate::commands::roots::{AllFlags, RootsView, saved_roots};
 use crate::exit::Exit;
+use crate::flags::JsonIntoFlag;
 
 /// Create, change and destroy objects to match the configuration
 ///
@@ -66,14 +67,19 @@ struct ApplyFlags {
     /// Print JSON events, one a line. Needs -auto-approve or a saved plan
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Print one line a change, with its cause, in place of the diff and the refresh lines
     #[arg(long, conflicts_with = "json")]
     summary: bool,
+    /// OpenTofu needs this so as not to fail a destroy that forgets objects. Terrane never fails one for that.
+    #[arg(long = "suppress-forget-errors", hide = true)]
+    _suppress_forget_errors: bool,
 }
 
 impl Apply {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        self.flags.start_events(app);
+        self.flags.json_into.start_events(app, self.flags.json)?;
         let options = self.flags.what.options().or_report(&app.sink)?;
         let saved_roots = saved_roots(app, self.plan.as_deref())?;
         if saved_roots.is_some() || (self.plan.is_none() && self.flags.roots.is_set()) {
@@ -94,7 +100,7 @@ impl Apply {
 
 impl Destroy {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        self.flags.start_events(app);
+        self.flags.json_into.start_events(app, self.flags.json)?;
         if self.flags.converge {
             let refusal = Diagnostic::error("terrane destroy has no need of -converge");
             return Err(app.fail(refusal.hint("Leave the flag out.")));
@@ -114,12 +120,6 @@ impl Destroy {
 }
 
 impl ApplyFlags {
-    fn start_events(&self, app: &App) {
-        if self.json {
-            app.ui.start_events();
-        }
-    }
-
     fn view<'a>(&self, app: &'a App) -> Result<RunView<'a>, Reported> {
         let mut view = RunView::of(app, &self.how)?;
         view.auto_approve = self.auto_approve;

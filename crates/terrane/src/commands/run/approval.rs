@@ -8,9 +8,7 @@ use crate::ui::Ui;
 /// `place` is empty, or says where as in ` in 3 roots`.
 pub fn ask_for_approval(ui: &Ui, auto_approve: bool, mode: PlanMode, place: &str) -> Result<bool, Diagnostic> {
     if auto_approve {
-        if !ui.is_stream() {
-            ui.print("\n");
-        }
+        ui.text(|| "\n".into());
         return Ok(true);
     }
     ui.show_held();

@@ -162,7 +162,7 @@ impl PlanFlags {
         exclusive(refresh_only, &[destroying, no_refresh, minimal, replace])?;
         exclusive(minimal, &[no_refresh])?;
         exclusive(replace, &[destroying, invoke])?;
-        exclusive(invoke, &[destroying, ("-target", !chosen.targets.is_empty())])?;
+        exclusive(invoke, &[destroying])?;
         exclusive(invoke, &[("-exclude", !chosen.excludes.is_empty()), ("a second -invoke", self.invoke.len() > 1)])?;
 
         let mode = match (destroy, self.refresh_only) {

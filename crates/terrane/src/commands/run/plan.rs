@@ -14,6 +14,7 @@ use super::view::RunView;
 use crate::app::App;
 use crate::commands::roots::{AllFlags, RootsView};
 use crate::exit::Exit;
+use crate::flags::JsonIntoFlag;
 
 /// Show what an apply would change
 ///
@@ -49,6 +50,8 @@ pub struct Plan {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Print one line a change, with its cause, in place of the diff and the refresh lines
     #[arg(long, conflicts_with = "json")]
     summary: bool,
@@ -56,9 +59,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        if self.json {
-            app.ui.start_events();
-        }
+        self.json_into.start_events(app, self.json)?;
         let has_changes = if self.roots.is_set() { self.plan_many(app)? } else { self.plan_one(app)? };
         app.checkpoint()?;
         if has_changes {

@@ -8,6 +8,7 @@ use super::flags::{RunFlags, TargetFlags};
 use super::view::RunView;
 use crate::app::App;
 use crate::exit::Exit;
+use crate::flags::JsonIntoFlag;
 
 /// Update the state to match the real objects
 ///
@@ -25,13 +26,13 @@ pub struct Refresh {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
 }
 
 impl Refresh {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        if self.json {
-            app.ui.start_events();
-        }
+        self.json_into.start_events(app, self.json)?;
         let view = RunView::of(app, &self.how)?;
         let state = view.watch(|| refresh(&view.setup(&self.how), &self.targets.options()))?;
         app.checkpoint()?;

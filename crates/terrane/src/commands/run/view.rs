@@ -83,20 +83,14 @@ impl<'a> RunView<'a> {
     pub fn show_applied(&self, wording: PlanMode) {
         let ui = &self.app.ui;
         let tally = self.progress.applied();
-        if ui.is_stream() {
-            ui.print(&stream::applied(&tally, wording));
-        } else {
-            ui.print(&text::applied(&tally, wording, ui.style()));
-        }
+        ui.events(|| stream::applied(&tally, wording));
+        ui.text(|| text::applied(&tally, wording, ui.style()));
     }
 
     pub fn show_outputs(&self, state: &State) {
         let ui = &self.app.ui;
-        if ui.is_stream() {
-            ui.print(&stream::outputs(&state.outputs));
-        } else {
-            ui.print(&text::applied_outputs(&state.outputs, ui.style()));
-        }
+        ui.events(|| stream::outputs(&state.outputs));
+        ui.text(|| text::applied_outputs(&state.outputs, ui.style()));
     }
 }
 
@@ -122,11 +116,13 @@ impl Operator for RunView<'_> {
         let ui = &self.app.ui;
         let concealed = project.concealed(plan, self.app.quiet_controls());
         let plan = concealed.as_ref().unwrap_or(plan);
+        if ui.wants_events() {
+            let schemas = project.schemas()?;
+            ui.events(|| stream::plan(plan, &project.config, &schemas));
+        }
         if self.summarises_plan {
             ui.print(&text::summary(plan, ui.style()));
-        } else if ui.is_stream() {
-            ui.print(&stream::plan(plan, &project.config, &project.schemas()?));
-        } else {
+        } else if !ui.is_stream() {
             ui.print(&text::plan(plan, &project.schemas()?, ui.style())?);
         }
         ui.show_held_advice();
@@ -147,9 +143,8 @@ impl Operator for RunView<'_> {
                 ui.status(&what_was_suggested(suggestions, path));
             }
             Milestone::SavedPlanAccepted(plan) => {
-                if ui.is_stream() {
-                    ui.print(&stream::saved_plan(plan));
-                } else if self.summarises_plan {
+                ui.events(|| stream::saved_plan(plan));
+                if self.summarises_plan {
                     ui.print(&text::summary(plan, ui.style()));
                 }
             }

@@ -14,7 +14,7 @@ use terrane_testing::{Runner, Status};
 use self::view::TestView;
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::{TestDirectoryFlag, VariableFlags};
+use crate::flags::{JsonIntoFlag, TestDirectoryFlag, VariableFlags};
 
 /// Run the .tftest.hcl files
 ///
@@ -34,6 +34,8 @@ pub struct Test {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
     /// Also write a JUnit report
     #[arg(long, value_name = "FILE")]
     junit_xml: Option<PathBuf>,
@@ -50,9 +52,7 @@ pub struct Test {
 
 impl Test {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        if self.json {
-            app.ui.start_events();
-        }
+        self.json_into.start_events(app, self.json)?;
         if self.cloud_run.is_some() {
             let refusal = Diagnostic::error("Terrane does not support -cloud-run");
             return Err(app.fail(refusal.hint("Leave the flag out, to run the tests on this machine.")));

@@ -39,14 +39,13 @@ fn name(status: Status) -> &'static str {
 
 impl TestView<'_> {
     /// People see an error as a failure.
-    fn word(&self, status: Status) -> String {
+    fn painted_word(&self, status: Status) -> String {
         let paint = match status {
             Status::Skip => Paint::Faint,
             Status::Pass => Paint::Green,
             Status::Fail | Status::Error => Paint::Red,
         };
-        let word = name(status.min(Status::Fail));
-        if self.ui.is_stream() { word.into() } else { self.ui.style().paint(paint, word).to_string() }
+        self.ui.style().paint(paint, word_for(status)).to_string()
     }
 
     fn event(&self, kind: &str, message: &str, place: Place<'_>, body: impl Serialize) {
@@ -57,26 +56,17 @@ impl TestView<'_> {
             #[serde(flatten)]
             body: BTreeMap<&'a str, T>,
         }
-        if self.ui.is_stream() {
-            self.ui.print(&stream::message(kind, message, &Members { place, body: [(kind, body)].into() }));
-        }
+        self.ui.events(|| stream::message(kind, message, &Members { place, body: [(kind, body)].into() }));
     }
 
     fn report(&self, place: Place<'_>, diagnostics: &[Diagnostic]) {
-        if self.ui.is_stream() {
-            self.ui.print(&stream::diagnostics_with(diagnostics, &place));
-        } else {
-            self.ui.show(diagnostics);
-        }
+        self.ui.events(|| stream::diagnostics_with(diagnostics, &place));
+        self.ui.show_as_text(diagnostics);
     }
 
-    fn file_progress(&self, path: &str, word: &str, body: serde_json::Value) {
-        let line = format!("{path}... {word}");
-        if self.ui.is_stream() {
-            self.event("test_file", &line, Place { file: Some(path), run: None }, body);
-        } else {
-            self.ui.line(line);
-        }
+    fn file_progress(&self, path: &str, word: &str, painted: &str, body: serde_json::Value) {
+        self.event("test_file", &format!("{path}... {word}"), Place { file: Some(path), run: None }, body);
+        self.ui.text(|| format!("{path}... {painted}\n"));
         self.ui.flush();
     }
 
@@ -106,9 +96,7 @@ impl TestView<'_> {
             if status == Status::Pass { (Paint::Green, "Success!") } else { (Paint::Red, "Failure!") };
         let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
         let counts = format!("{passed} passed, {} failed{skips}.", failed + errored);
-        if !self.ui.is_stream() {
-            return self.ui.line(format_args!("\n{} {counts}", self.ui.style().paint(paint, verdict)));
-        }
+        self.ui.text(|| format!("\n{} {counts}\n", self.ui.style().paint(paint, verdict)));
         let body =
             json!({"status": name(status), "passed": passed, "failed": failed, "errored": errored, "skipped": skipped});
         self.event("test_summary", &format!("{verdict} {counts}"), Place::default(), body);
@@ -117,11 +105,15 @@ impl TestView<'_> {
     fn show(&self, place: Place<'_>, produced: Produced<'_>) -> Result<(), Errors> {
         let schemas = &self.project.schemas()?;
         let ui = self.ui;
+        if ui.wants_events() {
+            let event = match produced {
+                Produced::Plan(plan, config) => stream::test_plan(plan, config, schemas, &place)?,
+                Produced::State(state) => stream::test_state(state, schemas, &place)?,
+            };
+            ui.events(|| event);
+        }
         match produced {
-            Produced::Plan(plan, config) if ui.is_stream() => {
-                ui.print(&stream::test_plan(plan, config, schemas, &place)?)
-            }
-            Produced::State(state) if ui.is_stream() => ui.print(&stream::test_state(state, schemas, &place)?),
+            _ if ui.is_stream() => {}
             Produced::Plan(plan, _) => ui.line(text::plan(plan, schemas, ui.style())?),
             Produced::State(state) => ui.line(format_args!("\n{}", text::state(state, schemas, ui.style())?)),
         }
@@ -131,7 +123,12 @@ impl TestView<'_> {
 
 impl Listener for TestView<'_> {
     fn file_started(&self, file: &TestFile) {
-        self.file_progress(&file.path, "in progress", json!({"path": file.path, "progress": "starting"}));
+        self.file_progress(
+            &file.path,
+            "in progress",
+            "in progress",
+            json!({"path": file.path, "progress": "starting"}),
+        );
     }
 
     fn run_started(&self, file: &TestFile, run: &TestRun) {
@@ -140,14 +137,10 @@ impl Listener for TestView<'_> {
 
     fn run_finished(&self, file: &TestFile, report: &RunReport, produced: Option<Produced<'_>>) {
         let place = Place { file: Some(&file.path), run: Some(&report.name) };
-        let line = format!("{:?}... {}", report.name, self.word(report.status));
         let body =
             json!({"path": file.path, "run": report.name, "progress": "complete", "status": name(report.status)});
-        if self.ui.is_stream() {
-            self.event("test_run", &format!("  {line}"), place, body);
-        } else {
-            self.ui.line(format_args!("  run {line}"));
-        }
+        self.event("test_run", &format!("  {:?}... {}", report.name, word_for(report.status)), place, body);
+        self.ui.text(|| format!("  run {:?}... {}\n", report.name, self.painted_word(report.status)));
         if self.verbose
             && let Some(produced) = produced
             && let Err(failure) = self.show(place, produced)
@@ -158,7 +151,12 @@ impl Listener for TestView<'_> {
     }
 
     fn teardown_started(&self, file: &TestFile) {
-        self.file_progress(&file.path, "tearing down", json!({"path": file.path, "progress": "teardown"}));
+        self.file_progress(
+            &file.path,
+            "tearing down",
+            "tearing down",
+            json!({"path": file.path, "progress": "teardown"}),
+        );
     }
 
     fn destroying(&self, file: &TestFile, run: &TestRun) {
@@ -189,7 +187,12 @@ impl Listener for TestView<'_> {
 
     fn file_finished(&self, report: &FileReport) {
         let body = json!({"path": report.path, "progress": "complete", "status": name(report.status)});
-        self.file_progress(&report.path, &self.word(report.status), body);
+        self.file_progress(&report.path, word_for(report.status), &self.painted_word(report.status), body);
         self.report(Place { file: Some(&report.path), run: None }, &report.diagnostics);
     }
+}
+
+/// A line says "fail" for an error too.
+fn word_for(status: Status) -> &'static str {
+    name(status.min(Status::Fail))
 }
