@@ -1,9 +1,10 @@
 //! Starts child processes in the surroundings of their run.
 
 use std::ffi::OsStr;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
@@ -32,6 +33,17 @@ pub fn command(environment: &Environment, program: impl AsRef<OsStr>) -> Command
 pub fn path_from_root(environment: &Environment, located: &Path) -> io::Result<PathBuf> {
     let we_are_in_the_root = environment.locate(".") == Path::new(".");
     if we_are_in_the_root { Ok(located.to_owned()) } else { Environment::absolute(located) }
+}
+
+/// Runs a command to its end, with `input` on its standard input.
+pub fn exchange(command: &mut Command, input: &[u8]) -> io::Result<Output> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let pipe = child.stdin.take();
+    thread::scope(|scope| {
+        // A command need not read its input, so a failed write says nothing.
+        thread::Builder::new().spawn_scoped(scope, move || pipe.map(|mut pipe| pipe.write_all(input)))?;
+        child.wait_with_output()
+    })
 }
 
 /// What a command prints, if it succeeds in time. It has no terminal, so it can ask nothing, and it leaves no child.

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use bytes::Bytes;
 use http::{Method, StatusCode, header};
 use jiff::{SignedDuration, Timestamp};
+use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use serde_json::Value as Json;
 use terrane_environment::Environment;
 use url::Url;
@@ -125,6 +126,16 @@ pub fn web_token(
     let signed = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let signature = BASE64_URL_SAFE_NO_PAD.encode(sign(signed.as_bytes())?);
     Ok(format!("{signed}.{signature}"))
+}
+
+/// One whose algorithm is RS256.
+pub fn rsa_web_token(header: &Json, claims: &Json, key: &RsaKeyPair) -> Result<String, LoginError> {
+    web_token(header, claims, |message| {
+        let mut signature = vec![0; key.public().modulus_len()];
+        let signed = key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature);
+        signed.map_err(|_| LoginError::new("the private key cannot sign"))?;
+        Ok(signature)
+    })
 }
 
 /// `setting` is what to blame if the text is not a web address.

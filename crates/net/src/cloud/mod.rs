@@ -24,6 +24,6 @@ pub use azure::{
     subscription_of_azure_cli,
 };
 pub use error::LoginError;
-pub use exchange::xml_text;
+pub use exchange::{post_form, xml_text};
 pub use google::GoogleLogin;
 pub use signer::Signer;

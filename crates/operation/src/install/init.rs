@@ -146,9 +146,13 @@ impl Init<'_> {
     }
 
     /// `-backend=false` is how CI validates without credentials or keys, so a state that is out of reach is no error.
+    /// An encrypted one is left alone, as in OpenTofu, so that no key service is asked.
     fn state_if_in_reach(&self, root: &Root) -> Option<State> {
         let quiet = &Sink::ignoring();
         let storage = Storage::of(root, self.folder.clone(), quiet).ok()?;
+        if storage.encryption.state.is_configured() {
+            return None;
+        }
         storage.read(&StateFiles::default(), quiet).ok()?
     }
 

@@ -62,9 +62,18 @@ impl DeclaredBackend {
 
     /// As Terraform computes it, so that neither tool asks for `init` after the other.
     pub(crate) fn hash(&self) -> Result<u32, Diagnostic> {
-        let arguments = self.config.schema()?.to_value(&self.config.arguments)?;
+        Ok(self.hash_of(self.config.schema()?.to_value(&self.config.arguments)?))
+    }
+
+    /// Whether Terraform or OpenTofu records this hash for the block.
+    pub(crate) fn has_hash(&self, recorded: u64) -> Result<bool, Diagnostic> {
+        let of_opentofu = self.hash_of(self.config.schema()?.to_value_of_opentofu(&self.config.arguments)?);
+        Ok([self.hash()?, of_opentofu].map(u64::from).contains(&recorded))
+    }
+
+    fn hash_of(&self, arguments: Value) -> u32 {
         let pair = Value::tuple([Value::from(self.config.kind.as_str()), arguments]);
-        Ok(crc32fast::hash(pair.hash_text().as_bytes()))
+        crc32fast::hash(pair.hash_text().as_bytes())
     }
 }
 

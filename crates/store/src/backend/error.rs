@@ -5,6 +5,8 @@ use std::fmt;
 use terrane_diagnostic::Diagnostic;
 use terrane_net::cloud::LoginError;
 
+pub const FAILED_LOGIN: &str = "Cannot log in to the backend";
+
 /// Its caller knows what was being done, and words the diagnostic.
 #[derive(Debug)]
 pub struct BackendError {
@@ -12,7 +14,7 @@ pub struct BackendError {
     pub cause: String,
     pub kind: BackendErrorKind,
     /// What a failed login knows of the way out.
-    hint: Option<String>,
+    pub hint: Option<String>,
 }
 
 /// The failures that a caller treats apart from the others.
@@ -41,7 +43,7 @@ impl BackendError {
     }
 
     pub fn as_failed_login(&self) -> Diagnostic {
-        Diagnostic::error("Cannot log in to the backend").detail(format!("The cause: {self}.")).hint(
+        Diagnostic::error(FAILED_LOGIN).detail(format!("The cause: {self}.")).hint(
             self.hint.as_deref().unwrap_or("Check the backend's credentials, and renew them if they have expired."),
         )
     }

@@ -9,7 +9,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_net::{Client, Method, Request, Retries, Settings, StatusCode, Trust, Url, header, without_secrets};
 
 use super::service::{Answer, HttpService, md5_base64, with_query};
-use super::settings::{BackendContext, Flag, Number, Text, settings};
+use super::settings::{BackendContext, Flag, Map, Number, Text, settings};
 use super::{
     BackendError, BackendErrorKind, BackendStorage, Connect, DEFAULT_WORKSPACE, Fetched, Slot, StatePlace, Version,
 };
@@ -32,6 +32,7 @@ settings! {
         retry_max: Number | "TF_HTTP_RETRY_MAX",
         retry_wait_min: Number | "TF_HTTP_RETRY_WAIT_MIN",
         retry_wait_max: Number | "TF_HTTP_RETRY_WAIT_MAX",
+        headers: Map => of_opentofu(),
     }
 }
 
@@ -39,6 +40,7 @@ settings! {
 struct Http {
     service: HttpService,
     login: Option<Login>,
+    headers: Vec<(String, String)>,
     /// Its address is also where the state is read and deleted.
     update: Endpoint,
     lock: Option<Endpoint>,
@@ -71,6 +73,7 @@ impl Connect for HttpSettings {
         Ok(Box::new(Http {
             service: HttpService { client: Client::new(&context.environment, self.client_settings()?), signer: None },
             login: self.username.get().map(|user| Login { user, password: self.password.get_or("") }),
+            headers: self.checked_headers(context)?,
             update: Endpoint { method: parse_method(&self.update_method, "POST")?, url },
             lock: optional_endpoint(&self.lock_address, &self.lock_method, "LOCK")?,
             unlock: optional_endpoint(&self.unlock_address, &self.unlock_method, "UNLOCK")?,
@@ -79,6 +82,26 @@ impl Connect for HttpSettings {
 }
 
 impl HttpSettings {
+    /// An error quotes no value, and no malformed name, which may be a whole line with its token.
+    fn checked_headers(&self, context: &BackendContext) -> Result<Vec<(String, String)>, Diagnostic> {
+        for (name, value) in &self.headers.0 {
+            let is_named = |reserved: &str| name.eq_ignore_ascii_case(reserved);
+            let rule = if header::HeaderName::try_from(name).is_err() {
+                "have names of letters, digits, - and _".to_owned()
+            } else if value.trim().is_empty() || !value.is_ascii() || header::HeaderValue::try_from(value).is_err() {
+                format!("give {name} one line of ASCII text")
+            } else if is_named("content-type") || is_named("content-md5") {
+                format!("not hold {name}, which the backend sets itself")
+            } else if is_named("authorization") && self.username.is_set() {
+                format!("not hold {name} while there is a username")
+            } else {
+                continue;
+            };
+            return Err(context.invalid("headers", &rule));
+        }
+        Ok(self.headers.0.clone())
+    }
+
     fn client_settings(&self) -> Result<Settings, Diagnostic> {
         let retries = Retries {
             count: self.retry_max.get_or(2)?,
@@ -137,7 +160,7 @@ impl HttpSlot {
     }
 
     fn request(&self, method: Method, url: Url, body: &[u8]) -> Request {
-        let mut request = Request::new(method, url);
+        let mut request = Request::new(method, url).headers(&self.http.headers);
         if let Some(Login { user, password }) = &self.http.login {
             request = request.basic(user, password);
         }

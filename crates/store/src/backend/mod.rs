@@ -9,8 +9,8 @@ mod local;
 mod pg;
 mod place;
 mod s3;
-mod service;
-mod settings;
+pub(crate) mod service;
+pub(crate) mod settings;
 mod slot;
 mod types;
 
@@ -25,7 +25,10 @@ use terrane_environment::Environment;
 use terrane_model::State;
 pub use types::check_backend_name;
 
-pub(crate) use self::error::{BackendError, BackendErrorKind};
+pub(crate) use self::azurerm::AzureSettings;
+pub(crate) use self::error::{BackendError, BackendErrorKind, FAILED_LOGIN};
+pub(crate) use self::gcs::GcsSettings;
+pub(crate) use self::s3::S3Settings;
 use self::slot::BackendStorage;
 pub(crate) use self::slot::{Fetched, LockStatus, PieceStore, Slot, Version};
 use self::types::{BackendType, Connect};

@@ -136,9 +136,12 @@ impl Answer {
     /// Quotes only a message in a known place: a server's page may echo the state.
     pub fn refusal(&self) -> BackendError {
         let json = self.json();
-        let in_json =
-            ["/error/message", "/message"].iter().find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
-        let message = xml_text(&self.body, "Message").or(in_json);
+        let in_json = ["/error/message", "/message", "/Message"]
+            .iter()
+            .find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
+        // It has a line for each cause, after one that counts them.
+        let of_vault = || Some(Vec::from_iter(json.pointer("/errors/0")?.as_str()?.split_whitespace()).join(" "));
+        let message = xml_text(&self.body, "Message").or(in_json).or_else(of_vault);
         let region = self.header("x-amz-bucket-region").map(|region| format!("the bucket is in {region}"));
         let mut cause = format!("the server answered {}", self.status);
         for part in [self.code(), message, region].into_iter().flatten() {

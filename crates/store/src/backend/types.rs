@@ -3,7 +3,7 @@
 use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_environment::Environment;
 
-use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
+use super::settings::{Arguments, BackendContext, BackendSchema, Owner, SettingsBlock};
 use super::{BackendStorage, StatePlace, azurerm, gcs, http, local, pg, s3};
 
 static TYPES: [BackendType; 6] = [
@@ -30,6 +30,7 @@ pub trait Connect: SettingsBlock {
 
 /// What the label of a `backend` block chooses.
 pub struct BackendType {
+    name: &'static str,
     pub schema: BackendSchema,
     pub placing: &'static [&'static str],
     connect: Connector,
@@ -50,7 +51,8 @@ pub fn check_backend_name(name: &str) -> Result<(), Diagnostic> {
 impl BackendType {
     const fn of<S: Connect>() -> BackendType {
         BackendType {
-            schema: BackendSchema { backend: S::NAME, parameters: S::PARAMETERS },
+            name: S::NAME,
+            schema: BackendSchema { owner: Owner::Backend(S::NAME), parameters: S::PARAMETERS },
             placing: S::PLACING,
             place: |arguments, context, workspace| S::read(arguments, context).place(context, workspace),
             connect: |arguments, context| S::read(arguments, context).connect(context),
@@ -69,7 +71,7 @@ impl BackendType {
     }
 
     pub fn name(&self) -> &'static str {
-        self.schema.backend
+        self.name
     }
 
     pub fn connect(
@@ -92,6 +94,6 @@ impl BackendType {
     fn context_for(&self, arguments: &Arguments, environment: &Environment) -> Result<BackendContext, Diagnostic> {
         // Arguments from the data folder or from a saved plan have not been checked yet.
         self.schema.to_value(arguments)?;
-        Ok(BackendContext { backend: self.name(), environment: environment.clone() })
+        Ok(BackendContext { owner: self.schema.owner, environment: environment.clone() })
     }
 }

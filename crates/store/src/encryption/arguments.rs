@@ -1,11 +1,30 @@
 //! The arguments of one block inside `encryption`, as plain values.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Span};
 use terrane_eval::{Scope, evaluate};
 use terrane_syntax::{Block, BodySchema, Content, Expression};
 use terrane_value::{Type, Value, convert};
+
+use crate::backend::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
+
+/// No message may quote these, though it shows their line.
+const SECRETS: [&str; 11] = [
+    "access_token",
+    "assume_role_with_web_identity",
+    "client_certificate",
+    "client_certificate_password",
+    "client_secret",
+    "credentials",
+    "oidc_request_token",
+    "oidc_token",
+    "passphrase",
+    "secret_key",
+    "token",
+];
 
 /// A mistake in an optional argument is reported, and the argument then counts as unset, so that reading goes on.
 pub struct BlockArguments<'a> {
@@ -17,7 +36,11 @@ pub struct BlockArguments<'a> {
 
 impl<'a> BlockArguments<'a> {
     pub fn of(block: &Block, schema: &BodySchema, scope: &'a dyn Scope, sink: &'a Sink) -> BlockArguments<'a> {
-        BlockArguments { content: block.body.content(schema, sink), header: block.header(), scope, sink }
+        let content = block.body.content(schema, sink);
+        for secret in SECRETS.iter().filter_map(|name| content.expression(name)) {
+            terrane_eval::conceal_if_literal(secret);
+        }
+        BlockArguments { content, header: block.header(), scope, sink }
     }
 
     pub fn required(&self, name: &str) -> Result<&Expression, Reported> {
@@ -29,18 +52,71 @@ impl<'a> BlockArguments<'a> {
         Err(self.refuse(name, "set"))
     }
 
-    /// A required text that no message may quote.
-    pub fn secret(&self, name: &str) -> Result<String, Reported> {
-        let expression = self.required(name)?;
-        terrane_eval::conceal_if_literal(expression);
-        match self.evaluate(name, expression, &Type::String)?.as_str() {
-            Some(text) => Ok(text.to_owned()),
-            None => Err(self.refuse_type(name, &Type::String)),
+    /// A text that must be set, and not be empty.
+    pub fn text(&self, name: &str) -> Result<String, Reported> {
+        match self.evaluate(name, self.required(name)?, &Type::String)?.as_str() {
+            Some(text) if !text.is_empty() => Ok(text.to_owned()),
+            _ => Err(self.refuse(name, "set, and not be empty")),
         }
     }
 
+    /// An empty one counts as unset.
+    pub fn optional_text(&self, name: &str) -> Option<String> {
+        Some(self.optional(name, &Type::String)?.as_str().filter(|text| !text.is_empty())?.to_owned())
+    }
+
     pub fn text_or(&self, name: &str, usual: &str) -> String {
-        self.optional(name, &Type::String).as_ref().and_then(Value::as_str).unwrap_or(usual).to_owned()
+        self.optional_text(name).unwrap_or_else(|| usual.to_owned())
+    }
+
+    /// The text as it is written, once it is known to be base64.
+    pub fn optional_base64(&self, name: &str) -> Result<Option<String>, Reported> {
+        match self.optional_text(name) {
+            Some(text) if BASE64_STANDARD.decode(&text).is_err() => {
+                Err(self.refuse(name, "base64, as base64encode gives it"))
+            }
+            text => Ok(text),
+        }
+    }
+
+    pub fn texts(&self, name: &str) -> Result<Vec<String>, Reported> {
+        let list = self.evaluate(name, self.required(name)?, &Type::list(Type::String))?;
+        let texts: Option<Vec<String>> = list.children().map(|text| Some(text.as_str()?.to_owned())).collect();
+        texts.ok_or_else(|| self.refuse(name, "without nulls"))
+    }
+
+    /// Empty if the argument is unset.
+    pub fn texts_by_name(&self, name: &str) -> Result<BTreeMap<String, String>, Reported> {
+        let map = self.optional(name, &Type::map(Type::String));
+        let mut texts = BTreeMap::new();
+        for (key, value) in map.iter().filter_map(Value::entries).flat_map(|entries| entries.iter()) {
+            let text = value.as_str().ok_or_else(|| self.refuse(name, "without nulls"))?;
+            texts.insert(key.to_string(), text.to_owned());
+        }
+        Ok(texts)
+    }
+
+    /// The settings of a backend, made of the arguments in `names` and of any nested blocks.
+    pub fn login<S: SettingsBlock>(&self, names: &[&str], context: &BackendContext) -> Result<S, Reported> {
+        let schema = BackendSchema { owner: context.owner, parameters: S::PARAMETERS };
+        // Unlike a backend's, these arguments are stored nowhere, so they may be ephemeral.
+        let value_of =
+            |expression: &Expression| Ok(evaluate(expression, self.scope).or_report(self.sink)?.unmark_deep().0);
+        let mut arguments = Arguments::new();
+        let mut set = |name: &str, value: &Value, span: &Span| {
+            schema.set(&mut arguments, name, value).map_err(|error| self.sink.fail(error.at(span)))
+        };
+        for attribute in self.content.attributes.iter().filter(|attribute| names.contains(&&*attribute.name.value)) {
+            set(&attribute.name.value, &value_of(&attribute.value)?, attribute.value.span())?;
+        }
+        for block in &self.content.blocks {
+            let mut members = Vec::new();
+            for attribute in block.body.attributes(self.sink) {
+                members.push((attribute.name.value.clone(), value_of(&attribute.value)?));
+            }
+            set(&block.type_name.value, &Value::object(members), &block.header())?;
+        }
+        Ok(S::read(&arguments, context))
     }
 
     pub fn number_or(&self, name: &str, range: RangeInclusive<u32>, usual: u32) -> u32 {
@@ -78,6 +154,11 @@ impl<'a> BlockArguments<'a> {
             None => &self.header,
         };
         self.sink.fail(invalid(name, span, rule))
+    }
+
+    /// Like `refuse`, but at the block's header.
+    pub fn refuse_unquoted(&self, name: &str, rule: &str) -> Reported {
+        self.sink.fail(invalid(name, &self.header, rule))
     }
 
     fn refuse_type(&self, name: &str, ty: &Type) -> Reported {

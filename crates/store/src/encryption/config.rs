@@ -1,10 +1,8 @@
 //! The `encryption` block, and `TF_ENCRYPTION`, which overrides it block by block.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use terrane_diagnostic::{Diagnostic, Errors, OrReport, Reported, Sink, Source, Span, did_you_mean};
 use terrane_environment::Environment;
 use terrane_eval::Scope;
@@ -12,7 +10,7 @@ use terrane_syntax::{Block, Body, BodySchema, Expression, ExpressionKind};
 use terrane_value::Value;
 
 use super::arguments::{BlockArguments, invalid};
-use super::key::{Derivation, HashFunction, Passphrase, random};
+use super::providers::{KeyProvider, KeyProviderType, Surroundings, chain_of};
 use super::{Cipher, Encryption, Method};
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
@@ -26,21 +24,12 @@ const ENCRYPTION: BodySchema = BodySchema {
     ],
     ..BodySchema::EMPTY
 };
-const PBKDF2: BodySchema = BodySchema {
-    required: &["passphrase"],
-    optional: &["key_length", "iterations", "salt_length", "hash_function", "encrypted_metadata_alias"],
-    blocks: &[],
-};
 const AES_GCM: BodySchema = BodySchema { required: &["keys"], optional: &["aad"], blocks: &[] };
 /// The body of `state`, `plan`, `fallback` and each block for a data source.
 const METHOD_CHOICE: BodySchema =
     BodySchema { required: &[], optional: &["method", "enforced"], blocks: &[("fallback", &[])] };
 const DATA_SOURCES: BodySchema =
     BodySchema { blocks: &[("default", &[]), ("remote_state_data_source", &["name"])], ..BodySchema::EMPTY };
-
-const USUAL_KEY_LENGTH: u32 = 32;
-const USUAL_ITERATIONS: NonZeroU32 = NonZeroU32::new(600_000).unwrap();
-const USUAL_SALT_LENGTH: u32 = 32;
 
 impl Encryption {
     /// Call it even without a block, for the environment's sake.
@@ -50,9 +39,8 @@ impl Encryption {
         scope: &dyn Scope,
         sink: &Sink,
     ) -> Result<Encryption, Reported> {
-        let overriding = environment.setting("TF_ENCRYPTION").filter(|text| !text.trim().is_empty());
         // What is found must lose its secrets before anyone sees it.
-        let (encryption, found) = Sink::collect(|sink| read_all(body, overriding, scope, sink));
+        let (encryption, found) = Sink::collect(|sink| read_all(environment, body, scope, sink));
         let found: Vec<_> = found.into_iter().map(without_secret_source).collect();
         Errors::check(found.clone()).or_report(sink)?;
         sink.report_all(found);
@@ -60,19 +48,19 @@ impl Encryption {
     }
 }
 
-fn read_all(body: Option<&Body>, overriding: Option<String>, scope: &dyn Scope, sink: &Sink) -> Encryption {
+fn read_all(environment: &Environment, body: Option<&Body>, scope: &dyn Scope, sink: &Sink) -> Encryption {
     let mut bodies = Vec::from_iter(body.cloned());
-    if let Some(text) = overriding {
+    if let Some(text) = environment.setting("TF_ENCRYPTION").filter(|text| !text.trim().is_empty()) {
         let name = if text.trim_start().starts_with('{') { "TF_ENCRYPTION.json" } else { "TF_ENCRYPTION" };
         bodies.push(terrane_syntax::parse_file(&Source::new(name, text), sink));
     }
     let Some(first) = bodies.first() else { return Encryption::default() };
-    let mut reader = EncryptionReader { scope, sink, keys: BTreeMap::new(), methods: BTreeMap::new() };
+    let mut reader = EncryptionReader { environment, scope, sink, keys: BTreeMap::new(), methods: BTreeMap::new() };
     reader.read(&merge(&bodies, sink), first.span())
 }
 
 /// A diagnostic quotes its line, and that of the environment variable may hold the passphrase.
-fn without_secret_source(mut diagnostic: Diagnostic) -> Diagnostic {
+pub(super) fn without_secret_source(mut diagnostic: Diagnostic) -> Diagnostic {
     if let Some(span) = diagnostic.span.take_if(|span| span.source().name().starts_with("TF_ENCRYPTION")) {
         diagnostic.summary += &format!(" (TF_ENCRYPTION line {})", span.start().line);
     }
@@ -111,10 +99,11 @@ fn merge(bodies: &[Body], sink: &Sink) -> Vec<Block> {
 
 /// Goes on after a mistake, to find the others. What it gives is of use only if it has reported none.
 struct EncryptionReader<'a> {
+    environment: &'a Environment,
     scope: &'a dyn Scope,
     sink: &'a Sink,
     /// By address. A block that has a mistake is still declared, so a reference to it is no second mistake.
-    keys: BTreeMap<String, Result<Arc<Passphrase>, Reported>>,
+    keys: BTreeMap<String, Result<Arc<KeyProvider>, Reported>>,
     methods: BTreeMap<String, Result<Method, Reported>>,
 }
 
@@ -122,10 +111,7 @@ impl EncryptionReader<'_> {
     fn read(&mut self, blocks: &[Block], whole: &Span) -> Encryption {
         let blocks_of =
             |type_name: &'static str| blocks.iter().filter(move |block| &*block.type_name.value == type_name);
-        for block in blocks_of("key_provider") {
-            let key = self.key_provider(block);
-            self.keys.insert(address(block), key.map(Arc::new));
-        }
+        self.read_key_providers(blocks_of("key_provider").collect());
         for block in blocks_of("method") {
             let method = self.method(block);
             self.methods.insert(address(block), method);
@@ -152,21 +138,36 @@ impl EncryptionReader<'_> {
         encryption
     }
 
-    fn key_provider(&self, block: &Block) -> Result<Passphrase, Reported> {
-        let sink = self.sink;
-        if &*block.labels[0].value != "pbkdf2" {
-            let hint = "The only key provider is \"pbkdf2\". Give it a passphrase from a variable.";
-            return Err(sink.fail(unsupported(block, hint)));
+    /// Reads each after the one that it is chained to.
+    fn read_key_providers(&mut self, mut unread: Vec<&Block>) {
+        while !unread.is_empty() {
+            let waits = |block: &&Block| {
+                let chained = chain_of(block).and_then(|reference| referenced_address(&reference));
+                unread.iter().any(|other| Some(address(other)) == chained)
+            };
+            let (block, provider) = match unread.iter().position(|block| !waits(block)) {
+                Some(position) => (unread[position], self.key_provider(unread[position])),
+                None => {
+                    let circle = invalid("chain", &unread[0].header(), "another key provider, and lead to no circle");
+                    (unread[0], Err(self.sink.fail(circle)))
+                }
+            };
+            unread.retain(|other| address(other) != address(block));
+            self.keys.insert(address(block), provider.map(Arc::new));
         }
-        let arguments = BlockArguments::of(block, &PBKDF2, self.scope, sink);
-        let passphrase = arguments.secret("passphrase")?;
-        if passphrase.len() < 16 {
-            // It is located at the header, since the argument's line may hold the passphrase.
-            return Err(sink.fail(invalid("passphrase", &block.labels[1].span, "at least 16 characters long")));
-        }
-        let derivation = derivation(&arguments, sink)?;
-        let name = arguments.text_or("encrypted_metadata_alias", &address(block));
-        Ok(Passphrase::new(name, passphrase, derivation))
+    }
+
+    fn key_provider(&self, block: &Block) -> Result<KeyProvider, Reported> {
+        let Some(kind) = KeyProviderType::named(&block.labels[0].value) else {
+            let hint = format!("The key providers are {}.", KeyProviderType::names().join(", "));
+            return Err(self.sink.fail(unsupported(block, &hint)));
+        };
+        let find = |reference: &Expression| look_up(&self.keys, reference, "key_provider", self.sink);
+        kind.decode(
+            address(block),
+            block,
+            Surroundings { environment: self.environment, scope: self.scope, sink: self.sink, find: &find },
+        )
     }
 
     fn method(&self, block: &Block) -> Result<Method, Reported> {
@@ -215,29 +216,6 @@ impl EncryptionReader<'_> {
         }
         methods
     }
-}
-
-/// How a `pbkdf2` block wants its key for writing derived, with a new salt.
-fn derivation(arguments: &BlockArguments, sink: &Sink) -> Result<Derivation, Reported> {
-    let hash_function = match arguments.text_or("hash_function", "sha512").as_str() {
-        "sha512" => HashFunction::Sha512,
-        "sha256" => HashFunction::Sha256,
-        _ => return Err(arguments.refuse("hash_function", "\"sha256\" or \"sha512\"")),
-    };
-    let key_length = match arguments.number_or("key_length", 1..=1024, USUAL_KEY_LENGTH) {
-        16 => 16,
-        32 => 32,
-        _ => return Err(arguments.refuse("key_length", "16 or 32; AES-192 is not supported")),
-    };
-    let iterations = arguments.number_or("iterations", 200_000..=u32::MAX, USUAL_ITERATIONS.get());
-    let salt_length = arguments.number_or("salt_length", 1..=1024, USUAL_SALT_LENGTH);
-    let salt = random(salt_length as usize).map_err(Diagnostic::from).or_report(sink)?;
-    Ok(Derivation {
-        salt: BASE64_STANDARD.encode(salt),
-        iterations: NonZeroU32::new(iterations).unwrap_or(USUAL_ITERATIONS),
-        hash_function,
-        key_length,
-    })
 }
 
 fn unsupported(block: &Block, hint: &str) -> Diagnostic {

@@ -12,6 +12,8 @@ pub enum EncryptError {
     KeyLength,
     #[error(transparent)]
     Envelope(#[from] serde_json::Error),
+    #[error("its key cannot be had")]
+    NoKey(Diagnostic),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -28,10 +30,15 @@ pub enum DecryptError {
     NotEncrypted,
     #[error("its key has the wrong length")]
     KeyLength,
+    #[error("its key cannot be had. {}", .0.detail.trim_end_matches('.'))]
+    NoKey(Diagnostic),
 }
 
 impl From<EncryptError> for Diagnostic {
     fn from(error: EncryptError) -> Diagnostic {
+        if let EncryptError::NoKey(failure) = error {
+            return failure;
+        }
         Diagnostic::error("Cannot encrypt").detail(format!("Nothing was written, because {error}."))
     }
 }
@@ -39,6 +46,11 @@ impl From<EncryptError> for Diagnostic {
 impl DecryptError {
     /// `subject` is what cannot be read.
     pub fn explain(&self, subject: &str) -> Diagnostic {
+        if let DecryptError::NoKey(failure) = self {
+            return failure
+                .clone()
+                .detail(format!("{subject} cannot be read without its key. {}", failure.detail).trim_end());
+        }
         let hint = "Check the passphrase. To change a key, or to turn encryption on or off, keep the earlier method, \
                     under its earlier names, in a `fallback` block until the next apply.";
         Diagnostic::error("The encryption settings do not fit")

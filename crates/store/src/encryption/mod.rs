@@ -4,15 +4,15 @@ mod arguments;
 mod config;
 mod error;
 mod key;
+mod providers;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub(crate) use error::DecryptError;
 use error::EncryptError;
 pub(crate) use key::Key;
-use key::{Derivation, Passphrase};
+use providers::{KeyProvider, Metadata};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use terrane_diagnostic::Diagnostic;
@@ -37,7 +37,7 @@ pub struct Cipher(Vec<Method>);
 #[derive(Clone)]
 enum Method {
     Unencrypted,
-    AesGcm { keys: Arc<Passphrase>, associated_data: Vec<u8> },
+    AesGcm { keys: Arc<KeyProvider>, associated_data: Vec<u8> },
 }
 
 /// What [`Cipher::open`] gives.
@@ -56,9 +56,8 @@ struct Envelope {
     serial: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     lineage: Option<String>,
-    /// How each key was derived, as JSON in base64.
     #[serde(default)]
-    meta: BTreeMap<String, String>,
+    meta: Metadata,
     encrypted_data: String,
     encryption_version: String,
 }
@@ -71,6 +70,14 @@ impl Cipher {
 
     pub fn encrypts(&self) -> bool {
         matches!(self.0.first(), Some(Method::AesGcm { .. }))
+    }
+
+    /// Gets the key for writing now. Nothing that is encrypted afterwards needs a key service.
+    pub(crate) fn prepare_to_write(&self) -> Result<(), Diagnostic> {
+        match self.0.first() {
+            Some(Method::AesGcm { keys, .. }) => keys.for_writing().map(drop),
+            Some(Method::Unencrypted) | None => Ok(()),
+        }
     }
 
     pub fn encrypt(&self, plain: Vec<u8>) -> Result<Vec<u8>, Diagnostic> {
@@ -92,12 +99,11 @@ impl Cipher {
 
     fn seal(&self, plain: Vec<u8>, state: Option<&State>) -> Result<Vec<u8>, EncryptError> {
         let Some(Method::AesGcm { keys, associated_data }) = self.0.first() else { return Ok(plain) };
-        let key = keys.key(&keys.for_writing).ok_or(EncryptError::KeyLength)?;
-        let derivation = BASE64_STANDARD.encode(serde_json::to_vec(&keys.for_writing)?);
+        let (key, meta) = keys.for_writing().map_err(EncryptError::NoKey)?;
         Ok(serde_json::to_vec(&Envelope {
             serial: state.map(|state| state.serial),
             lineage: state.map(|state| state.lineage.clone()),
-            meta: BTreeMap::from([(keys.name.clone(), derivation)]),
+            meta,
             encrypted_data: BASE64_STANDARD.encode(key.seal(plain, associated_data)?),
             encryption_version: ENVELOPE_VERSION.to_owned(),
         })?)
@@ -110,14 +116,19 @@ impl Cipher {
             return Err(DecryptError::UnknownVersion(envelope.encryption_version));
         }
         let sealed = BASE64_STANDARD.decode(&envelope.encrypted_data).map_err(|_| DecryptError::NotBase64)?;
+        let mut first_failure = None;
         for (position, method) in self.0.iter().enumerate() {
-            if let Method::AesGcm { keys, associated_data } = method
-                && let Some(derivation) = envelope.derivation_of(&keys.name)
-                && let Some(key) = keys.key(&derivation)
-                && let Some(plain) = key.open(sealed.clone(), associated_data)
-            {
+            let Method::AesGcm { keys, associated_data } = method else { continue };
+            let key = keys.for_reading(&envelope.meta).unwrap_or_else(|failure| {
+                first_failure.get_or_insert(failure);
+                None
+            });
+            if let Some(plain) = key.and_then(|key| key.open(sealed.clone(), associated_data)) {
                 return Ok(Opened { plain, took_fallback: position > 0 });
             }
+        }
+        if let Some(failure) = first_failure {
+            return Err(DecryptError::NoKey(failure));
         }
         let key_names = Vec::from_iter(envelope.meta.into_keys()).join(", ");
         if self.is_configured() {
@@ -171,11 +182,6 @@ impl Envelope {
             return None;
         }
         serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(text)).ok()
-    }
-
-    fn derivation_of(&self, key_name: &str) -> Option<Derivation> {
-        let json = BASE64_STANDARD.decode(self.meta.get(key_name)?).ok()?;
-        serde_json::from_slice(&json).ok()
     }
 }
 

@@ -52,6 +52,12 @@ fn a_key_is_rotated_through_a_fallback() {
 }
 
 #[test]
+fn a_key_that_was_stored_under_an_empty_alias_still_opens() {
+    let stored = String::from_utf8_lossy(FROM_OPENTOFU).replace("key_provider.pbkdf2.chest", "");
+    assert!(cipher("aes_gcm.chest", None).open(stored.into_bytes()).is_ok());
+}
+
+#[test]
 fn plain_text_passes_only_where_it_is_allowed() {
     for (cipher, expected) in [
         (Cipher::default(), Some(false)),
@@ -85,9 +91,9 @@ fn mistakes_are_located_and_named() {
         format!(r#"key_provider "pbkdf2" "k" {{;passphrase = "a-long-enough-passphrase";{settings};}}"#)
     };
     for (text, expected) in [
-        (r#"key_provider "aws_kms" "k" {}"#.to_owned(), "does not support the key provider \"aws_kms\""),
+        (r#"key_provider "static" "k" {}"#.to_owned(), "does not support the key provider \"static\""),
         (r#"method "external" "m" {}"#.to_owned(), "does not support the method \"external\""),
-        (r#"key_provider "pbkdf2" "k" {}"#.to_owned(), "Missing required argument"),
+        (r#"key_provider "pbkdf2" "k" {}"#.to_owned(), "\"passphrase\""),
         (r#"key_provider "pbkdf2" "k" { passphrase = null }"#.to_owned(), "\"passphrase\""),
         (r#"method "aes_gcm" "m" {}"#.to_owned(), "Missing required argument"),
         (key("iterations = 10"), "\"iterations\""),

@@ -101,20 +101,19 @@ impl DataFolder {
         settings: &[String],
         questions: &dyn Questions,
     ) -> Result<RecordedBackend, Errors> {
-        let hash = declared.hash()?.into();
         // A plain `init` keeps what an earlier `-backend-config` gave.
         if let Some(recorded) = recorded
-            && recorded.hash == hash
+            && declared.has_hash(recorded.hash)?
             && settings.is_empty()
         {
-            return Ok(RecordedBackend { config: recorded.config.clone(), hash });
+            return Ok(RecordedBackend { config: recorded.config.clone(), hash: recorded.hash });
         }
         let mut config = declared.with_settings(&self.environment, settings)?;
         for name in config.missing() {
             let Some(answer) = questions.argument(name) else { break };
             config.set(name, &Value::from(answer.as_str()))?;
         }
-        Ok(RecordedBackend { config, hash })
+        Ok(RecordedBackend { config, hash: declared.hash()?.into() })
     }
 
     /// An error points at the block, if there is one.

@@ -81,7 +81,7 @@ impl DataFolder {
         let reason = match (declared, self.recorded()?) {
             (None, None) => return Ok(BackendConfig::default()),
             (Some(declared), Some(recorded)) => {
-                if recorded.hash == u64::from(declared.hash()?) || recorded.config == declared.config {
+                if declared.has_hash(recorded.hash)? || recorded.config == declared.config {
                     return Ok(recorded.config);
                 }
                 "The backend block has changed since the last init.".to_owned()

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{Diagnostic, Reported, Sink};
+use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_model::State;
 
 use super::backup::{self, Backup};
@@ -165,6 +165,7 @@ impl Persister {
         if !self.has_read {
             self.read(sink)?;
         }
+        self.cipher.prepare_to_write().or_report(sink)?;
         let Some(leftover) = self.leftover.take() else { return Ok(()) };
         let slot = self.slot.clone();
         let stored = self.stored.as_ref().map(|stored| stored.state.clone());

@@ -84,6 +84,28 @@ impl Server {
         Ok(server)
     }
 
+    /// The PostgreSQL that `.ci/state-servers` installs, with its files in `folder`. It asks for no password.
+    pub fn postgres(folder: &Path) -> io::Result<Server> {
+        let release = std::fs::read_dir("/usr/lib/postgresql")?.last().ok_or(io::ErrorKind::NotFound)??.path();
+        Command::new("install").args(["-d", "-o", "postgres"]).arg(folder).status()?;
+        let as_postgres = |program: &str| {
+            let mut command = Command::new("setpriv");
+            command.args(["--reuid=postgres", "--regid=postgres", "--clear-groups"]).current_dir(folder);
+            command.arg(release.join("bin").join(program)).arg("-D").arg(folder);
+            command
+        };
+        as_postgres("initdb").args(["-N", "-E", "UTF8", "--no-locale", "-A", "trust"]).output()?;
+        let port = free_port()?;
+        let mut command = as_postgres("postgres");
+        command.args(["-F", "-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
+        let address = format!("postgres://postgres@127.0.0.1:{port}/postgres?sslmode=disable");
+        let mut server = Server::start(command, port, vec![("PG_CONN_STR", address.clone())])?;
+        server.wait_until(|| {
+            Command::new("pg_isready").args(["-qd", &address]).status().is_ok_and(|end| end.success())
+        })?;
+        Ok(server)
+    }
+
     /// An API server and its etcd, with their files in `folder`. There are no controllers, so nothing rolls out, and
     /// only the namespace `default` is usable.
     pub fn kubernetes(lab: &Path, folder: &Path) -> io::Result<[Server; 2]> {

@@ -71,6 +71,7 @@ fn start_servers(scenario: &Scenario, top: &Path) -> io::Result<Vec<Server>> {
             (Need::Kubernetes, lab) => servers.extend(Server::kubernetes(&lab, &top.join("kubernetes"))?),
             (Need::Vault, lab) => servers.push(Server::vault(&lab)?),
             (Need::Consul, lab) => servers.push(Server::consul(&lab)?),
+            (Need::Postgres, _) => servers.push(Server::postgres(&top.join("postgres"))?),
             (Need::Tools | Need::Plugins, _) => {}
         }
     }

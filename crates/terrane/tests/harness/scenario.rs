@@ -16,6 +16,7 @@ pub enum Need {
     Kubernetes,
     Vault,
     Consul,
+    Postgres,
 }
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ impl Scenario {
                         "kubernetes" => Need::Kubernetes,
                         "vault" => Need::Vault,
                         "consul" => Need::Consul,
+                        "postgres" => Need::Postgres,
                         _ => return Err(format!("unknown need: {word}")),
                     });
                 }

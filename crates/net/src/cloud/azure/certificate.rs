@@ -3,13 +3,13 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use p12_keystore::Pkcs12Archive;
 use p12_keystore::error::Error as ArchiveError;
-use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use ring::signature::RsaKeyPair;
 use serde_json::json;
 use sha1::{Digest, Sha1};
 use url::Url;
 
 use crate::cloud::LoginError;
-use crate::cloud::exchange::web_token;
+use crate::cloud::exchange::rsa_web_token;
 
 const ASSERTION_SECONDS: i64 = 600;
 
@@ -49,12 +49,7 @@ impl AzureCertificate {
             "nbf": now,
             "exp": now + ASSERTION_SECONDS,
         });
-        web_token(&header, &claims, |message| {
-            let mut signature = vec![0; self.key.public().modulus_len()];
-            let signed = self.key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), message, &mut signature);
-            signed.map_err(|_| LoginError::new("the client certificate's key cannot sign"))?;
-            Ok(signature)
-        })
+        rsa_web_token(&header, &claims, &self.key)
     }
 }
 

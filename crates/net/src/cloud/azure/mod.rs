@@ -84,9 +84,13 @@ pub enum OidcSource {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum AzureService {
+pub enum AzureService<'a> {
     Storage,
     ResourceManager,
+    /// `domain` is what follows a vault's name, such as `vault.azure.net` or `managedhsm.azure.net`.
+    KeyVault {
+        domain: &'a str,
+    },
 }
 
 impl AzureIdentity {
@@ -94,6 +98,7 @@ impl AzureIdentity {
         let resource = match service {
             AzureService::Storage => "https://storage.azure.com".to_owned(),
             AzureService::ResourceManager => format!("https://{}", cloud.management),
+            AzureService::KeyVault { domain } => format!("https://{domain}"),
         };
         let wanted = tokens::TokenRequest { client: client.clone(), login: cloud.login.clone(), resource };
         let identity = self.clone();

@@ -1,6 +1,7 @@
 //! Logins to Google Cloud: a token, a credentials file or the machine's account, and impersonation.
 
 mod surroundings;
+mod universe;
 
 use std::sync::Arc;
 
@@ -35,6 +36,8 @@ pub struct GoogleLogin {
     /// A service account to act as, reached through `delegates`.
     pub impersonate: Option<String>,
     pub delegates: Vec<String>,
+    /// The domain of a sovereign cloud.
+    pub universe: Option<String>,
 }
 
 enum Source {
@@ -45,8 +48,11 @@ enum Source {
 }
 
 impl GoogleLogin {
+    pub const USUAL_UNIVERSE: &str = "googleapis.com";
+
     pub fn signer(self, client: &Client) -> Result<Signer, LoginError> {
         let source = self.choose(client.environment())?;
+        self.check_universe(&source)?;
         let client = client.clone();
         Ok(Signer(Scheme::Bearer(Arc::new(Renewing::new(move || {
             let own = source.token(&client)?;
@@ -105,6 +111,7 @@ fn token_for_file(client: &Client, file: &Document) -> Result<Issued<String>, Lo
     // Given the whole file, reqsign would ignore this address.
     let token_url = file.optional_text("token_uri").unwrap_or_else(|| USUAL_TOKEN_URL.to_owned());
     match file.text("type")?.as_str() {
+        "service_account" if universe::of(file) != GoogleLogin::USUAL_UNIVERSE => universe::self_signed_token(file),
         "service_account" => {
             let account =
                 ServiceAccount { private_key: file.text("private_key")?, client_email: file.text("client_email")? };

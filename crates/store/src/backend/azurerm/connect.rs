@@ -1,14 +1,16 @@
 //! From the settings of the azurerm backend to a container that is ready for use.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value as Json;
+use sha2::{Digest, Sha256};
 use terrane_diagnostic::Diagnostic;
 use terrane_net::cloud::{AzureCloud, AzureIdentity, AzureSecret, AzureService, Signer, subscription_of_azure_cli};
 use terrane_net::{Client, Method, Request, Settings, Url};
 
-use super::Container;
 use super::settings::AzureSettings;
+use super::{Container, ServerSideEncryption};
 use crate::backend::error::cannot_log_in;
-use crate::backend::service::{HttpService, below, has_dot_step, with_query};
+use crate::backend::service::{Headers, HttpService, below, decode_aes_256_key, has_dot_step, with_query};
 use crate::backend::settings::{BackendContext, first_variable};
 use crate::backend::{BackendError, BackendStorage, Connect, StatePlace};
 
@@ -34,18 +36,47 @@ impl Connect for AzureSettings {
         if has_dot_step(&key) {
             return Err(self.key.invalid("hold neither \"./\" nor \"../\""));
         }
+        let encryption = self.server_side_encryption()?;
         let client = Client::new(&context.environment, Settings::default());
         let account = StorageAccount { settings: self, context, client: &client, cloud: self.cloud(&client)?, name };
         Ok(Box::new(Container {
             url: below(&account.blob_endpoint()?, &container),
             service: HttpService { signer: Some(account.signer()?), client },
             key,
+            encryption,
             keeps_snapshots: self.snapshot.is_on()?,
         }))
     }
 }
 
 impl AzureSettings {
+    /// A client for the vaults below `domain`, for settings that hold only a login.
+    pub fn key_service(&self, context: &BackendContext, domain: &str) -> Result<HttpService, Diagnostic> {
+        let client = Client::new(&context.environment, Settings::default());
+        let identity = self.identity(&context.environment)?;
+        let signer = identity.signer(&client, &self.cloud(&client)?, AzureService::KeyVault { domain });
+        Ok(HttpService { client, signer: Some(signer) })
+    }
+
+    fn server_side_encryption(&self) -> Result<ServerSideEncryption, Diagnostic> {
+        let scope = self.encryption_scope.get();
+        let Some(text) = self.customer_provided_key.get() else {
+            let writing = Vec::from_iter(scope.map(|scope| ("x-ms-encryption-scope", scope)));
+            return Ok(ServerSideEncryption { reading: Headers::new(), writing });
+        };
+        if scope.is_some() {
+            return Err(self.customer_provided_key.invalid("not be set together with encryption_scope"));
+        }
+        let key =
+            decode_aes_256_key(&text).ok_or_else(|| self.customer_provided_key.invalid("be 32 bytes in base64"))?;
+        let headers = vec![
+            ("x-ms-encryption-algorithm", "AES256".to_owned()),
+            ("x-ms-encryption-key", text),
+            ("x-ms-encryption-key-sha256", BASE64_STANDARD.encode(Sha256::digest(key))),
+        ];
+        Ok(ServerSideEncryption { reading: headers.clone(), writing: headers })
+    }
+
     fn cloud(&self, client: &Client) -> Result<AzureCloud, Diagnostic> {
         let Some(host) = self.metadata_host.get() else {
             let cloud = AzureCloud::named(&self.environment.get_or("public"));

@@ -80,7 +80,8 @@ impl AzureSettings {
             return Ok(None);
         };
         let url = self.oidc_request_url.parse_url(&url)?;
-        Ok(Some(match self.ado_pipeline_service_connection_id.get() {
+        let connection = self.ado_service_connection_id.get().or_else(|| self.ado_pipeline_service_connection_id.get());
+        Ok(Some(match connection {
             Some(service_connection) => OidcSource::AzurePipelines { url, bearer, service_connection },
             None => OidcSource::GitHubActions { url, bearer },
         }))

@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use serde::Deserialize;
-pub(super) use settings::AzureSettings;
+pub(crate) use settings::AzureSettings;
 use terrane_net::{HeaderMap, Method, Request, StatusCode, Url, header};
 
-use super::service::{Answer, HttpService, below, md5_base64, only_over, with_query};
+use super::service::{Answer, Headers, HttpService, below, md5_base64, only_over, with_query};
 use super::slot::PIECES_SUFFIX;
 use super::{
     BackendError, BackendErrorKind, BackendStorage, DEFAULT_WORKSPACE, Fetched, LockStatus, PieceStore, Slot, Version,
@@ -28,6 +28,14 @@ struct Container {
     url: Url,
     key: String,
     keeps_snapshots: bool,
+    encryption: ServerSideEncryption,
+}
+
+/// The headers of a customer's key or of an encryption scope. They cover a blob's metadata too, but not its lease.
+#[derive(Clone)]
+struct ServerSideEncryption {
+    reading: Headers,
+    writing: Headers,
 }
 
 /// One answer to a request to list the container.
@@ -83,6 +91,7 @@ impl BackendStorage for Container {
             // Any name that begins as a workspace's does would pass for one, so all workspaces share this folder.
             pieces: below(&self.url, &format!("{}{PIECES_SUFFIX}", self.key)),
             owes_snapshot: AtomicBool::new(self.keeps_snapshots),
+            encryption: self.encryption.clone(),
             lease: Mutex::new(None),
         }))
     }
@@ -99,6 +108,7 @@ struct Blob {
     pieces: Url,
     /// With `snapshot`, Azure keeps a copy of the blob before a run's first write, and not before each of its saves.
     owes_snapshot: AtomicBool,
+    encryption: ServerSideEncryption,
     /// The id of the lease that this run took.
     lease: Mutex<Option<String>>,
 }
@@ -113,13 +123,17 @@ impl Blob {
         }
     }
 
+    fn writing(&self, part: Option<&str>, lease: Option<&str>) -> Request {
+        self.request(Method::PUT, part, lease).headers(&self.encryption.writing)
+    }
+
     fn upload(&self, bytes: &[u8], lease: Option<&str>) -> Request {
-        with_contents(self.request(Method::PUT, None, lease), bytes)
+        with_contents(self.writing(None, lease), bytes)
     }
 
     /// `None` if there is no such blob.
     fn fetch(&self, method: Method) -> Result<Option<Answer>, BackendError> {
-        let answer = self.service.send(self.request(method, None, None))?;
+        let answer = self.service.send(self.request(method, None, None).headers(&self.encryption.reading))?;
         if answer.status == StatusCode::NOT_FOUND && !answer.has_code("ContainerNotFound") {
             return Ok(None);
         }
@@ -128,7 +142,7 @@ impl Blob {
 
     /// Replaces the description of the lock, and keeps other metadata.
     fn describe(&self, properties: &Answer, lease: &str, info: Option<&LockInfo>) -> Result<(), BackendError> {
-        let mut request = self.request(Method::PUT, Some("metadata"), Some(lease));
+        let mut request = self.writing(Some("metadata"), Some(lease));
         request.headers.extend(metadata(properties));
         request.headers.remove(LOCK_HEADER);
         if let Some(info) = info {
@@ -209,7 +223,7 @@ impl Slot for Blob {
         if let Some(properties) = self.fetch(Method::HEAD)? {
             upload.headers.extend(metadata(&properties));
             if self.owes_snapshot.load(Ordering::Relaxed) {
-                accepted_write(self.service.send(self.request(Method::PUT, Some("snapshot"), lease.as_deref()))?)?;
+                accepted_write(self.service.send(self.writing(Some("snapshot"), lease.as_deref()))?)?;
                 self.owes_snapshot.store(false, Ordering::Relaxed);
             }
         }
@@ -276,12 +290,14 @@ impl PieceStore for Blob {
     }
 
     fn put_piece(&self, name: &str, bytes: &[u8]) -> Result<(), BackendError> {
-        self.service.succeed(with_contents(request(Method::PUT, below(&self.pieces, name)), bytes))?;
+        let request = request(Method::PUT, below(&self.pieces, name)).headers(&self.encryption.writing);
+        self.service.succeed(with_contents(request, bytes))?;
         Ok(())
     }
 
     fn get_piece(&self, name: &str) -> Result<Option<Vec<u8>>, BackendError> {
-        let answer = self.service.send(request(Method::GET, below(&self.pieces, name)))?;
+        let answer =
+            self.service.send(request(Method::GET, below(&self.pieces, name)).headers(&self.encryption.reading))?;
         Ok(answer.success_or_absence()?.map(|piece| piece.body))
     }
 

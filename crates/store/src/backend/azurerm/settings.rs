@@ -8,6 +8,8 @@ settings! {
         container_name: Text => required(),
         key: Text => required(),
         snapshot: FlagOrVariable | "ARM_SNAPSHOT",
+        customer_provided_key: Text | "ARM_CUSTOMER_PROVIDED_KEY" => of_opentofu(),
+        encryption_scope: Text | "ARM_ENCRYPTION_SCOPE" => of_opentofu(),
 
         // Where the storage account is.
         environment: Text | "ARM_ENVIRONMENT",
@@ -43,6 +45,7 @@ settings! {
             | "ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID"
             | "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID"
             | "AZURESUBSCRIPTION_SERVICE_CONNECTION_ID",
+        ado_service_connection_id: Text => of_opentofu(),
         use_aks_workload_identity: FlagOrVariable | "ARM_USE_AKS_WORKLOAD_IDENTITY",
         use_msi: FlagOrVariable | "ARM_USE_MSI",
         msi_endpoint: Text | "ARM_MSI_ENDPOINT",

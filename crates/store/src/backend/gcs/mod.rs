@@ -5,7 +5,7 @@ mod settings;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-pub(super) use settings::GcsSettings;
+pub(crate) use settings::GcsSettings;
 use terrane_net::{Method, Request, StatusCode, Url, header, with_path};
 
 use super::service::{Answer, Headers, HttpService, escaped, md5_base64, with_query};

@@ -4,15 +4,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 use terrane_diagnostic::Diagnostic;
 use terrane_net::cloud::GoogleLogin;
-use terrane_net::{Client, Retries, Settings, with_path};
+use terrane_net::{Client, Retries, Settings, Url, with_path};
 
 use super::Gcs;
 use crate::backend::error::cannot_log_in;
 use crate::backend::service::{Headers, HttpService, decode_aes_256_key, escaped};
 use crate::backend::settings::{BackendContext, List, Text, settings};
 use crate::backend::{BackendStorage, Connect, StatePlace};
-
-const USUAL_ENDPOINT: &str = "https://storage.googleapis.com/storage/v1/";
 
 settings! {
     pub struct GcsSettings {
@@ -27,6 +25,7 @@ settings! {
             | "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT"
             | "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
         impersonate_service_account_delegates: List,
+        universe_domain: Text | "GOOGLE_BACKEND_UNIVERSE_DOMAIN" | "GOOGLE_CLOUD_UNIVERSE_DOMAIN" => of_opentofu(),
     }
 }
 
@@ -40,7 +39,10 @@ impl Connect for GcsSettings {
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
         let bucket = self.bucket.required()?;
-        let endpoint = self.storage_custom_endpoint.parse_url(&self.storage_custom_endpoint.get_or(USUAL_ENDPOINT))?;
+        let endpoint = match self.storage_custom_endpoint.get() {
+            Some(text) => self.storage_custom_endpoint.parse_url(&text)?,
+            None => with_path(&self.address_of("storage")?, "storage/v1/"),
+        };
         let objects = with_path(&endpoint, &format!("b/{}/o", escaped(&bucket)));
         let mut uploads = endpoint;
         uploads.set_path(&format!("/upload/storage/v1/b/{}/o", escaped(&bucket)));
@@ -50,15 +52,28 @@ impl Connect for GcsSettings {
         if kms_key.is_some() && !customer_key.is_empty() {
             return Err(self.encryption_key.invalid("not be set together with kms_encryption_key"));
         }
-        let retries = Retries { count: 5, ..Retries::default() };
-        let client = Client::new(&context.environment, Settings { retries, ..Settings::default() });
-        let signer = self.login()?.signer(&client).map_err(cannot_log_in)?;
-        let service = HttpService { signer: Some(signer), client };
+        let service = self.service(context)?;
         Ok(Box::new(Gcs { service, bucket, prefix: self.folder(), objects, uploads, customer_key, kms_key }))
     }
 }
 
 impl GcsSettings {
+    /// A client with the login, which is good for any of Google's services.
+    pub fn service(&self, context: &BackendContext) -> Result<HttpService, Diagnostic> {
+        let retries = Retries { count: 5, ..Retries::default() };
+        let client = Client::new(&context.environment, Settings { retries, ..Settings::default() });
+        Ok(HttpService { signer: Some(self.login()?.signer(&client).map_err(cannot_log_in)?), client })
+    }
+
+    /// Where a service is in the universe of these settings.
+    pub fn address_of(&self, service: &str) -> Result<Url, Diagnostic> {
+        let host = format!("{service}.{}", self.universe_domain.get_or(GoogleLogin::USUAL_UNIVERSE));
+        match format!("https://{host}").parse::<Url>() {
+            Ok(url) if url.domain() == Some(&host.to_lowercase()) => Ok(url),
+            _ => Err(self.universe_domain.invalid("be a domain, such as googleapis.com")),
+        }
+    }
+
     /// The prefix, with one slash after each of its steps.
     fn folder(&self) -> String {
         self.prefix.get_or("").split('/').filter(|step| !step.is_empty()).map(|step| format!("{step}/")).collect()
@@ -77,6 +92,7 @@ impl GcsSettings {
             credentials,
             impersonate: self.impersonate_service_account.get(),
             delegates: self.impersonate_service_account_delegates.0.clone(),
+            universe: self.universe_domain.get(),
         })
     }
 

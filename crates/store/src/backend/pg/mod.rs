@@ -1,6 +1,7 @@
 //! State in a PostgreSQL table, one row for each workspace. The lock is an advisory lock, which ends with its session.
 
 mod address;
+mod locks;
 mod password_file;
 mod pieces;
 mod session;
@@ -8,10 +9,9 @@ mod settings;
 mod tls;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use address::Address;
-use parking_lot::Mutex;
+use locks::AdvisoryLocks;
 use pieces::JournalTable;
 use session::Session;
 pub(super) use settings::PgSettings;
@@ -19,50 +19,44 @@ pub(super) use settings::PgSettings;
 use super::{BackendError, BackendErrorKind, BackendStorage, Fetched, LockStatus, PieceStore, Slot, Version};
 use crate::lock::{LockAttempt, LockInfo};
 
-/// The advisory lock that stands for every row that does not exist yet.
-const CREATION: i64 = -1;
-const CREATION_ATTEMPTS: u32 = 5;
-const CREATION_PAUSE: Duration = Duration::from_millis(20);
-
 #[derive(Clone)]
 struct Postgres {
     address: Address,
     /// The schema's name, quoted for SQL.
     schema: String,
+    /// With its schema, and quoted likewise.
+    table: String,
+    creation_keys: [i64; 2],
     /// The statements to run if the table is missing.
     setup: Vec<String>,
     may_create_tables: bool,
 }
 
 impl Postgres {
-    fn table(&self) -> String {
-        format!("{}.states", self.schema)
-    }
-
     fn session(&self) -> Result<Session, BackendError> {
         let session = Session::open(&self.address)?;
-        session.set_up(&self.table(), &self.setup)?;
+        session.set_up(&self.table, &self.setup)?;
         Ok(session)
     }
 }
 
 impl BackendStorage for Postgres {
     fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError> {
-        let rows = self.session()?.query(&format!("SELECT name FROM {} WHERE name IS NOT NULL", self.table()), &[])?;
+        let rows = self.session()?.query(&format!("SELECT name FROM {} WHERE name IS NOT NULL", self.table), &[])?;
         Ok(Some(rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?))
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
-        let table = self.table();
+        let table = self.table.clone();
         let location = format!("{} ({table}, {workspace})", self.address);
         let session = Arc::new(self.session()?);
         Ok(Arc::new(StateRow {
             journal: JournalTable::new(session.clone(), &self.schema, self.may_create_tables),
+            locks: AdvisoryLocks::new(session.clone(), self.creation_keys),
             session,
             table,
             name: workspace.to_owned(),
             location,
-            held: Mutex::new(None),
         }))
     }
 }
@@ -74,8 +68,7 @@ struct StateRow {
     table: String,
     name: String,
     location: String,
-    /// The key of the advisory lock that this session holds: the row's id, or `CREATION`.
-    held: Mutex<Option<i64>>,
+    locks: AdvisoryLocks,
 }
 
 impl StateRow {
@@ -101,15 +94,6 @@ impl StateRow {
             None => Err(BackendError::from("the row has changed").of_kind(BackendErrorKind::Conflict)),
         }
     }
-
-    fn try_lock(&self, key: i64) -> Result<bool, BackendError> {
-        Ok(self.session.query_value(&format!("SELECT pg_try_advisory_lock({key}::bigint)"), &[])? == Some(true))
-    }
-
-    fn release(&self, key: i64) -> Result<(), BackendError> {
-        self.session.query(&format!("SELECT pg_advisory_unlock({key}::bigint)"), &[])?;
-        Ok(())
-    }
 }
 
 impl Slot for StateRow {
@@ -127,13 +111,10 @@ impl Slot for StateRow {
     fn write(&self, bytes: &[u8], over: Option<&Version>) -> Result<Version, BackendError> {
         let version = self.put(str::from_utf8(bytes).or(Err("the state is not text"))?, over)?;
         // Now that there is a row to lock, other workspaces need not wait for us.
-        let mut held = self.held.lock();
-        if *held == Some(CREATION)
+        if self.locks.hold_creation()
             && let Some(id) = self.id()?
-            && self.try_lock(id)?
         {
-            *held = Some(id);
-            self.release(CREATION)?;
+            self.locks.trade_creation_for_row(id)?;
         }
         Ok(version)
     }
@@ -148,39 +129,28 @@ impl Slot for StateRow {
     }
 
     fn lock(&self, _: &LockInfo) -> Result<LockAttempt, BackendError> {
-        // Others hold this one for a moment on their way to a row of their own, so a first refusal means little.
-        let mut attempts = 0;
-        while !self.try_lock(CREATION)? {
-            attempts += 1;
-            if attempts == CREATION_ATTEMPTS {
-                return Ok(LockAttempt::Held(None));
-            }
-            std::thread::sleep(CREATION_PAUSE);
+        if !self.locks.take_creation()? {
+            return Ok(LockAttempt::Held(None));
         }
-        let mut key = Some(CREATION);
-        if let Some(id) = self.id()? {
-            key = if self.try_lock(id)? { Some(id) } else { None };
-            self.release(CREATION)?;
+        if let Some(id) = self.id()?
+            && !self.locks.trade_creation_for_row(id)?
+        {
+            self.locks.release()?;
+            return Ok(LockAttempt::Held(None));
         }
-        *self.held.lock() = key;
-        Ok(if key.is_some() { LockAttempt::Taken } else { LockAttempt::Held(None) })
+        Ok(LockAttempt::Taken)
     }
 
     /// The lock lasts just as long as the session.
     fn lock_status(&self) -> LockStatus {
-        if self.held.lock().is_none() {
+        if self.locks.hold_none() {
             return LockStatus::Unknown;
         }
         if self.session.query("SELECT 1", &[]).is_ok() { LockStatus::Held } else { LockStatus::Lost }
     }
 
     fn unlock(&self, _: &LockInfo) -> Result<(), BackendError> {
-        let mut held = self.held.lock();
-        if let Some(key) = *held {
-            self.release(key)?;
-        }
-        *held = None;
-        Ok(())
+        self.locks.release()
     }
 
     fn force_unlock(&self, _: &str) -> Result<(), BackendError> {

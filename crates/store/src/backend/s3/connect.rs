@@ -1,8 +1,8 @@
 //! From the settings of the s3 backend to a bucket that is ready for use.
 
 use terrane_diagnostic::Diagnostic;
-use terrane_net::cloud::AwsProfile;
-use terrane_net::{Client, Proxies, Retries, Settings, Trust};
+use terrane_net::cloud::{AwsAccount, AwsProfile};
+use terrane_net::{Client, Proxies, Retries, Settings, Trust, Url};
 
 use super::endpoints::{AwsService, Endpoints};
 use super::settings::S3Settings;
@@ -23,21 +23,16 @@ impl Connect for S3Settings {
     }
 
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic> {
-        let environment = &context.environment;
         let bucket = self.bucket.required()?;
         let key = self.key.required()?;
         let workspace_prefix = self.workspace_key_prefix.as_written().unwrap_or(USUAL_WORKSPACE_PREFIX).to_owned();
         check_path(&self.key, &key)?;
         check_path(&self.workspace_key_prefix, &workspace_prefix)?;
 
-        let profile = self.profile_choice(environment).read(environment).map_err(cannot_log_in)?;
-        let region = self.region.get().or_else(|| profile.setting("region"));
-        let region = region.ok_or_else(|| self.region.missing())?;
+        let (profile, region) = self.profile_and_region(context)?;
         let endpoints = Endpoints { settings: self, context, region: &region, profile: &profile };
         let url = endpoints.bucket(&bucket)?;
-        let client = Client::new(environment, self.client_settings(&profile)?);
-        let account = self.login(&endpoints)?.open(profile.clone(), &client, &region).map_err(cannot_log_in)?;
-        self.check_account(&account)?;
+        let (client, account) = self.log_in(&endpoints)?;
 
         let signing_for = |service: AwsService| HttpService {
             client: client.clone(),
@@ -68,6 +63,29 @@ impl Connect for S3Settings {
 }
 
 impl S3Settings {
+    /// The Key Management Service and its address, for settings that hold only a login.
+    pub fn key_service(&self, context: &BackendContext) -> Result<(HttpService, Url), Diagnostic> {
+        let (profile, region) = self.profile_and_region(context)?;
+        let endpoints = Endpoints { settings: self, context, region: &region, profile: &profile };
+        let url = endpoints.of(AwsService::Kms)?;
+        let (client, account) = self.log_in(&endpoints)?;
+        Ok((HttpService { client, signer: Some(account.signer(AwsService::Kms.name(), &region)) }, url))
+    }
+
+    fn profile_and_region(&self, context: &BackendContext) -> Result<(AwsProfile, String), Diagnostic> {
+        let profile = self.profile_choice(&context.environment).read(&context.environment).map_err(cannot_log_in)?;
+        let region = self.region.get().or_else(|| profile.setting("region"));
+        Ok((profile, region.ok_or_else(|| self.region.missing())?))
+    }
+
+    fn log_in(&self, endpoints: &Endpoints) -> Result<(Client, AwsAccount), Diagnostic> {
+        let Endpoints { context, region, profile, .. } = *endpoints;
+        let client = Client::new(&context.environment, self.client_settings(profile)?);
+        let account = self.login(endpoints)?.open(profile.clone(), &client, region).map_err(cannot_log_in)?;
+        self.check_account(&account, context.owner)?;
+        Ok((client, account))
+    }
+
     fn client_settings(&self, profile: &AwsProfile) -> Result<Settings, Diagnostic> {
         let trust = if self.insecure.is_on() {
             Trust::Anyone

@@ -12,6 +12,7 @@ use crate::backend::settings::{BackendContext, FlagOrVariable};
 pub enum AwsService {
     S3,
     DynamoDb,
+    Kms,
     Sts,
     Sso,
 }
@@ -22,6 +23,7 @@ impl AwsService {
         match self {
             AwsService::S3 => "s3",
             AwsService::DynamoDb => "dynamodb",
+            AwsService::Kms => "kms",
             AwsService::Sts => "sts",
             AwsService::Sso => "sso",
         }
@@ -72,6 +74,7 @@ impl Endpoints<'_> {
     fn in_block(&self, service: AwsService) -> Option<String> {
         let endpoints = self.settings.endpoints.as_ref();
         let (current, deprecated) = match service {
+            AwsService::Kms => return None,
             AwsService::Sso => return endpoints?.sso.get(),
             AwsService::S3 => (endpoints.map(|all| &all.s3), &self.settings.endpoint),
             AwsService::DynamoDb => (endpoints.map(|all| &all.dynamodb), &self.settings.dynamodb_endpoint),

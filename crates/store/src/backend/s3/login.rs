@@ -12,7 +12,7 @@ use terrane_net::cloud::{
 use super::endpoints::{AwsService, Endpoints};
 use super::settings::{RoleSettings, S3Settings, WebIdentitySettings};
 use crate::backend::error::cannot_log_in;
-use crate::backend::settings::{Text, first_variable, home_expanded};
+use crate::backend::settings::{Owner, Text, first_variable, home_expanded};
 
 impl S3Settings {
     pub(super) fn profile_choice(&self, environment: &Environment) -> ProfileChoice {
@@ -63,7 +63,7 @@ impl S3Settings {
         }
     }
 
-    pub(super) fn check_account(&self, account: &AwsAccount) -> Result<(), Diagnostic> {
+    pub(super) fn check_account(&self, account: &AwsAccount, owner: Owner) -> Result<(), Diagnostic> {
         let allowed = &self.allowed_account_ids.0;
         let forbidden = &self.forbidden_account_ids.0;
         if allowed.is_empty() && forbidden.is_empty() {
@@ -72,7 +72,7 @@ impl S3Settings {
         let id = account.id().map_err(cannot_log_in)?;
         let is_allowed = allowed.is_empty() || allowed.contains(&id);
         if forbidden.contains(&id) || !is_allowed {
-            return Err(Diagnostic::error(format!("The s3 backend must not use the AWS account {id}"))
+            return Err(Diagnostic::error(format!("The {owner} must not use the AWS account {id}"))
                 .detail("allowed_account_ids or forbidden_account_ids rules it out.")
                 .hint("Use the credentials of another account."));
         }

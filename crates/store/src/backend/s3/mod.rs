@@ -16,7 +16,7 @@ use dynamodb::Table;
 use md5::Md5;
 use parking_lot::Mutex;
 use serde::Deserialize;
-pub(super) use settings::S3Settings;
+pub(crate) use settings::S3Settings;
 use sha2::{Digest, Sha256};
 use terrane_net::{Method, Request, StatusCode, Url, header, without_secrets};
 

@@ -7,7 +7,7 @@ use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
 use terrane_net::Url;
 
-use super::{Arguments, BackendContext, SettingsBlock, Shape};
+use super::{Arguments, BackendContext, Owner, SettingsBlock, Shape};
 
 /// The names of the environment variables that stand in for an argument, in order.
 type Variables = &'static [&'static str];
@@ -75,8 +75,12 @@ impl Text {
             Some(variable) => format!(", or set {variable}"),
             None => String::new(),
         };
-        Diagnostic::error(format!("The {} backend needs {name:?}", self.context.backend))
-            .hint(format!("Set it in the block, or run `terrane init -backend-config={name}=VALUE`{alternative}."))
+        let flag = match self.context.owner {
+            Owner::Backend(_) => format!(", or run `terrane init -backend-config={name}=VALUE`"),
+            Owner::KeyProvider(_) => String::new(),
+        };
+        Diagnostic::error(format!("The {} needs {name:?}", self.context.owner))
+            .hint(format!("Set it in the block{flag}{alternative}."))
     }
 
     /// `rule` completes "It must".

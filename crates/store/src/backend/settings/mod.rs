@@ -6,6 +6,8 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
+
 pub use fields::{Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded};
 pub use schema::{BackendSchema, Parameter, Shape, drop_nulls};
 use serde_json::Value as Json;
@@ -23,17 +25,33 @@ pub trait SettingsBlock: Sized {
     fn read(arguments: &Arguments, context: &BackendContext) -> Self;
 }
 
+/// Whose settings they are, by the label of its block. A key provider logs in with the settings of a backend.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Backend(&'static str),
+    KeyProvider(&'static str),
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Owner::Backend(name) => write!(f, "{name} backend"),
+            Owner::KeyProvider(name) => write!(f, "{name} key provider"),
+        }
+    }
+}
+
 /// The backend that is being set up, and the run that it serves.
 #[derive(Clone)]
 pub struct BackendContext {
-    pub backend: &'static str,
+    pub owner: Owner,
     pub environment: Environment,
 }
 
 impl BackendContext {
     /// `rule` completes "It must". The error never quotes the value, which may be a secret.
     pub fn invalid(&self, name: &str, rule: &str) -> Diagnostic {
-        Diagnostic::error(format!("Invalid {name:?} for the {} backend", self.backend)).hint(format!("It must {rule}."))
+        Diagnostic::error(format!("Invalid {name:?} for the {}", self.owner)).hint(format!("It must {rule}."))
     }
 
     /// `name` is the setting to blame if `text` is not a web address.
@@ -54,6 +72,7 @@ impl BackendContext {
 ///         bucket: Text => required(),
 ///         region: Text | "AWS_REGION" | "AWS_DEFAULT_REGION",  // Variables stand in for it, in this order.
 ///         table: Text => replaced_by("use_lockfile"),          // It still works, with a warning.
+///         headers: Map => of_opentofu(),                       // Terraform's backend lacks it.
 ///         assume_role: Option<Role>,                           // An object: assume_role = { … }
 ///         exec: Vec<Exec>,                                     // Nested blocks: exec { … }
 ///     }
@@ -92,4 +111,4 @@ macro_rules! settings {
     };
 }
 
-pub(super) use settings;
+pub(crate) use settings;

@@ -7,7 +7,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Sink, did_you_mean};
 use terrane_syntax::{Body, BodySchema, Expression};
 use terrane_value::{Marks, Type, Value, convert, json};
 
-use super::Arguments;
+use super::{Arguments, Owner};
 
 /// The description of one argument.
 pub struct Parameter {
@@ -17,6 +17,8 @@ pub struct Parameter {
     pub is_required: bool,
     /// What to use in place of an argument that is deprecated.
     pub replacement: Option<&'static str>,
+    /// Terraform lacks it, and refuses a record that names it.
+    is_opentofus: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +38,7 @@ pub enum Shape {
 /// The parameters of a backend, or of a block inside it.
 #[derive(Clone, Copy)]
 pub struct BackendSchema {
-    pub backend: &'static str,
+    pub owner: Owner,
     pub parameters: &'static [Parameter],
 }
 
@@ -45,7 +47,7 @@ type Evaluate<'a> = &'a dyn Fn(&Expression) -> Result<Value, Errors>;
 
 impl Parameter {
     pub const fn new(name: &'static str, shape: Shape) -> Parameter {
-        Parameter { name, shape, is_required: false, replacement: None }
+        Parameter { name, shape, is_required: false, replacement: None, is_opentofus: false }
     }
 
     pub const fn required(self) -> Parameter {
@@ -54,6 +56,10 @@ impl Parameter {
 
     pub const fn replaced_by(self, replacement: &'static str) -> Parameter {
         Parameter { replacement: Some(replacement), ..self }
+    }
+
+    pub const fn of_opentofu(self) -> Parameter {
+        Parameter { is_opentofus: true, ..self }
     }
 }
 
@@ -81,15 +87,14 @@ impl BackendSchema {
             return Ok(parameter.shape.ty());
         }
         let hint = did_you_mean(name, self.parameters.iter().map(|parameter| parameter.name));
-        Err(Diagnostic::error(format!("The {} backend has no argument {name:?}", self.backend))
+        Err(Diagnostic::error(format!("The {} has no argument {name:?}", self.owner))
             .hint(hint.unwrap_or_else(|| "Remove it.".to_owned())))
     }
 
     /// Sets one argument, or unsets it if the value is null.
     pub fn set(self, arguments: &mut Arguments, name: &str, value: &Value) -> Result<(), Diagnostic> {
         let ty = self.type_of(name)?;
-        let invalid =
-            |cause: &str| Diagnostic::error(format!("Invalid {name:?} for the {} backend", self.backend)).detail(cause);
+        let invalid = |cause: &str| Diagnostic::error(format!("Invalid {name:?} for the {}", self.owner)).detail(cause);
         if value.deep_marks().contains(Marks::EPHEMERAL) {
             return Err(invalid("It is ephemeral, and a backend's arguments are stored.")
                 .hint("Pass secrets in the backend's environment variables."));
@@ -150,8 +155,26 @@ impl BackendSchema {
     }
 
     /// The arguments as one object, with a null for each that is unset. Those from a damaged file may not fit.
+    ///
+    /// OpenTofu's own are in it only if one of them is set, so that Terraform can take over wherever it could run.
     pub fn to_value(self, arguments: &Arguments) -> Result<Value, Diagnostic> {
-        let ty = Shape::Object(self.parameters).ty().without_optional();
+        let is_set = |parameter: &Parameter| arguments.contains_key(parameter.name);
+        if self.parameters.iter().any(|parameter| parameter.is_opentofus && is_set(parameter)) {
+            return self.to_value_of_opentofu(arguments);
+        }
+        self.object_of(self.parameters.iter().filter(|parameter| !parameter.is_opentofus), arguments)
+    }
+
+    pub fn to_value_of_opentofu(self, arguments: &Arguments) -> Result<Value, Diagnostic> {
+        self.object_of(self.parameters.iter(), arguments)
+    }
+
+    fn object_of(
+        self,
+        parameters: impl Iterator<Item = &'static Parameter>,
+        arguments: &Arguments,
+    ) -> Result<Value, Diagnostic> {
+        let ty = Type::object(parameters.map(|parameter| (parameter.name, parameter.shape.ty().without_optional())));
         json::decode(&Json::Object(arguments.clone()).to_string(), &ty).map_err(|error| self.malformed(error))
     }
 
@@ -161,7 +184,7 @@ impl BackendSchema {
     }
 
     fn malformed(self, cause: impl Display) -> Diagnostic {
-        Diagnostic::error(format!("The stored settings of the {} backend cannot be used", self.backend))
+        Diagnostic::error(format!("The stored settings of the {} cannot be used", self.owner))
             .detail(format!("The cause: {cause}."))
             .hint("Run `terrane init -reconfigure`.")
     }

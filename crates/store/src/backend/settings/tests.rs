@@ -27,7 +27,8 @@ settings! {
     }
 }
 
-const SCHEMA: BackendSchema = BackendSchema { backend: "cluster", parameters: Cluster::PARAMETERS };
+const SCHEMA: BackendSchema =
+    BackendSchema { owner: super::Owner::Backend("cluster"), parameters: Cluster::PARAMETERS };
 
 fn set(arguments: &mut Arguments, file: &str, text: &str) -> Result<(), Errors> {
     let body = terrane_syntax::parse_file(&Source::new(file, text.replace(';', "\n")), &Sink::ignoring());
@@ -37,7 +38,7 @@ fn set(arguments: &mut Arguments, file: &str, text: &str) -> Result<(), Errors> 
 fn read(text: &str, environment: Environment) -> Cluster {
     let mut arguments = Arguments::new();
     set(&mut arguments, "main.tf", text).unwrap();
-    Cluster::read(&arguments, &BackendContext { backend: SCHEMA.backend, environment })
+    Cluster::read(&arguments, &BackendContext { owner: SCHEMA.owner, environment })
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn a_nested_block_is_read_from_either_syntax_and_survives_the_record() {
         let mut arguments = Arguments::new();
         set(&mut arguments, file, text).unwrap();
         set(&mut arguments, "more.tfbackend", r#"host = "h""#).unwrap();
-        let context = BackendContext { backend: SCHEMA.backend, environment: Environment::isolated("/".as_ref()) };
+        let context = BackendContext { owner: SCHEMA.owner, environment: Environment::isolated("/".as_ref()) };
         let [first, second] = &Cluster::read(&arguments, &context).exec[..] else { panic!("{text}") };
         assert_eq!(first.command.get().as_deref(), Some("aws"));
         assert_eq!(first.args.0, ["eks"]);
