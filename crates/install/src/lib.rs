@@ -10,6 +10,7 @@ mod cli_config;
 mod event;
 mod files;
 mod module;
+mod oci;
 mod parallel;
 mod provider;
 mod remote;
@@ -22,6 +23,7 @@ use terrane_environment::Environment;
 pub use cli_config::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern};
 pub use event::{InstallEvent, Reporter};
 pub use module::{InstalledModules, ModuleRecord};
+pub use oci::{OciSettings, RepositoryTemplate};
 pub use provider::{
     Choice, Export, Hashes, InstallOptions, Installation, LOCK_FILE, LockFile, Locks, Need, PIN_FILE, Package,
     PackageStore, Platform, ProviderLock, StandIn, StoredPackage, Trust,

@@ -1,5 +1,6 @@
 //! The user's settings: `.terraformrc`, the files beside it, and the environment.
 
+mod oci;
 mod parse;
 mod setting;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use terrane_os::conventions::{self, environment_path};
 use url::Url;
 
 use crate::files::names_in;
+use crate::oci::{OciSettings, RepositoryTemplate};
 
 /// Its paths are as the user wrote them. It has no `Debug`, because it holds tokens.
 #[derive(Clone, Default)]
@@ -34,6 +36,7 @@ pub struct CliConfig {
     /// Where the credentials helper is looked for.
     pub helper_folders: Vec<PathBuf>,
     pub netrc: Option<PathBuf>,
+    pub oci: OciSettings,
 }
 
 /// One way to get providers, and which of them it is for.
@@ -47,7 +50,12 @@ pub struct InstallMethod {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ProviderOrigin {
     FilesystemMirror(PathBuf),
-    NetworkMirror(Url),
+    NetworkMirror {
+        url: Url,
+        /// The checksums that it lists for other platforms go into the lock file too.
+        trusts_all_hashes: bool,
+    },
+    OciMirror(RepositoryTemplate),
     /// The registry that a provider's address names.
     Direct,
 }
@@ -78,14 +86,16 @@ impl ProviderOrigin {
     pub(crate) fn located(&self, environment: &Environment) -> ProviderOrigin {
         match self {
             ProviderOrigin::FilesystemMirror(folder) => ProviderOrigin::FilesystemMirror(environment.locate(folder)),
-            ProviderOrigin::NetworkMirror(_) | ProviderOrigin::Direct => self.clone(),
+            ProviderOrigin::NetworkMirror { .. } | ProviderOrigin::OciMirror(_) | ProviderOrigin::Direct => {
+                self.clone()
+            }
         }
     }
 
     /// The address gains the final slash that relative addresses need.
-    pub fn network_mirror(address: &str) -> Result<ProviderOrigin, Diagnostic> {
+    pub fn network_mirror(address: &str, trusts_all_hashes: bool) -> Result<ProviderOrigin, Diagnostic> {
         match Url::parse(&format!("{}/", address.trim_end_matches('/'))) {
-            Ok(url) if url.scheme() == "https" => Ok(ProviderOrigin::NetworkMirror(url)),
+            Ok(url) if url.scheme() == "https" => Ok(ProviderOrigin::NetworkMirror { url, trusts_all_hashes }),
             _ => Err(Diagnostic::error("Invalid network mirror address")
                 .detail("A network mirror is trusted for its certificate, so its address must start with https://.")),
         }

@@ -6,17 +6,19 @@ use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
 use terrane_environment::Environment;
 
 use super::setting::{Setting, settings};
-use super::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern, host_key};
+use super::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern, host_key, oci};
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 8] = [
     "provider_installation",
     "plugin_cache_dir",
     "plugin_cache_may_break_dependency_lock_file",
     "host",
     "credentials",
     "credentials_helper",
+    "oci_credentials",
+    "oci_default_credentials",
 ];
-const METHODS: [&str; 4] = ["filesystem_mirror", "network_mirror", "direct", "dev_overrides"];
+const METHODS: [&str; 5] = ["filesystem_mirror", "network_mirror", "oci_mirror", "direct", "dev_overrides"];
 
 pub(super) fn add_file(config: &mut CliConfig, environment: &Environment, source: &Arc<Source>, sink: &Sink) {
     let ((), found) = Sink::collect(|sink| {
@@ -67,6 +69,8 @@ fn add_setting(config: &mut CliConfig, environment: &Environment, setting: &Sett
                 add_helper(config, helper)?;
             }
         }
+        "oci_credentials" => oci::add_credentials(&mut config.oci, setting)?,
+        "oci_default_credentials" => oci::add_defaults(&mut config.oci, setting)?,
         // Terrane never checks for updates, and Terraform itself ignores the last two.
         "disable_checkpoint" | "disable_checkpoint_signature" | "providers" | "provisioners" => {}
         other => {
@@ -134,8 +138,10 @@ fn method(block: &Setting) -> Result<InstallMethod, Diagnostic> {
         "filesystem_mirror" => ProviderOrigin::FilesystemMirror(block.required("path")?.text()?.into()),
         "network_mirror" => {
             let url = block.required("url")?;
-            ProviderOrigin::network_mirror(url.text()?).map_err(|error| error.at(&url.span))?
+            let trusts_all_hashes = block.child("trust_all_hashes")?.map_or(Ok(false), Setting::switch)?;
+            ProviderOrigin::network_mirror(url.text()?, trusts_all_hashes).map_err(|error| error.at(&url.span))?
         }
+        "oci_mirror" => ProviderOrigin::OciMirror(oci::template(block, &patterns(block, "include")?)?),
         "direct" => ProviderOrigin::Direct,
         other => {
             let hint = did_you_mean(other, METHODS).unwrap_or_else(|| format!("Use one of {}.", METHODS.join(", ")));

@@ -148,8 +148,9 @@ impl RemotePackage {
         if let Some(kind) = &self.forced {
             text = format!("{kind}::{text}");
         }
-        if let Some(name) = self.parameter("ref") {
-            text += &format!("?ref={name}");
+        let choices: &[&str] = if self.kind() == "oci" { &["tag", "digest"] } else { &["ref"] };
+        if let Some((name, value)) = choices.iter().find_map(|name| Some((name, self.parameter(name)?))) {
+            text += &format!("?{name}={value}");
         }
         text
     }

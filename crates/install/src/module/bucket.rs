@@ -46,12 +46,20 @@ fn s3(package: &RemotePackage, client: &Client) -> Result<Request, LoginError> {
         Some(region) => region.to_owned(),
         None => package.parameter("region").unwrap_or_else(|| "us-east-1".to_owned()),
     };
+    login.open(profile, client, &region)?.signer("s3", &region).sign(Request::get(s3_url(package)))
+}
+
+/// AWS itself is asked over TLS, whatever the scheme says.
+fn s3_url(package: &RemotePackage) -> Url {
     let mut url = package.url.clone();
+    if url.domain().is_some_and(|host| host.trim_end_matches(".cn").ends_with(".amazonaws.com")) {
+        url.set_scheme("https").ok();
+    }
     url.set_query(None);
     if let Some(version) = package.parameter("version") {
         url.query_pairs_mut().append_pair("versionId", &version);
     }
-    login.open(profile, client, &region)?.signer("s3", &region).sign(Request::get(url))
+    url
 }
 
 /// AWS's hosts end in `s3-REGION.amazonaws.com` or `s3.REGION.amazonaws.com`.
@@ -93,6 +101,16 @@ mod tests {
             ("minio.test", None),
         ] {
             assert_eq!(region_in(host), region, "{host}");
+        }
+    }
+
+    #[test]
+    fn plain_http_is_obeyed_except_at_aws() {
+        for (source, asked) in [
+            ("s3::http://minio.test:9000/b/k.zip?region=r", "http://minio.test:9000/b/k.zip"),
+            ("s3::http://s3.amazonaws.com/b/k.zip?version=7", "https://s3.amazonaws.com/b/k.zip?versionId=7"),
+        ] {
+            assert_eq!(s3_url(&RemotePackage::parse(source).unwrap().0).as_str(), asked);
         }
     }
 

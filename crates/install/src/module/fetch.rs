@@ -9,7 +9,7 @@ use terrane_net::{Request, without_secrets};
 
 use super::address::{RegistryPackage, RemotePackage};
 use super::registry::ModuleLocation;
-use super::{bucket, git, registry};
+use super::{bucket, git, oci, registry};
 use crate::archive::{self, ArchiveFormat};
 use crate::files::{self, cannot};
 use crate::remote::{RemoteHosts, failure, read_bytes};
@@ -89,6 +89,10 @@ fn fetch_package(
         || package.url.to_file_path().map_err(|()| failure("Its address is not that of a file on this machine."));
     match (package.kind(), format) {
         ("git", _) => git::clone(remote.environment(), package, top)?,
+        ("oci", _) => {
+            oci::download(remote, package, &download)?;
+            archive::unpack(&download, ArchiveFormat::Zip, top)?;
+        }
         ("http" | "https", None) => return follow_pointer(remote, url).map(Some),
         ("http" | "https", Some(format)) => {
             remote.download(&url, &package.redacted(), &download)?;
@@ -106,7 +110,7 @@ fn fetch_package(
         ("file", None) => files::link_folder(&local()?, top)?,
         (other, _) => {
             return Err(failure(format!("Terrane cannot fetch {other:?} sources."))
-                .hint("Use a registry, git::, an archive over HTTP, s3:: or gcs::, or a local path."));
+                .hint("Use a registry, git::, oci://, an archive over HTTP, s3:: or gcs::, or a local path."));
         }
     }
     Ok(None)

@@ -6,6 +6,7 @@ mod fetch;
 mod git;
 mod install;
 mod manifest;
+mod oci;
 mod registry;
 
 pub use manifest::{InstalledModules, ModuleRecord};

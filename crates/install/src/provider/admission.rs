@@ -112,12 +112,12 @@ impl Locks {
     }
 }
 
-/// The hashes to record: the package's `h1:`, and those that its publisher signed, unless they came from the other
+/// The hashes to record: the package's `h1:`, and those that its source vouches for, unless they came from the other
 /// registry and would go where Terraform reads them.
 pub(super) fn worth_recording(own: &Hashes, offer: &Offer, build: Build, record: RecordedIn) -> Hashes {
     let mut hashes: Hashes = own.iter().filter(|hash| hash.starts_with("h1:")).cloned().collect();
     if build == Build::Own || record == RecordedIn::Pinned {
-        hashes.extend(offer.signed.iter().cloned());
+        hashes.extend(offer.vouched.iter().cloned());
     }
     hashes
 }

@@ -47,7 +47,7 @@ impl Project {
         let keep = |release: &Release, Retrieved { offer, hashes, .. }: &Retrieved| {
             let build = Build::of(&release.provider, offer);
             let expected = Expected::of(release, &before);
-            let is_shared = hash::vouches(&expected.locked, &(hashes | &offer.signed))
+            let is_shared = hash::vouches(&expected.locked, &(hashes | &offer.vouched))
                 || (build == Build::Own && !hash::vouches(&expected.pinned, hashes));
             let record = if is_shared { RecordedIn::Shared } else { RecordedIn::Pinned };
             Ok((record, worth_recording(hashes, offer, build, record)))

@@ -9,6 +9,7 @@ use super::hash::{self, Digests, Hashes};
 use super::source::{Location, Offer, ProviderSources, Release, Trust};
 use super::store::{PackageStore, ReleaseSlot, UnpackedPackage};
 use super::{LOCK_FILE, PIN_FILE, executable_in, package_folder};
+use crate::oci::OciClient;
 use crate::remote::{RemoteHosts, failure};
 use crate::{Project, ProviderOrigin, files};
 
@@ -89,7 +90,7 @@ impl Fetch<'_> {
         let build = Build::of(&self.release.provider, offer);
         match &offer.location {
             Location::Folder(folder) => self.take_folder(offer, build, folder),
-            Location::Archive(_) | Location::Download(_) => self.take_archive(offer, build),
+            Location::Archive(_) | Location::Download(_) | Location::Blob(..) => self.take_archive(offer, build),
         }
     }
 
@@ -222,15 +223,15 @@ pub(super) fn archive_of(
     offer: &Offer,
     scratch: &Path,
 ) -> Result<PathBuf, Diagnostic> {
+    let Release { provider, version, platform } = release;
+    let name = format!("{} v{version} {platform}", provider.short());
+    let file = scratch.join("package.zip");
     match &offer.location {
-        Location::Folder(path) | Location::Archive(path) => Ok(path.clone()),
-        Location::Download(url) => {
-            let Release { provider, version, platform } = release;
-            let file = scratch.join("package.zip");
-            remote.download(url, &format!("{} v{version} {platform}", provider.short()), &file)?;
-            Ok(file)
-        }
+        Location::Folder(path) | Location::Archive(path) => return Ok(path.clone()),
+        Location::Download(url) => remote.download(url, &name, &file)?,
+        Location::Blob(repository, digest) => OciClient { remote, repository }.download(digest, &name, &file)?,
     }
+    Ok(file)
 }
 
 pub(super) fn check_promise(offer: &Offer, own: &Hashes) -> Result<(), Diagnostic> {
@@ -250,8 +251,8 @@ pub(super) fn mismatch(expected: &Expected, release: &Release) -> Diagnostic {
     let files = if expected.pinned.is_empty() { LOCK_FILE.to_owned() } else { format!("{LOCK_FILE} or {PIN_FILE}") };
     failure(format!("The package matches none of the checksums in {files}.")).hint(format!(
         "It may have been tampered with. If you trust it, and the checksums are those of other platforms or of \
-         another build, add its own with `terrane providers lock -platform={}`, giving -fs-mirror or -net-mirror \
-         if it comes from a mirror.",
+         another build, add its own with `terrane providers lock -platform={}`, giving -fs-mirror, -net-mirror \
+         or -oci-mirror if it comes from a mirror.",
         release.platform
     ))
 }

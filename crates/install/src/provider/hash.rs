@@ -31,6 +31,16 @@ pub(crate) fn can_check(listed: &Hashes) -> bool {
     listed.iter().any(|hash| hash.starts_with("h1:") || hash.starts_with("zh:"))
 }
 
+/// Whether a server's text is a hash of a known scheme, and so fit for a lock file.
+pub(crate) fn is_well_formed(hash: &str) -> bool {
+    let digest = match hash.split_once(':') {
+        Some(("h1", text)) => base64::engine::general_purpose::STANDARD.decode(text).ok(),
+        Some(("zh", text)) => hex::decode(text).ok(),
+        _ => None,
+    };
+    digest.is_some_and(|digest| digest.len() == Sha256::output_size())
+}
+
 /// The digest is given in hexadecimal.
 pub(crate) fn sha256(mut reader: impl Read) -> io::Result<String> {
     let mut hasher = Sha256::new();

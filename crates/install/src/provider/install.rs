@@ -281,7 +281,10 @@ fn unrecorded(before: &Locks, after: &Locks) -> Option<Diagnostic> {
 fn incomplete(fetched: &[(&Release, FetchedPackage)], before: &Locks) -> Option<Diagnostic> {
     let mut names = Vec::new();
     for (release, package) in fetched {
-        if !matches!(package.trust, Trust::Signed { .. }) && Expected::of(release, before).all().is_empty() {
+        // One package has one hash of each scheme, so more of them are those of other platforms.
+        let count = |scheme: &str| package.hashes.iter().filter(|hash| hash.starts_with(scheme)).count();
+        let has_others = matches!(package.trust, Trust::Signed { .. }) || count("h1:") > 1 || count("zh:") > 1;
+        if !has_others && Expected::of(release, before).all().is_empty() {
             names.push(release.provider.short());
         }
     }

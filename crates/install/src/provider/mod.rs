@@ -4,7 +4,7 @@ mod admission;
 mod choice;
 mod export;
 mod fetch;
-mod hash;
+pub(crate) mod hash;
 mod install;
 mod lockfile;
 mod platform;

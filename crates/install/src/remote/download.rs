@@ -24,15 +24,25 @@ impl RemoteHosts<'_> {
         self.download_by(&self.with_netrc(Request::get(url.clone())), name, file)
     }
 
-    /// Starts again when a transfer is cut.
     pub fn download_by(&self, request: &Request, name: &str, file: &Path) -> Result<(), Diagnostic> {
+        self.download_from(&request.url, &|| self.send(request), name, file)
+    }
+
+    /// `ask` sends the request for `url`, and is called again when a transfer is cut.
+    pub fn download_from(
+        &self,
+        url: &Url,
+        ask: &dyn Fn() -> Result<Response, Diagnostic>,
+        name: &str,
+        file: &Path,
+    ) -> Result<(), Diagnostic> {
         let mut failures = 0;
         loop {
-            let transfer = self.receive(self.send(request)?, name, file);
+            let transfer = self.receive(ask()?, name, file);
             (self.report)(InstallEvent::TransferEnded { name });
             let Transfer::CutAfter(bytes) = transfer? else { return Ok(()) };
             let Some(pause) = self.client.retries().pause(failures) else {
-                let address = without_secrets(&request.url);
+                let address = without_secrets(url);
                 return Err(failure(format!("The download of {address} was cut short after {bytes} bytes."))
                     .hint("Every retry was cut too. Check the network and any proxy, then try again."));
             };

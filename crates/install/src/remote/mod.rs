@@ -19,6 +19,7 @@ use terrane_net::{Client, Request, Response, StatusCode, without_secrets};
 use url::Url;
 
 use crate::cli_config::host_key;
+use crate::oci::OciSessions;
 use crate::{CliConfig, Reporter};
 
 const LARGEST_DOCUMENT: u64 = 64 << 20;
@@ -35,6 +36,7 @@ pub(crate) struct RemoteHosts<'a> {
     helper_tokens: Mutex<BTreeMap<String, Result<Option<String>, Diagnostic>>>,
     /// What registries have listed so far.
     pub provider_versions: Mutex<BTreeMap<ProviderSource, Vec<Version>>>,
+    pub oci_sessions: OciSessions,
     /// By summary, so that each is shown once, and in an order that threads have no say in.
     warnings: Mutex<BTreeMap<String, Option<Diagnostic>>>,
 }
@@ -69,6 +71,7 @@ impl<'a> RemoteHosts<'a> {
             discoveries: Mutex::default(),
             helper_tokens: Mutex::default(),
             provider_versions: Mutex::default(),
+            oci_sessions: OciSessions::default(),
             warnings: Mutex::default(),
         }
     }

@@ -37,7 +37,7 @@ pub(super) fn offer(mirror: &Path, release: &Release) -> Option<Offer> {
         host: release.provider.host.to_string(),
         location,
         promised: Hashes::new(),
-        signed: Hashes::new(),
+        vouched: Hashes::new(),
         trust: Trust::Unauthenticated,
     })
 }

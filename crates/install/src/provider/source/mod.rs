@@ -2,6 +2,7 @@
 
 mod filesystem;
 mod network;
+mod oci;
 mod registry;
 mod signature;
 
@@ -16,6 +17,7 @@ use url::Url;
 
 use super::{Hashes, Platform, at_host};
 
+use crate::oci::{Digest, Repository};
 use crate::remote::{RemoteHosts, failure};
 use crate::{InstallMethod, ProviderOrigin};
 
@@ -36,8 +38,8 @@ pub(super) struct Offer {
     pub location: Location,
     /// The package must have one of these.
     pub promised: Hashes,
-    /// The hashes of every platform's package, if the publisher signed them.
-    pub signed: Hashes,
+    /// The hashes of every platform's package, if the publisher signed them or the source is trusted for them.
+    pub vouched: Hashes,
     pub trust: Trust,
 }
 
@@ -45,6 +47,7 @@ pub(super) enum Location {
     Folder(PathBuf),
     Archive(PathBuf),
     Download(Url),
+    Blob(Repository, Digest),
 }
 
 /// What vouches for a package.
@@ -112,7 +115,8 @@ impl ProviderSources<'_> {
             let found = self.first_spelling(origin, provider, |provider| {
                 let versions = match origin {
                     ProviderOrigin::FilesystemMirror(folder) => filesystem::versions(folder, provider),
-                    ProviderOrigin::NetworkMirror(url) => network::versions(&self.remote, url, provider)?,
+                    ProviderOrigin::NetworkMirror { url, .. } => network::versions(&self.remote, url, provider)?,
+                    ProviderOrigin::OciMirror(template) => oci::versions(&self.remote, template, provider)?,
                     ProviderOrigin::Direct => registry::versions(&self.remote, provider)?,
                 };
                 Ok(if versions.is_empty() { None } else { Some(versions) })
@@ -127,7 +131,10 @@ impl ProviderSources<'_> {
             let release = &Release { provider: provider.clone(), ..release.clone() };
             match origin {
                 ProviderOrigin::FilesystemMirror(folder) => Ok(filesystem::offer(folder, release)),
-                ProviderOrigin::NetworkMirror(url) => network::offer(&self.remote, url, release),
+                ProviderOrigin::NetworkMirror { url, trusts_all_hashes } => {
+                    network::offer(&self.remote, url, *trusts_all_hashes, release)
+                }
+                ProviderOrigin::OciMirror(template) => oci::offer(&self.remote, template, release),
                 ProviderOrigin::Direct => registry::offer(&self.remote, release),
             }
         })
@@ -163,7 +170,12 @@ impl ProviderSources<'_> {
         if *origin == ProviderOrigin::Direct {
             return ask(&at_host(provider, self.remote.registry_for(&provider.host)));
         }
-        for spelling in spellings(provider) {
+        let mut spellings = spellings(provider);
+        if matches!(origin, ProviderOrigin::OciMirror(_)) {
+            // Only OpenTofu has such mirrors, and many registries call a missing repository forbidden.
+            spellings.sort_by_key(|spelling| &*spelling.host != ProviderSource::OPENTOFU_HOST);
+        }
+        for spelling in spellings {
             if let Some(answer) = ask(&spelling)? {
                 return Ok(Some(answer));
             }
@@ -181,7 +193,8 @@ impl ProviderSources<'_> {
                 format!("{} (no such folder)", folder.display())
             }
             ProviderOrigin::FilesystemMirror(folder) => folder.display().to_string(),
-            ProviderOrigin::NetworkMirror(url) => without_secrets(url),
+            ProviderOrigin::NetworkMirror { url, .. } => without_secrets(url),
+            ProviderOrigin::OciMirror(template) => template.to_string(),
             ProviderOrigin::Direct => self.remote.registry_for(&provider.host).to_owned(),
         };
         let places: Vec<String> = origins.iter().map(place).collect();

@@ -38,11 +38,21 @@ pub(super) fn versions(
     Ok(index.versions.keys().filter_map(|text| text.parse().ok()).collect())
 }
 
-pub(super) fn offer(remote: &RemoteHosts, mirror: &Url, release: &Release) -> Result<Option<Offer>, Diagnostic> {
+pub(super) fn offer(
+    remote: &RemoteHosts,
+    mirror: &Url,
+    trusts_all_hashes: bool,
+    release: &Release,
+) -> Result<Option<Offer>, Diagnostic> {
     let file = format!("{}.json", release.version);
     let Some((from, mut listing)) = document::<Archives>(remote, mirror, &release.provider, &file)? else {
         return Ok(None);
     };
+    let mut vouched = Hashes::new();
+    if trusts_all_hashes {
+        let listed = listing.archives.values().flat_map(|archive| &archive.hashes).flatten();
+        vouched.extend(listed.filter(|hash| hash::is_well_formed(hash)).cloned());
+    }
     let Some(archive) = listing.archives.remove(&release.platform.to_string()) else { return Ok(None) };
     let promised = archive.hashes.unwrap_or_default();
     Ok(Some(Offer {
@@ -50,7 +60,7 @@ pub(super) fn offer(remote: &RemoteHosts, mirror: &Url, release: &Release) -> Re
         location: Location::Download(resolve(&from, &archive.url)?),
         trust: if hash::can_check(&promised) { Trust::Checksum } else { Trust::Unauthenticated },
         promised,
-        signed: Hashes::new(),
+        vouched,
     }))
 }
 

@@ -1,5 +1,7 @@
 //! The provider registry protocol.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use terrane_config::Version;
 use terrane_diagnostic::{Diagnostic, bullets};
@@ -7,7 +9,7 @@ use terrane_model::ProviderSource;
 use url::Url;
 
 use super::{Location, Offer, Release, Trust, signature};
-use crate::provider::Hashes;
+use crate::provider::{Hashes, hash};
 use crate::remote::{RemoteHosts, failure, read_bytes, resolve};
 
 const SERVICE: &str = "providers.v1";
@@ -33,6 +35,13 @@ struct ProviderDownload {
     shasums_signature_url: Option<String>,
     shasum: String,
     signing_keys: Option<SigningKeys>,
+    /// By platform. OpenTofu's registry gives these.
+    packages: Option<BTreeMap<String, ReportedPackage>>,
+}
+
+#[derive(Deserialize)]
+struct ReportedPackage {
+    hashes: Option<Hashes>,
 }
 
 #[derive(Deserialize)]
@@ -83,13 +92,29 @@ pub(super) fn offer(remote: &RemoteHosts, release: &Release) -> Result<Option<Of
     let sums = read_bytes(remote.get(&resolve(&from, &download.shasums_url)?)?)?;
     let trust = authenticate(remote, &service.host, &from, &download, &sums)?;
     let listed = listed_sums(&String::from_utf8_lossy(&sums), &download.filename, &download.shasum)?;
+    let mut vouched = reported_hashes(&download, &listed);
+    if trust != Trust::NoKey {
+        vouched.extend(listed);
+    }
     Ok(Some(Offer {
         host: provider.host.to_string(),
         location: Location::Download(resolve(&from, &download.download_url)?),
         promised: [format!("zh:{}", download.shasum.to_lowercase())].into(),
-        signed: if trust == Trust::NoKey { Hashes::new() } else { listed },
+        vouched,
         trust,
     }))
+}
+
+/// What the registry reports for each platform whose archive is in the publisher's list.
+fn reported_hashes(download: &ProviderDownload, listed: &Hashes) -> Hashes {
+    let mut reported = Hashes::new();
+    for hashes in download.packages.iter().flatten().flat_map(|(_, package)| &package.hashes) {
+        if hash::vouches(listed, hashes) {
+            let is_believed = |hash: &&String| listed.contains(*hash) || hash.starts_with("h1:");
+            reported.extend(hashes.iter().filter(is_believed).filter(|hash| hash::is_well_formed(hash)).cloned());
+        }
+    }
+    reported
 }
 
 fn check_protocols(protocols: &[String]) -> Result<(), Diagnostic> {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{OrReport, Reported};
-use terrane_install::ProviderOrigin;
+use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_install::{ProviderOrigin, RepositoryTemplate};
 use terrane_operation::{LockRequest, lock_providers};
 
 use crate::app::App;
@@ -26,6 +26,9 @@ pub struct Lock {
     /// Take the packages from this network mirror
     #[arg(long, value_name = "URL")]
     net_mirror: Option<String>,
+    /// Take the packages from these OCI repositories, such as example.com/{namespace}/{type}
+    #[arg(long, value_name = "TEMPLATE", conflicts_with_all = ["fs_mirror", "net_mirror"])]
+    oci_mirror: Option<String>,
     /// Accepted for Terraform's sake. The packages are fetched all the same
     #[arg(long)]
     enable_plugin_cache: bool,
@@ -40,14 +43,9 @@ pub struct Lock {
 
 impl Lock {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        let origin = match (&self.fs_mirror, &self.net_mirror) {
-            (Some(folder), _) => ProviderOrigin::FilesystemMirror(folder.clone()),
-            (None, Some(address)) => ProviderOrigin::network_mirror(address).or_report(&app.sink)?,
-            (None, None) => ProviderOrigin::Direct,
-        };
         let request = LockRequest {
             platforms: &self.platforms.chosen(),
-            origin,
+            origin: self.origin().or_report(&app.sink)?,
             test_folder: &self.tests.test_directory,
             providers: &self.providers,
             report: &app.ui.installing(),
@@ -60,5 +58,17 @@ impl Lock {
             app.ui.line(format_args!("\nUpdated {}. Review and commit that.", written.join(" and ")));
         }
         Ok(Exit::Success)
+    }
+
+    fn origin(&self) -> Result<ProviderOrigin, Diagnostic> {
+        if let Some(folder) = &self.fs_mirror {
+            Ok(ProviderOrigin::FilesystemMirror(folder.clone()))
+        } else if let Some(address) = &self.net_mirror {
+            ProviderOrigin::network_mirror(address, false)
+        } else if let Some(template) = &self.oci_mirror {
+            RepositoryTemplate::from_uri_template(template).map(ProviderOrigin::OciMirror)
+        } else {
+            Ok(ProviderOrigin::Direct)
+        }
     }
 }
