@@ -7,7 +7,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_model::{Action, ActionInvocation, InstanceAddress, InstanceKey, Mode, Plan, ReplaceOrder};
 
 use super::changes::{ChangeId, Changes, OwnedChange};
-use super::invocations::{AroundDeletes, add_chain, add_invocation, holds_back_dependents};
+use super::invocations::{AroundDeletes, add_chain, add_invocation, holds_back_dependents, used_beside};
 use super::order::{Link, Ordered, StepGraph, add_order, spread_lateness};
 use super::step::{Step, StepId};
 use super::wanted::wanted_nodes;
@@ -229,6 +229,7 @@ impl<'a: 'c, 'c> Builder<'a, 'c> {
 
     fn add_invocations(&mut self) -> AroundDeletes<'a> {
         let mut around_deletes = AroundDeletes::default();
+        let mut used_by_actions = FxHashMap::default();
         let mut around_writes: BTreeMap<(ChangeId, bool), Vec<_>> = BTreeMap::new();
         for invocation in &self.plan.invocations {
             let Some(trigger) = &invocation.trigger else {
@@ -242,6 +243,10 @@ impl<'a: 'c, 'c> Builder<'a, 'c> {
                 && let Some(action) = self.graph.declared_block(&invocation.address.block())
             {
                 self.steps.connect(StepId::evaluating(action.provider_node), delete);
+                let resource = self.changes[id].block;
+                let used = used_by_actions.entry((resource.id, action.id));
+                let used = used.or_insert_with(|| used_beside(self.graph, resource, action));
+                self.ordered[id].dependencies.to_mut().extend_from_slice(used);
                 around_deletes.entry(id).or_default().push(invocation);
             }
         }

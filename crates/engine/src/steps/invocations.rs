@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrane_config::{ActionFailure, ActionTrigger};
-use terrane_model::{ActionInvocation, Trigger};
+use terrane_model::{ActionInvocation, ResourceBlock, Trigger};
 
 use super::changes::ChangeId;
 use super::order::StepGraph;
@@ -50,7 +50,17 @@ pub fn holds_back_dependents(graph: &Graph, resource: &Block, chain: &[&ActionIn
     };
     let depends_on_it = |invocation: &&ActionInvocation| {
         let action = graph.declared_block(&invocation.address.block());
-        action.is_some_and(|action| graph.resources_behind(action.node).any(|behind| behind.id == resource.id))
+        action.is_some_and(|action| depends_on(graph, action, resource))
     };
     chain.iter().any(halts) && !chain.iter().any(depends_on_it)
+}
+
+/// What a destroy action uses, and so must outlast the delete of its resource. What depends on that resource cannot.
+pub fn used_beside(graph: &Graph, resource: &Block, action: &Block) -> Vec<ResourceBlock> {
+    let used = graph.resources_behind(action.node).filter(|used| !depends_on(graph, used, resource));
+    used.map(|used| used.address.clone()).collect()
+}
+
+fn depends_on(graph: &Graph, user: &Block, used: &Block) -> bool {
+    graph.resources_behind(user.node).any(|behind| behind.id == used.id)
 }
