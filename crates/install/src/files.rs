@@ -6,7 +6,7 @@ use std::path::Path;
 
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-pub(crate) use terrane_os::fs::symlink;
+pub(crate) use terrane_os::fs::{names_in, symlink};
 
 const MOST_RIVALS: usize = 8;
 
@@ -115,12 +115,4 @@ pub(crate) fn link_folder(folder: &Path, link: &Path) -> Result<(), Diagnostic> 
     }
     let folder = Environment::absolute(folder).map_err(cannot("find", folder))?;
     replace(link, |staged| symlink(&folder, staged).or_else(|_| copy_tree(&folder, staged, copy_file)))
-}
-
-/// The names in a folder, sorted. A folder that cannot be read has none.
-pub(crate) fn names_in(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
-    names
 }

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use terrane_diagnostic::Sink;
 use terrane_environment::Environment;
 
-pub use cli_config::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern};
+pub use cli_config::{CliConfig, InstallMethod, ProviderOrigin, ProviderPattern};
 pub use event::{InstallEvent, Reporter};
 pub use module::{InstalledModules, ModuleRecord};
 pub use provider::{

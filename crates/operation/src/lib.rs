@@ -34,5 +34,5 @@ pub use run::{
 pub use saved::{SavedPlan, Secrets, parse as parse_plan_file, read as read_plan_file, write as write_plan_file};
 pub use state::{
     EditFiles, Mark, Marked, MoveRequest, Replaced, RootMove, Selected, Workspaces, existing_state, force_unlock, mark,
-    move_objects, move_to_root, push_state, read_state, remove_objects, replace_provider,
+    move_objects, move_to_root, push_state, read_outputs, read_state, remove_objects, replace_provider,
 };

@@ -161,7 +161,12 @@ impl Roots {
             from_module: None,
             test_folder: Path::new("tests"),
             installs_modules: true,
-            backend: Some(BackendRequest { settings: &[], change: BackendChange::Refuse, lock: None }),
+            backend: Some(BackendRequest {
+                ignores_remote_version: false,
+                settings: &[],
+                change: BackendChange::Refuse,
+                lock: None,
+            }),
             options: InstallOptions { plugin_dirs: self.plugin_dirs.clone(), ..InstallOptions::default() },
             report: &|_| {},
         }
@@ -202,7 +207,7 @@ impl Questions for Agreeable {
         Ok(false)
     }
 
-    fn argument(&self, _: &str) -> Option<String> {
+    fn ask(&self, _: &str, _: &str) -> Option<String> {
         None
     }
 

@@ -34,6 +34,16 @@ pub fn path_from_root(environment: &Environment, located: &Path) -> io::Result<P
     if we_are_in_the_root { Ok(located.to_owned()) } else { Environment::absolute(located) }
 }
 
+/// Shows a page with the command in `BROWSER`, or else the system's own. It does not wait, and a machine may have none.
+pub fn open_in_browser(environment: &Environment, address: &str) {
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let browser = environment.setting("BROWSER").unwrap_or_else(|| usual.to_owned());
+    let [shell, flag] = SHELL;
+    let mut opener = command(environment, shell);
+    opener.args([flag, &format!("{browser} \"$1\""), shell, address]);
+    let _ = opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+}
+
 /// What a command prints, if it succeeds in time. It has no terminal, so it can ask nothing, and it leaves no child.
 pub fn quiet_answer(mut command: Command, limit: Duration) -> Option<String> {
     // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.

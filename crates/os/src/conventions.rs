@@ -30,6 +30,11 @@ pub fn settings_files(environment: &Environment) -> Vec<PathBuf> {
     names.iter().map(|name| parent.join(name)).collect()
 }
 
+/// The file that a variable puts in the place of all the others, as it is written.
+pub fn named_settings_file(environment: &Environment) -> Option<PathBuf> {
+    ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].iter().find_map(|name| environment_path(environment, name))
+}
+
 /// `~/.terraform.d`
 pub fn settings_folder(environment: &Environment) -> Option<PathBuf> {
     let name = if cfg!(windows) { "terraform.d" } else { ".terraform.d" };

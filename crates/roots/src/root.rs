@@ -95,7 +95,13 @@ impl Root {
         work: impl FnOnce(&Invocation) -> T,
     ) -> (T, Vec<Diagnostic>) {
         let (result, found) = Sink::collect(|sink| {
-            work(&Invocation { environment: &self.environment, catalog, variables: &self.variables, sink })
+            work(&Invocation {
+                environment: &self.environment,
+                catalog,
+                variables: &self.variables,
+                ignores_remote_version: false,
+                sink,
+            })
         });
         (result, self.attributed(found))
     }

@@ -44,7 +44,13 @@ impl App {
     }
 
     pub fn invocation_without_variables(&self) -> Invocation<'_> {
-        Invocation { environment: &self.environment, catalog: &self.catalog, variables: &[], sink: &self.sink }
+        Invocation {
+            environment: &self.environment,
+            catalog: &self.catalog,
+            variables: &[],
+            ignores_remote_version: false,
+            sink: &self.sink,
+        }
     }
 
     /// For work that has no progress to show.

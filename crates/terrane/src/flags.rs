@@ -7,6 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use terrane_config::InputArgument;
 use terrane_environment::Environment;
 use terrane_install::Platform;
+use terrane_operation::Invocation;
 use terrane_store::StateFiles;
 
 use crate::arguments::boolean;
@@ -31,6 +32,19 @@ pub struct InputFlag {
 impl InputFlag {
     pub fn allowed(&self, environment: &Environment) -> bool {
         self.input && environment.setting("TF_INPUT").and_then(|text| boolean(&text)).unwrap_or(true)
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct RemoteVersionFlag {
+    /// Write the state even if its workspace in HCP Terraform runs another version of Terraform
+    #[arg(long)]
+    pub ignore_remote_version: bool,
+}
+
+impl RemoteVersionFlag {
+    pub fn added_to<'a>(&self, invocation: Invocation<'a>) -> Invocation<'a> {
+        Invocation { ignores_remote_version: self.ignore_remote_version, ..invocation }
     }
 }
 

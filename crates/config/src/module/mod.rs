@@ -59,6 +59,15 @@ pub struct Module {
 }
 
 impl Module {
+    /// The type, the body and the header of the `backend` block, or of the `cloud` block, whose type is "cloud".
+    pub fn state_block(&self) -> Option<(&str, &Body, &Span)> {
+        match (&self.backend, &self.cloud) {
+            (Some(block), _) => Some((&block.kind.value, &block.body, &block.span)),
+            (None, Some(block)) => Some(("cloud", &block.body, &block.span)),
+            (None, None) => None,
+        }
+    }
+
     /// The provider that a local name stands for in this module.
     pub fn provider_source(&self, local_name: &str) -> ProviderSource {
         match self.required_providers.get(local_name) {

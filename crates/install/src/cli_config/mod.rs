@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use terrane_diagnostic::{Diagnostic, Sink, Source};
 use terrane_environment::Environment;
+use terrane_hosts::{HostSettings, host_key};
 use terrane_model::ProviderSource;
 use terrane_os::conventions::{self, environment_path};
 use url::Url;
@@ -26,14 +27,7 @@ pub struct CliConfig {
     pub implied_mirrors: Vec<PathBuf>,
     pub plugin_cache_dir: Option<PathBuf>,
     pub plugin_cache_may_break_lock_file: bool,
-    /// For each host, the services that stand in for its discovery document.
-    pub hosts: BTreeMap<String, BTreeMap<String, String>>,
-    /// The token of each host. One in `TF_TOKEN_*` replaces one in a `credentials` block.
-    pub tokens: BTreeMap<String, String>,
-    pub credentials_helper: Option<CredentialsHelper>,
-    /// Where the credentials helper is looked for.
-    pub helper_folders: Vec<PathBuf>,
-    pub netrc: Option<PathBuf>,
+    pub hosts: HostSettings,
 }
 
 /// One way to get providers, and which of them it is for.
@@ -55,12 +49,6 @@ pub enum ProviderOrigin {
 /// Host, namespace and name, each of which may be `*`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ProviderPattern([String; 3]);
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct CredentialsHelper {
-    pub name: String,
-    pub arguments: Vec<String>,
-}
 
 impl InstallMethod {
     pub fn for_all(origin: ProviderOrigin) -> InstallMethod {
@@ -122,15 +110,6 @@ fn is_public_registry(host: &str) -> bool {
     [ProviderSource::TERRAFORM_HOST, ProviderSource::OPENTOFU_HOST].contains(&host)
 }
 
-/// A host as it is compared: lower case, in punycode, and without the usual port.
-pub(crate) fn host_key(host: &str) -> Option<String> {
-    if host.contains(['/', '@', '?', '#']) {
-        return None;
-    }
-    let url = Url::parse(&format!("https://{host}")).ok()?;
-    Some(url[url::Position::BeforeHost..url::Position::AfterPort].to_owned())
-}
-
 impl CliConfig {
     /// Reads the user's files and the run's variables.
     pub fn load(environment: &Environment, sink: &Sink) -> CliConfig {
@@ -153,12 +132,12 @@ impl CliConfig {
             self.plugin_cache_may_break_lock_file = true;
         }
         let variables = environment.variables();
-        self.tokens.extend(variables.filter_map(|(name, value)| token_variable(name.to_str()?, value.to_str()?)));
-        self.netrc = environment_path(environment, "NETRC").or_else(|| conventions::netrc_file(environment));
+        self.hosts.tokens.extend(variables.filter_map(|(name, value)| token_variable(name.to_str()?, value.to_str()?)));
+        self.hosts.netrc = environment_path(environment, "NETRC").or_else(|| conventions::netrc_file(environment));
 
         self.implied_mirrors = vec![PathBuf::from("terraform.d/plugins")];
         if let Some(settings) = conventions::settings_folder(environment) {
-            self.helper_folders.push(settings.join("plugins"));
+            self.hosts.helper_folders.push(settings.join("plugins"));
             self.implied_mirrors.push(settings.join("plugins"));
         }
         self.implied_mirrors.extend(conventions::provider_folders(environment));
@@ -176,8 +155,7 @@ fn token_variable(name: &str, value: &str) -> Option<(String, String)> {
 
 /// The files to read, located. A variable that names one puts it in the place of all others.
 fn files(environment: &Environment, sink: &Sink) -> Vec<PathBuf> {
-    let variables = ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"];
-    let Some(named) = variables.iter().find_map(|name| environment_path(environment, name)) else {
+    let Some(named) = conventions::named_settings_file(environment) else {
         return usual_files(environment);
     };
     // A relative path starts where the user was before `-chdir`.

@@ -1,12 +1,14 @@
 //! Takes the settings out of one CLI configuration file.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
 use terrane_environment::Environment;
+use terrane_hosts::{CREDENTIALS_FILE, CredentialsHelper, host_key};
 
 use super::setting::{Setting, settings};
-use super::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern, host_key};
+use super::{CliConfig, InstallMethod, ProviderOrigin, ProviderPattern};
 
 const SETTINGS: [&str; 6] = [
     "provider_installation",
@@ -57,9 +59,7 @@ fn add_setting(config: &mut CliConfig, environment: &Environment, setting: &Sett
         }
         "credentials" => {
             for host in setting.children()? {
-                if let Some(token) = host.child("token")? {
-                    config.tokens.insert(host_name(host)?, token.text()?.to_owned());
-                }
+                add_credentials(config, host)?;
             }
         }
         "credentials_helper" => {
@@ -89,13 +89,20 @@ fn host_name(setting: &Setting) -> Result<String, Diagnostic> {
 }
 
 fn add_host(config: &mut CliConfig, host: &Setting) -> Result<(), Diagnostic> {
-    let services = config.hosts.entry(host_name(host)?).or_default();
+    let services = config.hosts.services.entry(host_name(host)?).or_default();
     let Some(listed) = host.child("services")? else { return Ok(()) };
     for service in listed.children()? {
-        // Some services, such as `login.v1`, are maps. Terrane uses none of those.
-        if let Ok(address) = service.text() {
-            services.insert(service.name.clone(), address.to_owned());
-        }
+        services.insert(service.name.clone(), service.to_json());
+    }
+    Ok(())
+}
+
+fn add_credentials(config: &mut CliConfig, host: &Setting) -> Result<(), Diagnostic> {
+    let Some(token) = host.child("token")? else { return Ok(()) };
+    config.hosts.tokens.insert(host_name(host)?, token.text()?.to_owned());
+    let file = host.span.source().name();
+    if !Path::new(file).ends_with(CREDENTIALS_FILE) {
+        config.hosts.handwritten_in.insert(host_name(host)?, file.to_owned());
     }
     Ok(())
 }
@@ -105,7 +112,7 @@ fn add_helper(config: &mut CliConfig, setting: &Setting) -> Result<(), Diagnosti
     for argument in setting.elements_of("args")? {
         arguments.push(argument.text()?.to_owned());
     }
-    match config.credentials_helper.replace(CredentialsHelper { name: setting.name.clone(), arguments }) {
+    match config.hosts.credentials_helper.replace(CredentialsHelper { name: setting.name.clone(), arguments }) {
         Some(_) => Err(setting.mistake("There may be only one credentials_helper block.").hint("Remove the others.")),
         None => Ok(()),
     }

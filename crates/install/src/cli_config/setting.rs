@@ -1,6 +1,7 @@
 //! Reads a file as a tree of settings. HCL 1 does not tell a block from an attribute that holds a map, so both are one
 //! kind of setting here.
 
+use serde_json::Value as Json;
 use terrane_diagnostic::{Diagnostic, Sink, Span};
 use terrane_syntax::{Block, Body, Expression, ExpressionKind};
 
@@ -13,6 +14,7 @@ pub(super) struct Setting {
 enum SettingValue {
     Text(String),
     Switch(bool),
+    Number(i64),
     List(Vec<Setting>),
     Map(Vec<Setting>),
     Other,
@@ -47,6 +49,10 @@ impl Setting {
             && let Some(on) = literal.as_bool()
         {
             SettingValue::Switch(on)
+        } else if let ExpressionKind::Literal(literal) = expression.kind()
+            && let Some(number) = literal.as_i64()
+        {
+            SettingValue::Number(number)
         } else {
             SettingValue::Other
         };
@@ -67,6 +73,17 @@ impl Setting {
             name: block.type_name.value.to_string(),
             span: block.type_name.span.clone(),
             value: SettingValue::Map(inner),
+        }
+    }
+
+    pub fn to_json(&self) -> Json {
+        match &self.value {
+            SettingValue::Text(text) => text.as_str().into(),
+            SettingValue::Switch(on) => (*on).into(),
+            SettingValue::Number(number) => (*number).into(),
+            SettingValue::List(elements) => elements.iter().map(Setting::to_json).collect(),
+            SettingValue::Map(items) => items.iter().map(|item| (item.name.clone(), item.to_json())).collect(),
+            SettingValue::Other => Json::Null,
         }
     }
 

@@ -40,8 +40,8 @@ fn blocks_maps_quoted_names_and_json_read_alike() {
             config.installation,
             Some(vec![InstallMethod::for_all(ProviderOrigin::FilesystemMirror("/m".into())), direct])
         );
-        assert_eq!(config.tokens["app.example.com"], "t");
-        assert_eq!(config.hosts["a.test"]["modules.v1"], "/v1/");
+        assert_eq!(config.hosts.tokens["app.example.com"], "t");
+        assert_eq!(config.hosts.services["a.test"]["modules.v1"], "/v1/");
         assert_eq!(config.plugin_cache_dir, None);
     }
 }
@@ -98,8 +98,8 @@ fn settings_come_from_the_home_and_the_variables_of_the_run() {
         .with_variable("TF_TOKEN_a_test", "t");
     let config = CliConfig::load(&environment, &Sink::ignoring());
     assert_eq!(config.plugin_cache_dir, Some("cache/plugins".into()));
-    assert_eq!(config.tokens["a.test"], "t");
-    assert_eq!(config.netrc, Some(home.path().join(".netrc")));
+    assert_eq!(config.hosts.tokens["a.test"], "t");
+    assert_eq!(config.hosts.netrc, Some(home.path().join(".netrc")));
     assert_eq!(config.implied_mirrors[..2], ["terraform.d/plugins".into(), home.path().join(".terraform.d/plugins")]);
 }
 

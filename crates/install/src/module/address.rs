@@ -7,7 +7,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_model::ProviderSource;
 use url::Url;
 
-use crate::cli_config::host_key;
+use terrane_hosts::host_key;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ModuleSource {

@@ -53,13 +53,14 @@ pub(super) fn locate(
             .hint("Check the address. A private module also needs a token for its host.")
     };
     let (_, listing) = remote
+        .hosts
         .json::<ModuleListing>(&service, &[namespace, name, system, "versions"])?
         .ok_or_else(|| absent("module"))?;
     let listed = listing.modules.into_iter().next().and_then(|module| module.versions).unwrap_or_default();
     let version = newest(&listed, constraints)?;
 
     // A registry that lists `v1.0.0` is asked for `1.0.0`, as by Terraform. Some know only their own spelling.
-    let download = |spelling: &str| remote.ask(&service, &[namespace, name, system, spelling, "download"]);
+    let download = |spelling: &str| remote.hosts.ask(&service, &[namespace, name, system, spelling, "download"]);
     let mut response = download(&version.number.to_string())?;
     if response.is_none() && version.spelling != version.number.to_string() {
         response = download(version.spelling)?;
@@ -74,7 +75,7 @@ fn location_in(response: Response, remote: &RemoteHosts, host: &str) -> Result<M
     let location = match (read_json(response), in_header) {
         (Ok(ModuleDownload { location, use_registry_credentials: Some(wants_login) }), _) => {
             let anonymous = Request::get(resolve(&from, &location)?);
-            let request = if wants_login { remote.with_login_of(host, anonymous)? } else { anonymous };
+            let request = if wants_login { remote.hosts.with_login_of(host, anonymous)? } else { anonymous };
             return Ok(ModuleLocation::Hosted(Box::new(request)));
         }
         (_, Some(location)) => location,

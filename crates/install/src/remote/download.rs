@@ -21,7 +21,7 @@ enum Transfer {
 impl RemoteHosts<'_> {
     /// `name` labels the progress.
     pub fn download(&self, url: &Url, name: &str, file: &Path) -> Result<(), Diagnostic> {
-        self.download_by(&self.with_netrc(Request::get(url.clone())), name, file)
+        self.download_by(&self.hosts.with_netrc(Request::get(url.clone())), name, file)
     }
 
     /// Starts again when a transfer is cut.

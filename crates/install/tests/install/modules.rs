@@ -62,7 +62,7 @@ fn private_kit(world: &World, version: &str) -> Project {
     let listing = json!({"modules": [{"versions": [{"version": version}]}]});
     world.server.put("/modules/acme/kit/aws/versions", listing.to_string());
     let mut project = world.project("p");
-    project.cli.tokens.insert("a.test".into(), "secret".into());
+    project.cli.hosts.tokens.insert("a.test".into(), "secret".into());
     project
 }
 

@@ -88,7 +88,7 @@ fn a_download_is_retried_and_never_carries_the_token() {
     let moved = Answer::Head(format!("302 Found\r\nLocation: {}/blob", elsewhere.base));
     world.server.script(ZIP, [Answer::Head("429 Slow\r\nRetry-After: 0".into()), moved]);
     let mut project = world.project("p");
-    project.cli.tokens.insert("a.test".into(), "secret".into());
+    project.cli.hosts.tokens.insert("a.test".into(), "secret".into());
 
     assert_eq!(init(&project, PRIVATE).unwrap(), "v1");
     let with_token = |requests: Vec<String>| requests.iter().filter(|head| head.contains("Bearer secret")).count();
@@ -104,10 +104,10 @@ fn a_credentials_helper_and_netrc_supply_logins() {
     // A link, since a script written just now could still be open in another test's child process.
     terrane_os::fs::symlink("/bin/sh", project.environment.root().join("terraform-credentials-vault")).unwrap();
     let arguments = vec!["-c".into(), r#"echo "{\"token\": \"$0-$1\"}""#.into()];
-    project.cli.credentials_helper = Some(terrane_install::CredentialsHelper { name: "vault".into(), arguments });
-    project.cli.helper_folders.push(".".into());
+    project.cli.hosts.credentials_helper = Some(terrane_hosts::CredentialsHelper { name: "vault".into(), arguments });
+    project.cli.hosts.helper_folders.push(".".into());
     write(project.environment.root().join("netrc"), "machine 127.0.0.1 login a password b");
-    project.cli.netrc = Some("netrc".into());
+    project.cli.hosts.netrc = Some("netrc".into());
 
     init(&project, PRIVATE).unwrap();
     assert!(world.server.requests("/versions")[0].contains("Bearer get-a.test"));
@@ -127,8 +127,8 @@ fn an_absent_credentials_helper_is_mentioned_and_done_without() {
     let world = World::new();
     world.publish("acme", "v1");
     let mut project = world.project("p");
-    project.cli.credentials_helper =
-        Some(terrane_install::CredentialsHelper { name: "vault".into(), arguments: vec![] });
+    project.cli.hosts.credentials_helper =
+        Some(terrane_hosts::CredentialsHelper { name: "vault".into(), arguments: vec![] });
     assert_eq!(remarks_of_init(&project).matches("terraform-credentials-vault is not installed").count(), 1);
 }
 
@@ -158,7 +158,7 @@ fn opentofus_build_is_pinned_beside_terraforms_lock_file() {
 
     world.publish("hashicorp", "OpenTofu's");
     let mut project = world.project("p");
-    project.cli.tokens.insert("registry.terraform.io".into(), "secret".into());
+    project.cli.hosts.tokens.insert("registry.terraform.io".into(), "secret".into());
     assert_fails(init_with(&project, PUBLIC, &InstallOptions { read_only: true, ..Default::default() }), PIN_FILE);
     assert_eq!(init(&project, PUBLIC).unwrap(), "OpenTofu's");
     assert_eq!(read(project.environment.root().join(LOCK_FILE)), lock);

@@ -68,11 +68,11 @@ impl World {
 }
 
 pub fn project(top: &Path, name: &str, server: &str) -> Project {
-    let services = ["providers", "modules"].map(|service| (format!("{service}.v1"), format!("{server}/{service}")));
-    let cli = CliConfig {
-        hosts: ["a.test", "registry.opentofu.org"].map(|host| (host.to_owned(), services.clone().into())).into(),
-        ..CliConfig::default()
-    };
+    let address = |service| (format!("{service}.v1"), format!("{server}/{service}").into());
+    let mut cli = CliConfig::default();
+    for host in ["a.test", "registry.opentofu.org"] {
+        cli.hosts.services.insert(host.to_owned(), ["providers", "modules"].map(address).into());
+    }
     std::fs::create_dir_all(top.join(name)).unwrap();
     let environment = Environment::isolated(top).with_variable("XDG_CACHE_HOME", top.join("cache"));
     Project::new(&environment.in_folder(name.as_ref()), cli, ".terraform".as_ref())

@@ -30,6 +30,8 @@ pub struct BackendRequest<'a> {
     pub change: BackendChange,
     /// `None` for no lock.
     pub lock: Option<LockTerms>,
+    /// `-ignore-remote-version`
+    pub ignores_remote_version: bool,
 }
 
 /// How `init` shows its progress. It asks what the store asks.
@@ -46,6 +48,8 @@ pub enum InitStep<'a> {
     InstallingModules,
     UpgradingModules,
     SettingUpBackend,
+    /// The same, for a `cloud` block.
+    SettingUpCloud,
     /// The state is now in a backend of this type.
     BackendConfigured(&'a str),
     /// The state is now in local files.
@@ -64,9 +68,10 @@ pub fn init(
     request: &InitRequest,
     operator: &dyn InitOperator,
 ) -> Result<Initialised, Reported> {
-    let init = Init { request, operator, folder: Folder::open(invocation), sink: invocation.sink };
+    let mut init = Init { request, operator, folder: Folder::open(invocation), sink: invocation.sink };
     init.copy_module()?;
     let root = Root::load(invocation)?;
+    init.folder.learn_backend_host(&root);
     let tests = test_files(invocation, request.test_folder)?;
     init.end_stage()?;
     if root.module.sources.is_empty() && tests.is_empty() {
@@ -124,25 +129,27 @@ impl Init<'_> {
     /// Gives the state, whose providers must be installed too.
     fn set_up_backend(&self, root: &Root, request: &BackendRequest) -> Result<Option<State>, Reported> {
         let sink = self.sink;
-        self.operator.announce(InitStep::SettingUpBackend);
+        let is_cloud = root.module.cloud.is_some();
+        self.operator.announce(if is_cloud { InitStep::SettingUpCloud } else { InitStep::SettingUpBackend });
         let local = Storage::of_files(root, self.folder.clone(), sink)?;
-        let declared = declared_backend(root, &local).or_report(sink)?;
+        let declared = declared_backend(root, &local.folder, &local.workspace).or_report(sink)?;
         let options = InitOptions {
             settings: request.settings,
             change: request.change,
             lock: request.lock.clone(),
             cipher: &local.encryption.state,
+            ignores_remote_version: request.ignores_remote_version,
         };
         let data = &self.folder.data;
         let initialised = data.initialise(declared.as_ref(), &options, self.operator, sink)?;
-        if initialised.is_new {
+        if initialised.is_new && !is_cloud {
             self.operator.announce(match &root.module.backend {
                 Some(block) => InitStep::BackendConfigured(&block.kind.value),
                 None => InitStep::BackendUnset,
             });
         }
         let workspace = data.workspace().or_report(sink)?;
-        initialised.backend.open(&workspace, &StateFiles::default()).or_report(sink)?.read(sink)
+        initialised.backend.open(&workspace, &StateFiles::default()).or_report(sink)?.read_for_outputs(sink)
     }
 
     /// `-backend=false` is how CI validates without credentials or keys, so a state that is out of reach is no error.

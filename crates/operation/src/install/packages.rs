@@ -31,8 +31,9 @@ pub fn get_modules(
     upgrade: bool,
     report: Reporter,
 ) -> Result<(), Reported> {
-    let folder = Folder::open(invocation);
+    let mut folder = Folder::open(invocation);
     let root = Root::load(invocation)?;
+    folder.learn_backend_host(&root);
     let tests = test_files(invocation, test_folder)?;
     Sources::load(&root, &folder, &tests, ModuleSupply::Install { upgrade, report }, invocation.sink)?;
     Ok(())

@@ -11,6 +11,8 @@ use terrane_plugin::{PluginFactory, SchemaCatalog};
 use terrane_store::DataFolder;
 
 use super::invocation::Invocation;
+use super::root::Root;
+use super::storage::declared_backend;
 
 #[derive(Clone)]
 pub struct Folder {
@@ -25,10 +27,11 @@ impl Folder {
     pub fn open(invocation: &Invocation) -> Folder {
         let environment = invocation.environment;
         let data_path = data_path(environment);
+        let install = terrane_install::Project::open(environment, &data_path, invocation.sink);
         Folder {
             environment: environment.clone(),
-            install: terrane_install::Project::open(environment, &data_path, invocation.sink),
-            data: DataFolder::new(environment, data_path),
+            data: DataFolder::new(environment, data_path).with_hosts(&install.cli.hosts),
+            install,
             catalog: invocation.catalog.clone(),
         }
     }
@@ -48,6 +51,15 @@ impl Folder {
         let data_path = data_path(environment);
         let install = terrane_install::Project::new(environment, CliConfig::default(), &data_path);
         (DataFolder::new(environment, data_path), install.installed_modules().ok())
+    }
+
+    /// Lets `localterraform.com` in a source address stand for the backend's host. A block that cannot be evaluated
+    /// is reported by whatever sets up the backend.
+    pub(crate) fn learn_backend_host(&mut self, root: &Root) {
+        let workspace = self.data.workspace().unwrap_or_default();
+        if let Ok(Some(declared)) = declared_backend(root, self, &workspace) {
+            self.install.cli.hosts.backend_host = declared.service_host(&self.environment);
+        }
     }
 
     /// What a backend, an encryption key or a module source may depend on.

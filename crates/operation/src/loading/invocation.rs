@@ -12,6 +12,8 @@ pub struct Invocation<'a> {
     pub catalog: &'a SchemaCatalog,
     /// Each `-var` and `-var-file`, in order.
     pub variables: &'a [InputArgument],
+    /// `-ignore-remote-version`, for the operations that edit a state.
+    pub ignores_remote_version: bool,
     /// An error here stops the operation, whoever reported it, so each needs a sink of its own.
     pub sink: &'a Sink,
 }

@@ -37,7 +37,7 @@ impl Root {
             let invocation = Invocation { sink, ..*invocation };
             let module = load_module(&invocation, Path::new(Root::HERE))?;
             let mut inputs = Inputs::default();
-            if module.backend.is_some() || module.encryption.is_some() {
+            if module.state_block().is_some() || module.encryption.is_some() {
                 inputs = gather_inputs(&invocation, &module);
             }
             Ok(Root { module, inputs })

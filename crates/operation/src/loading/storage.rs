@@ -10,6 +10,7 @@ use super::folder::Folder;
 use super::invocation::Invocation;
 use super::root::Root;
 use crate::history::{Edit, Heading, History, Recorder};
+use crate::review::state_schemas;
 
 /// Making one dials nothing.
 pub struct Storage {
@@ -44,7 +45,7 @@ impl Storage {
     /// Fails unless `init` has recorded the backend that the root module declares.
     pub fn of(root: &Root, folder: Folder, sink: &Sink) -> Result<Storage, Reported> {
         let local = Storage::of_files(root, folder, sink)?;
-        let declared = declared_backend(root, &local).or_report(sink)?;
+        let declared = declared_backend(root, &local.folder, &local.workspace).or_report(sink)?;
         let backend = local.folder.data.backend(declared.as_ref()).or_report(sink)?;
         sink.report_all(backend.deprecations(None));
         Ok(Storage { backend, ..local })
@@ -68,7 +69,10 @@ impl Storage {
     /// The current workspace's state, without a lock.
     pub fn open(&self, files: &StateFiles) -> Result<Store, Diagnostic> {
         log::info!("opening workspace {} of the {} backend", self.workspace, self.backend.kind);
-        self.connect()?.open(&self.workspace, files)
+        let store = self.connect()?.open(&self.workspace, files)?;
+        let folder = self.folder.clone();
+        store.describe_states_with(move |state| described(&folder, state));
+        Ok(store)
     }
 
     /// Takes the lock, unless `access` is without one. `purpose` is shown to whoever finds it held.
@@ -130,16 +134,22 @@ impl Locking<'_> {
     }
 }
 
-/// The root module's `backend` or `cloud` block, evaluated for the workspace of `storage`.
-pub fn declared_backend(root: &Root, storage: &Storage) -> Result<Option<DeclaredBackend>, Errors> {
-    let scope = StaticScope::new(&root.module, storage.folder.static_values(&root.inputs, &storage.workspace));
-    if let Some(block) = &root.module.backend {
-        return DeclaredBackend::decode(&block.kind.value, &block.body, &block.span, &scope).map(Some);
+/// The root module's `backend` or `cloud` block, evaluated for a workspace.
+pub fn declared_backend(root: &Root, folder: &Folder, workspace: &str) -> Result<Option<DeclaredBackend>, Errors> {
+    let Some((kind, body, header)) = root.module.state_block() else { return Ok(None) };
+    if kind == "cloud" && root.module.cloud.is_none() {
+        let error = Diagnostic::error("There is no backend named \"cloud\"").at(header);
+        return Err(error.hint("Write a cloud block in its place, with no label.").into());
     }
-    if let Some(block) = &root.module.cloud {
-        return DeclaredBackend::decode("cloud", &block.body, &block.span, &scope).map(Some);
-    }
-    Ok(None)
+    let scope = StaticScope::new(&root.module, folder.static_values(&root.inputs, workspace));
+    DeclaredBackend::decode(kind, body, header, &scope).map(Some)
+}
+
+/// As `show -json` prints it. During a migration the providers may not be installed yet.
+fn described(folder: &Folder, state: &State) -> Option<String> {
+    let state = state.clone().with_qualified_providers([]);
+    let schemas = state_schemas(folder, &state, &Sink::ignoring()).ok()?;
+    terrane_render::json::state(Some(&state), &schemas).ok()
 }
 
 pub fn encryption(root: &Module, values: StaticValues<'_>, sink: &Sink) -> Result<Encryption, Reported> {

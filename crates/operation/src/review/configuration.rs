@@ -12,7 +12,7 @@ use terrane_model::State;
 use terrane_model::schema::Schemas;
 use terrane_store::{StateFiles, check_backend_name};
 
-use crate::loading::{Access, Controls, Folder, Invocation, ModuleSupply, Project, Root, Sources, Storage, test_files};
+use crate::loading::{Controls, Folder, Invocation, ModuleSupply, Project, Root, Sources, Storage, test_files};
 use crate::run::Run;
 
 /// Everything that can require a provider.
@@ -78,6 +78,6 @@ pub fn provider_requirements(invocation: &Invocation, test_folder: &Path) -> Res
 
 /// The schemas of the providers that the configuration and the state use.
 pub fn provider_schemas(invocation: &Invocation) -> Result<Schemas, Reported> {
-    let run = Run::load(invocation, Root::load(invocation)?, &Access::default(), "providers-schema")?;
+    let run = Run::load_to_look(invocation)?;
     run.project.schemas().or_report(invocation.sink)
 }

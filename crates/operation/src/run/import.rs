@@ -21,6 +21,7 @@ pub fn import(setup: &Setup, configuration: &Path, address: &InstanceAddress, id
 }
 
 fn adopt(setup: &Setup, run: &Run, address: &InstanceAddress, id: &str) -> Result<(), Reported> {
+    run.store(setup.sink())?.check_remote_version(setup.invocation.ignores_remote_version, setup.sink())?;
     let context = run.project.context(setup.controls);
     let state = terrane_engine::import(&context, &run.state, &run.project.inputs, address, id, setup.sink())?;
     run.write(&state, Edit::new("import", [Step::done(StepAction::Import, address.clone())]), setup.sink())

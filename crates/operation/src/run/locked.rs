@@ -6,7 +6,7 @@ use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_engine::{Context, Upstreams};
 use terrane_model::history::command_of;
 use terrane_model::{Action, Message, Plan, PlanOptions, Review, State};
-use terrane_store::{JournalSettings, Store};
+use terrane_store::{JournalSettings, StateFiles, Store};
 
 use super::apply::Rounds;
 use super::remembering::apply_and_remember;
@@ -44,14 +44,30 @@ impl Run {
         Run::start(project, storage, access, purpose, invocation.sink)
     }
 
+    /// For work that evaluates nothing, and so needs neither the lock nor the variables that a server may hold.
+    pub(crate) fn load_to_look(invocation: &Invocation) -> Result<Run, Reported> {
+        let (project, storage) = load_folder(invocation, Root::load(invocation)?)?;
+        project.warm_up();
+        let store = storage.open(&StateFiles::default()).or_report(invocation.sink)?;
+        Run::read(project, storage, store, invocation.sink)
+    }
+
     pub(crate) fn start(
-        mut project: Project,
+        project: Project,
         storage: Storage,
         access: &Access<'_>,
         purpose: &str,
         sink: &Sink,
     ) -> Result<Run, Reported> {
-        let store = storage.open_locked(access, purpose).or_report(sink)?;
+        let store = storage.open(&access.files).or_report(sink)?;
+        store.check_runs_here().or_report(sink)?;
+        if let Some(locking) = &access.locking {
+            locking.lock(&store, purpose).or_report(sink)?;
+        }
+        Run::read(project, storage, store, sink)
+    }
+
+    fn read(mut project: Project, storage: Storage, store: Store, sink: &Sink) -> Result<Run, Reported> {
         let stored = store.read(sink)?.unwrap_or_default();
         let state = stored.with_qualified_providers(project.config.provider_requirements().keys());
         log::info!("read the state: serial {}, {} resources", state.serial, state.resources.len());
@@ -208,7 +224,7 @@ impl Run {
         Ok(())
     }
 
-    fn store(&self, sink: &Sink) -> Result<&Store, Reported> {
+    pub(super) fn store(&self, sink: &Sink) -> Result<&Store, Reported> {
         self.store.as_ref().ok_or_else(|| sink.fail(Diagnostic::error("The state has been closed")))
     }
 }

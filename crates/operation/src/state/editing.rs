@@ -49,11 +49,17 @@ impl Editing {
         if let Some(locking) = locking {
             locking.lock(&store, purpose).or_report(sink)?;
         }
-        Editing::read(storage, store.with_dated_backup(), &files, sink)
+        Editing::read(storage, store.with_dated_backup(), &files, invocation)
     }
 
-    pub fn read(storage: Storage, store: Store, files: &StateFiles, sink: &Sink) -> Result<Editing, Reported> {
-        let state = store.read(sink)?;
+    pub fn read(
+        storage: Storage,
+        store: Store,
+        files: &StateFiles,
+        invocation: &Invocation,
+    ) -> Result<Editing, Reported> {
+        store.check_remote_version(invocation.ignores_remote_version, invocation.sink)?;
+        let state = store.read(invocation.sink)?;
         Ok(Editing { storage, store, named_file: files.state_out.clone().or_else(|| files.state.clone()), state })
     }
 

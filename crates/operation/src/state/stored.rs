@@ -4,15 +4,24 @@ use std::path::Path;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::State;
-use terrane_store::{StateFiles, edit, read_state_file};
+use terrane_store::{StateFiles, Store, edit, read_state_file};
 
 use crate::history::Edit;
 use crate::loading::{Access, Invocation, Locking, Storage};
 
 /// Reads without a lock, from `file` if there is one. It gives `None` if nothing was ever stored.
 pub fn read_state(invocation: &Invocation, file: Option<&Path>) -> Result<Option<State>, Reported> {
+    open(invocation, file)?.read(invocation.sink)
+}
+
+/// The same, for a caller that uses only the outputs. Those may take fewer permissions.
+pub fn read_outputs(invocation: &Invocation, file: Option<&Path>) -> Result<Option<State>, Reported> {
+    open(invocation, file)?.read_for_outputs(invocation.sink)
+}
+
+fn open(invocation: &Invocation, file: Option<&Path>) -> Result<Store, Reported> {
     let files = StateFiles { state: file.map(Path::to_path_buf), ..StateFiles::default() };
-    Storage::load(invocation)?.read(&files, invocation.sink)
+    Storage::load(invocation)?.open(&files).or_report(invocation.sink)
 }
 
 /// For a command that makes no sense without a state.
@@ -35,6 +44,7 @@ pub fn push_state(
     let storage = Storage::load(invocation)?;
     let pushed = read_state_file(invocation.environment, file, &storage.encryption.state, sink)?;
     let store = storage.open_locked(&Access { files: StateFiles::default(), locking }, "state-push").or_report(sink)?;
+    store.check_remote_version(invocation.ignores_remote_version, sink)?;
     let stored = store.read(sink)?;
     if !forced && let Some(stored) = stored {
         edit::check_push(&stored, &pushed).or_report(sink)?;

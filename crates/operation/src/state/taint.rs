@@ -40,7 +40,7 @@ pub fn mark(
         if mark == Mark::Tainted { ("taint", StepAction::Taint) } else { ("untaint", StepAction::Untaint) };
     let storage = Storage::load(invocation)?;
     let store = storage.open_locked(access, purpose).or_report(sink)?;
-    let mut editing = Editing::read(storage, store, &access.files, sink)?;
+    let mut editing = Editing::read(storage, store, &access.files, invocation)?;
     let state = editing.state.get_or_insert_default();
     let Some(object) = state.instance_mut(address).and_then(|instance| instance.current.as_mut()) else {
         let severity = if allow_missing { Severity::Warning } else { Severity::Error };

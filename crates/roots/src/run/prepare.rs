@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_operation::{BackendRequest, InitOperator, InitRequest, InitStep, Invocation, init, validate};
-use terrane_store::{DEFAULT_WORKSPACE, Questions};
+use terrane_store::{BackendConfig, DEFAULT_WORKSPACE, Questions};
 
 use super::crew::{Crew, Milestone};
 use super::schedule::{cores, in_order};
@@ -28,7 +28,9 @@ pub fn init_all(
     let operator = Unattended { force_copy, crew };
     for_each_root(repository, selection, crew, |surveyed, invocation| {
         let mut environment = invocation.environment.clone();
-        if let Some(Variant::Workspace(_)) = surveyed.root.variant {
+        let block = surveyed.loaded.module.state_block();
+        let has_default = block.is_none_or(|(kind, ..)| BackendConfig::always_has_default_workspace(kind));
+        if has_default && let Some(Variant::Workspace(_)) = surveyed.root.variant {
             // The workspace may not exist until its first apply.
             environment = environment.with_variable("TF_WORKSPACE", DEFAULT_WORKSPACE);
         }
@@ -125,7 +127,7 @@ impl Questions for Unattended<'_> {
             .hint("Add -force-copy, or run a plain init in that root and answer there."))
     }
 
-    fn argument(&self, _: &str) -> Option<String> {
+    fn ask(&self, _: &str, _: &str) -> Option<String> {
         None
     }
 

@@ -56,7 +56,7 @@ pub fn root_folders(start: &Environment, shelf: &Shelf, sink: &Sink) -> Vec<Path
     let called: BTreeSet<PathBuf> = called_by_each.into_iter().flatten().collect();
     folders.retain(|folder| {
         let module = &shelf.get(folder).module;
-        let has_backend = module.backend.is_some() || module.cloud.is_some();
+        let has_backend = module.state_block().is_some();
         !is_set_apart(folder) && (has_backend || !called.contains(&real_path(&start.root().join(folder))))
     });
     folders

@@ -106,7 +106,7 @@ impl Repository {
             let mut error = Diagnostic::error("Two roots write one state")
                 .detail(format!("These all keep their state in {place}:{names}"))
                 .hint("Give each its own, or list those that are not in use under `skip` in terrane.toml.");
-            error.span = self.roots[writers[1]].loaded.module.backend.as_ref().map(|block| block.span.clone());
+            error.span = self.roots[writers[1]].loaded.module.state_block().map(|(.., header)| header.clone());
             error
         };
         Errors::check(shared.into_iter().map(error).collect())

@@ -112,18 +112,15 @@ fn place_of(
     mistakes: &mut Vec<Diagnostic>,
 ) -> Result<StatePlace, String> {
     let place = |config: &BackendConfig| config.place(values.workspace, &root.environment).map_err(as_clause);
-    if module.cloud.is_some() {
-        return Err("Terrane does not support the cloud block".into());
-    }
-    let Some(block) = &module.backend else { return place(&BackendConfig::default()) };
-    BackendConfig::placing_arguments(&block.kind.value).map_err(as_clause)?;
+    let Some((kind, body, header)) = module.state_block() else { return place(&BackendConfig::default()) };
+    BackendConfig::placing_arguments(kind).map_err(as_clause)?;
     let mut noted = |errors: Errors| {
         let clause = as_clause(errors[0].clone());
-        mistakes.extend(errors.map(|error| error.or_at(&block.span)));
+        mistakes.extend(errors.map(|error| error.or_at(header)));
         clause
     };
     let scope = StaticScope::new(module, values);
-    let declared = DeclaredBackend::decode(&block.kind.value, &block.body, &block.span, &scope).map_err(&mut noted)?;
+    let declared = DeclaredBackend::decode(kind, body, header, &scope).map_err(&mut noted)?;
     let written = place(&declared.with_settings(&root.environment, &root.backend_settings).map_err(noted)?);
     // What `init` was given counts, unless the settings say it all. A plan refuses a root where those two differ.
     match data.backend(Some(&declared)) {

@@ -8,6 +8,7 @@ use terrane_eval::{Scope, evaluate, evaluate_constant};
 use terrane_syntax::{Body, BodySchema};
 use terrane_value::Value;
 
+use super::hcp::{CLOUD, REMOTE};
 use super::local::LocalSettings;
 use super::settings::{Arguments, BackendSchema, Parameter, drop_nulls};
 use super::types::{BackendType, Connect};
@@ -41,10 +42,20 @@ impl DeclaredBackend {
         Ok(DeclaredBackend { config, header: header.clone(), body: body.clone() })
     }
 
+    /// The host that the block itself names, if that offers Terraform's other services too.
+    pub fn service_host(&self, environment: &Environment) -> Option<String> {
+        BackendType::named(&self.config.kind).ok()?.service_host(&self.config.arguments, environment)
+    }
+
     /// With each `-backend-config` laid over it.
     pub fn with_settings(&self, environment: &Environment, settings: &[String]) -> Result<BackendConfig, Errors> {
         let mut config = self.config.clone();
         for setting in settings.iter().filter(|setting| !setting.is_empty()) {
+            if config.is_cloud() {
+                let error = Diagnostic::error("-backend-config does not apply to a cloud block").at(&self.header);
+                let way_out = "Use TF_CLOUD_HOSTNAME, TF_CLOUD_ORGANIZATION, TF_CLOUD_PROJECT and TF_WORKSPACE.";
+                return Err(error.hint(way_out).into());
+            }
             config.overlay(environment, setting)?;
         }
         Ok(config)
@@ -71,6 +82,16 @@ impl DeclaredBackend {
 impl BackendConfig {
     fn empty(kind: &str) -> BackendConfig {
         BackendConfig { kind: kind.to_owned(), arguments: Arguments::new() }
+    }
+
+    /// Whether it stands for a `cloud` block.
+    pub fn is_cloud(&self) -> bool {
+        self.kind == CLOUD
+    }
+
+    /// Whether a type of backend has a default workspace, whatever its arguments are.
+    pub fn always_has_default_workspace(kind: &str) -> bool {
+        ![CLOUD, REMOTE].contains(&kind)
     }
 
     /// From an object or a map of arguments, as `terraform_remote_state` has one.
@@ -188,6 +209,9 @@ mod tests {
             ("http", r#"address="http://127.0.0.1:8000/""#, 2886291073),
             ("s3", s3, 1441100789),
             ("gcs", gcs, 1365316394),
+            ("remote", r#"hostname="hcp.test";organization="acme";workspaces { prefix="p-" }"#, 3999945713),
+            ("cloud", r#"hostname="hcp.test";organization="acme";workspaces { tags=["b","a"] }"#, 3456389849),
+            ("cloud", r#"hostname="hcp.test";organization="acme";workspaces { tags={k="v",l="w"} }"#, 2611613697),
             ("azurerm", r#"storage_account_name="acct";container_name="c";key="k";access_key="YWJj""#, 2289399161),
         ] {
             assert_eq!(declare(kind, text).unwrap().hash().unwrap(), hash, "{kind}");

@@ -11,7 +11,7 @@ pub struct BackendError {
     /// A clause, such as "the server answered 403".
     pub cause: String,
     pub kind: BackendErrorKind,
-    /// What a failed login knows of the way out.
+    /// The way out, where the failure knows a better one than its caller.
     hint: Option<String>,
 }
 
@@ -34,10 +34,18 @@ impl BackendError {
         BackendError { kind, ..self }
     }
 
+    pub fn with_hint(self, hint: impl Into<String>) -> BackendError {
+        BackendError { hint: Some(hint.into()), ..self }
+    }
+
     /// A failed login has its own title and way out, whatever it has interrupted. `usual` is for any other failure,
     /// and gives the detail of both.
     pub fn titled(&self, usual: Diagnostic) -> Diagnostic {
-        if self.kind == BackendErrorKind::Login { self.as_failed_login().detail(usual.detail.clone()) } else { usual }
+        match &self.hint {
+            _ if self.kind == BackendErrorKind::Login => self.as_failed_login().detail(usual.detail.clone()),
+            Some(hint) => usual.hint(hint),
+            None => usual,
+        }
     }
 
     pub fn as_failed_login(&self) -> Diagnostic {

@@ -1,9 +1,10 @@
-//! The places where state is kept. Each has Terraform's arguments, layout and lock, and deals in bytes alone.
+//! The places where state is kept. Each has Terraform's arguments, layout and lock. All but `hcp` deal in bytes alone.
 
 mod azurerm;
 mod config;
 mod error;
 mod gcs;
+mod hcp;
 mod http;
 mod local;
 mod pg;
@@ -26,6 +27,7 @@ use terrane_model::State;
 pub use types::check_backend_name;
 
 pub(crate) use self::error::{BackendError, BackendErrorKind};
+pub(crate) use self::hcp::Hcp;
 use self::slot::BackendStorage;
 pub(crate) use self::slot::{Fetched, LockStatus, PieceStore, Slot, Version};
 use self::types::{BackendType, Connect};
@@ -59,7 +61,7 @@ impl Backend {
         let backend_type = BackendType::named(&config.kind)?;
         Ok(Backend {
             kind: backend_type.name(),
-            storage: backend_type.connect(&config.arguments, &folder.environment)?,
+            storage: backend_type.connect(&config.arguments, folder)?,
             cipher: cipher.clone(),
             journals: folder.journals(),
             environment: folder.environment.clone(),
@@ -68,6 +70,10 @@ impl Backend {
 
     pub fn is_local(&self) -> bool {
         self.kind == local::LocalSettings::NAME
+    }
+
+    pub(crate) fn is_cloud(&self) -> bool {
+        self.kind == hcp::CLOUD
     }
 
     pub fn open(&self, workspace: &str, files: &StateFiles) -> Result<Store, Diagnostic> {
@@ -103,14 +109,23 @@ impl Backend {
         if is_one_file { store } else { store.reading_from(self.persister(input, Backup::None)) }
     }
 
-    /// The default one first, then by name.
+    /// The standing one first, then by name.
     pub fn workspaces(&self) -> Result<Vec<String>, Diagnostic> {
-        let mut names = self.named_workspaces()?.unwrap_or_default();
-        names.insert(0, DEFAULT_WORKSPACE.to_owned());
+        let mut names = Vec::from_iter(self.standing_workspace().map(str::to_owned));
+        names.extend(self.named_workspaces()?.unwrap_or_default());
         Ok(names)
     }
 
-    /// `None` for a backend that has only the default one.
+    /// The workspace that is always there. That is the default one, except in HCP Terraform.
+    pub(crate) fn standing_workspace(&self) -> Option<&str> {
+        self.storage.standing_workspace()
+    }
+
+    pub(crate) fn as_hcp(&self) -> Option<&Hcp> {
+        self.storage.as_hcp()
+    }
+
+    /// `None` for a backend that has only its standing one.
     pub(crate) fn named_workspaces(&self) -> Result<Option<Vec<String>>, Diagnostic> {
         let listed = self.storage.workspaces().map_err(|error| self.failure("list its workspaces", &error))?;
         let Some(mut names) = listed else { return Ok(None) };
@@ -126,13 +141,30 @@ impl Backend {
         name: &str,
         state: Option<&State>,
         lock: Option<&LockTerms>,
-    ) -> Result<(), Diagnostic> {
-        let store = self.open(name, &StateFiles::default())?;
-        if let Some(terms) = lock {
-            store.lock("workspace-new", terms, &mut || true)?;
+        sink: &Sink,
+    ) -> Result<(), Reported> {
+        sink.report_all(self.provide_workspace(name).or_report(sink)?);
+        if self.as_hcp().is_some() && state.is_none() {
+            return Ok(());
         }
-        without_warnings(|sink| self.fill_workspace(name, &store, state, sink))?;
-        store.unlock()
+        let store = self.open(name, &StateFiles::default()).or_report(sink)?;
+        if let Some(terms) = lock {
+            store.lock("workspace-new", terms, &mut || true).or_report(sink)?;
+        }
+        without_warnings(|sink| self.fill_workspace(name, &store, state, sink)).or_report(sink)?;
+        store.unlock().or_report(sink)
+    }
+
+    /// Makes a workspace fit to be opened, which takes something only in HCP Terraform. It may have something to say.
+    pub(crate) fn provide_workspace(&self, name: &str) -> Result<Option<Diagnostic>, Diagnostic> {
+        let Some(hcp) = self.as_hcp() else { return Ok(None) };
+        self.check_name(name)?;
+        hcp.provide(name).map_err(|error| self.failure(&format!("create the workspace {name:?}"), &error))
+    }
+
+    fn check_name(&self, workspace: &str) -> Result<(), Diagnostic> {
+        check_workspace_name(workspace)?;
+        self.as_hcp().map_or(Ok(()), |hcp| hcp.check_name(workspace))
     }
 
     fn fill_workspace(&self, name: &str, store: &Store, state: Option<&State>, sink: &Sink) -> Result<(), Reported> {
@@ -174,7 +206,7 @@ impl Backend {
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, Diagnostic> {
-        check_workspace_name(workspace)?;
+        self.check_name(workspace)?;
         self.storage.slot(workspace).map_err(|error| self.failure(&format!("open the workspace {workspace:?}"), &error))
     }
 
@@ -189,7 +221,9 @@ impl Backend {
             return slot.journal_paths();
         }
         let digest = hex::encode(&Sha256::digest(slot.identity())[..8]);
-        vec![self.journals.join(format!("{}-{digest}.journal", self.kind))]
+        // A journal outlasts the change from the remote backend to a cloud block.
+        let kind = if slot.as_hcp().is_some() { hcp::CLOUD } else { self.kind };
+        vec![self.journals.join(format!("{kind}-{digest}.journal"))]
     }
 
     fn failure(&self, task: &str, error: &BackendError) -> Diagnostic {
@@ -211,7 +245,7 @@ pub fn read_remote_state(
     let backend = Backend::connect(&BackendConfig::from_value(kind, config)?, folder, cipher)?;
     let store = backend.open(workspace, &StateFiles::default())?;
     // The warnings of a leftover journal are for whoever runs that configuration.
-    without_warnings(|sink| store.read(sink))
+    without_warnings(|sink| store.read_for_outputs(sink))
 }
 
 /// A name must serve unchanged as one step of a path and of a URL.

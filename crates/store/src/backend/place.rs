@@ -77,6 +77,10 @@ mod tests {
             ("s3", r#"bucket="b",key="k",workspace_key_prefix="w""#, "dev", "s3://b/w/dev/k"),
             ("gcs", r#"bucket="b",prefix="/p//q/",access_token="x""#, "default", "gs://b/p/q/default.tfstate"),
             ("azurerm", azure, "dev", "azurerm://a/c/kenv:dev"),
+            ("remote", r#"organization="o",token="x",workspaces={name="n"}"#, "default", "app.terraform.io/o/n"),
+            ("remote", r#"hostname="H:443",organization="o",workspaces={prefix="p-"}"#, "dev", "h/o/p-dev"),
+            ("cloud", r#"organization="o",workspaces={name="n"}"#, "default", "app.terraform.io/o/n"),
+            ("cloud", r#"organization="o",workspaces={tags=["t"]}"#, "dev", "app.terraform.io/o/dev"),
             ("http", r#"address="https://me:x@host/s?token=x",password="x""#, "default", "https://host/s"),
             ("pg", r#"conn_str="postgres://me:x@db/t",schema_name="s""#, "dev", "postgres://db:5432/t (s, dev)"),
         ] {

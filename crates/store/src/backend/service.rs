@@ -136,8 +136,8 @@ impl Answer {
     /// Quotes only a message in a known place: a server's page may echo the state.
     pub fn refusal(&self) -> BackendError {
         let json = self.json();
-        let in_json =
-            ["/error/message", "/message"].iter().find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
+        let places = ["/error/message", "/message", "/errors/0/detail", "/errors/0/title"];
+        let in_json = places.iter().find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
         let message = xml_text(&self.body, "Message").or(in_json);
         let region = self.header("x-amz-bucket-region").map(|region| format!("the bucket is in {region}"));
         let mut cause = format!("the server answered {}", self.status);

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::BackendError;
+use super::hcp::{Hcp, HcpSlot};
+use super::{BackendError, DEFAULT_WORKSPACE};
 use crate::lock::{LockAttempt, LockInfo};
 
 /// A backend with its settings checked: a folder, a bucket, a table or a server.
@@ -11,6 +12,14 @@ pub trait BackendStorage: Send + Sync {
     /// In any order, with or without the default one. `None` if there can be no others.
     fn workspaces(&self) -> Result<Option<Vec<String>>, BackendError>;
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError>;
+    /// The workspace that is there whatever `workspaces` lists.
+    fn standing_workspace(&self) -> Option<&str> {
+        Some(DEFAULT_WORKSPACE)
+    }
+    /// For the one backend whose workspaces are more than their states.
+    fn as_hcp(&self) -> Option<&Hcp> {
+        None
+    }
 }
 
 /// The place in a backend that holds the state of one workspace, and its lock: a file, an object, a blob or a row.
@@ -56,6 +65,10 @@ pub trait Slot: Send + Sync {
     fn force_unlock(&self, id: &str) -> Result<(), BackendError>;
     /// `None` if the backend holds nothing but the state.
     fn piece_store(&self) -> Option<&dyn PieceStore> {
+        None
+    }
+    /// For the one backend that has a say in who runs, and that looks into a state.
+    fn as_hcp(&self) -> Option<&HcpSlot> {
         None
     }
 }

@@ -4,15 +4,18 @@ use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_environment::Environment;
 
 use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
-use super::{BackendStorage, StatePlace, azurerm, gcs, http, local, pg, s3};
+use super::{BackendStorage, StatePlace, azurerm, gcs, hcp, http, local, pg, s3};
+use crate::DataFolder;
 
-static TYPES: [BackendType; 6] = [
+static TYPES: [BackendType; 8] = [
     BackendType::of::<local::LocalSettings>(),
     BackendType::of::<s3::S3Settings>(),
     BackendType::of::<http::HttpSettings>(),
     BackendType::of::<pg::PgSettings>(),
     BackendType::of::<azurerm::AzureSettings>(),
     BackendType::of::<gcs::GcsSettings>(),
+    BackendType::of::<hcp::RemoteSettings>(),
+    BackendType::of::<hcp::CloudSettings>(),
 ];
 
 /// Makes a struct of settings those of a backend.
@@ -26,6 +29,11 @@ pub trait Connect: SettingsBlock {
 
     /// Checks the settings. It need not reach the server.
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
+
+    /// The host, if it offers Terraform's other services too.
+    fn service_host(&self) -> Option<String> {
+        None
+    }
 }
 
 /// What the label of a `backend` block chooses.
@@ -34,13 +42,14 @@ pub struct BackendType {
     pub placing: &'static [&'static str],
     connect: Connector,
     place: Placer,
+    service_host: fn(&Arguments, &BackendContext) -> Option<String>,
 }
 
 type Placer = fn(&Arguments, &BackendContext, &str) -> Result<StatePlace, Diagnostic>;
 type Connector = fn(&Arguments, &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
 
 /// Terraform has these too.
-const MISSING_TYPES: [&str; 7] = ["cloud", "consul", "cos", "kubernetes", "oci", "oss", "remote"];
+const MISSING_TYPES: [&str; 5] = ["consul", "cos", "kubernetes", "oci", "oss"];
 
 /// Refuses a name that no tool knows. A configuration is valid even if Terrane could not reach its state.
 pub fn check_backend_name(name: &str) -> Result<(), Diagnostic> {
@@ -54,6 +63,7 @@ impl BackendType {
             placing: S::PLACING,
             place: |arguments, context, workspace| S::read(arguments, context).place(context, workspace),
             connect: |arguments, context| S::read(arguments, context).connect(context),
+            service_host: |arguments, context| S::read(arguments, context).service_host(),
         }
     }
 
@@ -72,12 +82,13 @@ impl BackendType {
         self.schema.backend
     }
 
-    pub fn connect(
-        &self,
-        arguments: &Arguments,
-        environment: &Environment,
-    ) -> Result<Box<dyn BackendStorage>, Diagnostic> {
-        (self.connect)(arguments, &self.context_for(arguments, environment)?)
+    pub fn connect(&self, arguments: &Arguments, folder: &DataFolder) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let context = self.context_for(arguments, &folder.environment)?;
+        (self.connect)(arguments, &BackendContext { hosts: folder.hosts.clone(), ..context })
+    }
+
+    pub fn service_host(&self, arguments: &Arguments, environment: &Environment) -> Option<String> {
+        (self.service_host)(arguments, &self.context_for(arguments, environment).ok()?)
     }
 
     pub fn place(
@@ -92,6 +103,6 @@ impl BackendType {
     fn context_for(&self, arguments: &Arguments, environment: &Environment) -> Result<BackendContext, Diagnostic> {
         // Arguments from the data folder or from a saved plan have not been checked yet.
         self.schema.to_value(arguments)?;
-        Ok(BackendContext { backend: self.name(), environment: environment.clone() })
+        Ok(BackendContext { backend: self.name(), environment: environment.clone(), hosts: Default::default() })
     }
 }

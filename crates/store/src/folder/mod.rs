@@ -3,14 +3,18 @@
 
 mod init;
 mod migrate;
+mod naming;
+mod selection;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use init::{BackendChange, InitOptions, Initialised, Questions};
 use serde::Deserialize;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
+use terrane_hosts::HostSettings;
 use terrane_model::TERRAFORM_VERSION;
 
 use crate::{BackendConfig, DEFAULT_WORKSPACE, DeclaredBackend, check_workspace_name};
@@ -26,6 +30,7 @@ const CHANGE_HINT: &str = "Run `terrane init -migrate-state` to copy the state t
 pub struct DataFolder {
     path: PathBuf,
     pub(crate) environment: Environment,
+    pub(crate) hosts: Arc<HostSettings>,
 }
 
 /// The backend that `init` has set up, with all its arguments.
@@ -53,7 +58,12 @@ struct StoredBackend {
 
 impl DataFolder {
     pub fn new(environment: &Environment, path: impl AsRef<Path>) -> DataFolder {
-        DataFolder { path: environment.locate(path), environment: environment.clone() }
+        DataFolder { path: environment.locate(path), environment: environment.clone(), hosts: Arc::default() }
+    }
+
+    /// With the user's tokens and `host` blocks, for the backends that use them.
+    pub fn with_hosts(self, hosts: &HostSettings) -> DataFolder {
+        DataFolder { hosts: Arc::new(hosts.clone()), ..self }
     }
 
     /// `TF_WORKSPACE`, which comes before the selected workspace.
@@ -84,7 +94,13 @@ impl DataFolder {
                 if recorded.hash == u64::from(declared.hash()?) || recorded.config == declared.config {
                     return Ok(recorded.config);
                 }
+                if declared.config.is_cloud() {
+                    return Err(cloud_needs_init("The cloud block is new, or has changed since the last init."));
+                }
                 "The backend block has changed since the last init.".to_owned()
+            }
+            (Some(declared), None) if declared.config.is_cloud() => {
+                return Err(cloud_needs_init("The cloud block has not been set up in this folder."));
             }
             (Some(declared), None) => {
                 let reason = format!("The {} backend has not been set up in this folder.", declared.config.kind);
@@ -164,4 +180,9 @@ impl DataFolder {
 /// Wrappers run `init` when they see this title.
 fn needs_init(reason: String) -> Diagnostic {
     Diagnostic::error("Backend initialization required, please run \"terraform init\"").detail(reason)
+}
+
+fn cloud_needs_init(reason: &str) -> Diagnostic {
+    let title = "HCP Terraform or Terraform Enterprise initialization required: please run \"terraform init\"";
+    Diagnostic::error(title).detail(reason).hint("Run `terrane init`.")
 }

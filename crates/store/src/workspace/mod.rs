@@ -6,6 +6,7 @@
 
 mod backup;
 mod fence;
+mod hosted;
 mod journaled;
 mod locking;
 mod persister;
@@ -25,6 +26,7 @@ pub(crate) use persister::Persister;
 use persister::SaveError;
 pub use reading::{DecodedState, decode_state, read_state_file};
 pub use rescue::{RescueError, keep_test_state};
+pub(crate) use stored::decode_quietly;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_environment::Environment;
 use terrane_model::state::Call;

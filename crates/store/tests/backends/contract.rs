@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink};
 use terrane_environment::Environment;
+use terrane_hosts::HostSettings;
 use terrane_model::{Journal, ProviderAddress, ProviderSource, Record, State};
 use terrane_store::{Backend, BackendConfig, Cipher, DataFolder, JournalSettings, LockTerms, StateFiles, Store};
 
@@ -25,6 +26,7 @@ pub struct Subject {
     /// The root folder of its runs.
     root: tempfile::TempDir,
     pub cipher: Cipher,
+    pub hosts: HostSettings,
     /// Its applies store a snapshot whenever they can.
     pub has_eager_snapshots: bool,
 }
@@ -72,7 +74,13 @@ impl Subject {
     pub fn new(kind: &str, arguments: serde_json::Value) -> Subject {
         let arguments = terrane_value::json::decode_implied(&arguments.to_string()).unwrap();
         let config = BackendConfig::from_value(kind, &arguments).unwrap();
-        Subject { config, root: tempfile::tempdir().unwrap(), cipher: Cipher::default(), has_eager_snapshots: false }
+        Subject {
+            config,
+            root: tempfile::tempdir().unwrap(),
+            cipher: Cipher::default(),
+            hosts: HostSettings::default(),
+            has_eager_snapshots: false,
+        }
     }
 
     /// The same backend, from a fresh folder.
@@ -81,6 +89,7 @@ impl Subject {
             config: self.config.clone(),
             root: tempfile::tempdir().unwrap(),
             cipher: self.cipher.clone(),
+            hosts: self.hosts.clone(),
             ..*self
         }
     }
@@ -94,7 +103,8 @@ impl Subject {
     }
 
     pub fn backend(&self) -> Backend {
-        Backend::connect(&self.config, &DataFolder::new(&self.environment(), ".terraform"), &self.cipher).unwrap()
+        let folder = DataFolder::new(&self.environment(), ".terraform").with_hosts(&self.hosts);
+        Backend::connect(&self.config, &folder, &self.cipher).unwrap()
     }
 
     /// Why the state cannot be opened and read, if it cannot.
@@ -179,7 +189,7 @@ impl Subject {
         let before = read(&default);
         try_lock(&default).unwrap();
         for name in ["b+c@d", "a"] {
-            backend.create_workspace(name, None, Some(&LockTerms::default())).unwrap();
+            backend.create_workspace(name, None, Some(&LockTerms::default()), &Sink::ignoring()).unwrap();
         }
         assert_eq!(backend.workspaces().unwrap(), ["default", "a", "b+c@d"]);
         let other = self.store("b+c@d");

@@ -2,6 +2,7 @@
 
 mod contract;
 mod gateway;
+mod hcp;
 mod http_server;
 mod runners;
 

@@ -12,6 +12,7 @@ mod get;
 mod graph;
 mod history;
 mod init;
+mod login;
 mod manual;
 mod metadata;
 mod modules;
@@ -52,6 +53,8 @@ pub enum Command {
     Graph(graph::Graph),
     History(history::History),
     Import(run::Import),
+    Login(login::Login),
+    Logout(login::Logout),
     Manual(manual::Manual),
     Metadata(metadata::Metadata),
     Modules(modules::Modules),
@@ -87,6 +90,8 @@ impl Command {
             Command::Graph(command) => command.run(app),
             Command::History(command) => command.run(app),
             Command::Import(command) => command.run(app),
+            Command::Login(command) => command.run(app),
+            Command::Logout(command) => command.run(app),
             Command::Manual(command) => command.run(app),
             Command::Metadata(command) => command.run(app),
             Command::Modules(command) => command.run(app),

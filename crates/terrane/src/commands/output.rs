@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, did_you_mean};
 use terrane_model::State;
-use terrane_operation::read_state;
+use terrane_operation::read_outputs;
 use terrane_render::{json, text};
 use terrane_value::{Type, Value, convert};
 
@@ -44,7 +44,7 @@ impl Output {
             let error = Diagnostic::error("-raw prints one value, and not as JSON");
             return Err(app.fail(error.hint("Run `terrane output -raw NAME`, or use -json alone.")));
         }
-        let state = read_state(&app.invocation(&self.variables), self.state.as_deref())?.unwrap_or_default();
+        let state = read_outputs(&app.invocation(&self.variables), self.state.as_deref())?.unwrap_or_default();
         app.checkpoint()?;
         if state.outputs.is_empty() && !self.json {
             let warning = Diagnostic::warning("No outputs found").detail("The state holds no output values.");

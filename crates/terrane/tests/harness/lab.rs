@@ -84,6 +84,22 @@ impl Server {
         Ok(server)
     }
 
+    /// An empty stand-in for HCP Terraform, which is also the proxy through which its hosts are reached.
+    pub fn hcp(folder: &Path) -> io::Result<Server> {
+        std::fs::create_dir_all(folder)?;
+        let port = free_port()?;
+        let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/hcp-server"));
+        command.arg(folder).arg(port.to_string());
+        let variables = vec![
+            ("HTTPS_PROXY", format!("http://127.0.0.1:{port}")),
+            ("HCP_CONTROL", format!("http://127.0.0.1:{port}/control")),
+            ("SSL_CERT_FILE", folder.join("ca.pem").display().to_string()),
+            ("TF_TOKEN_hcp_test", "ann-token".into()),
+            ("CHECKPOINT_DISABLE", "1".into()),
+        ];
+        Server::start(command, port, variables)
+    }
+
     /// An API server and its etcd, with their files in `folder`. There are no controllers, so nothing rolls out, and
     /// only the namespace `default` is usable.
     pub fn kubernetes(lab: &Path, folder: &Path) -> io::Result<[Server; 2]> {

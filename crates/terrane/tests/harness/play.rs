@@ -71,6 +71,7 @@ fn start_servers(scenario: &Scenario, top: &Path) -> io::Result<Vec<Server>> {
             (Need::Kubernetes, lab) => servers.extend(Server::kubernetes(&lab, &top.join("kubernetes"))?),
             (Need::Vault, lab) => servers.push(Server::vault(&lab)?),
             (Need::Consul, lab) => servers.push(Server::consul(&lab)?),
+            (Need::Hcp, _) => servers.push(Server::hcp(&top.join("hcp"))?),
             (Need::Tools | Need::Plugins, _) => {}
         }
     }

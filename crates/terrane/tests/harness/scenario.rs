@@ -16,6 +16,7 @@ pub enum Need {
     Kubernetes,
     Vault,
     Consul,
+    Hcp,
 }
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ impl Scenario {
                         "kubernetes" => Need::Kubernetes,
                         "vault" => Need::Vault,
                         "consul" => Need::Consul,
+                        "hcp" => Need::Hcp,
                         _ => return Err(format!("unknown need: {word}")),
                     });
                 }

@@ -60,5 +60,5 @@ fn document<T: DeserializeOwned>(
     provider: &ProviderSource,
     file: &str,
 ) -> Result<Option<(Url, T)>, Diagnostic> {
-    remote.json(&Service::at(mirror), &[&provider.host, &provider.namespace, &provider.name, file])
+    remote.hosts.json(&Service::at(mirror), &[&provider.host, &provider.namespace, &provider.name, file])
 }

@@ -56,7 +56,7 @@ pub(super) fn versions(remote: &RemoteHosts, provider: &ProviderSource) -> Resul
 
 fn list(remote: &RemoteHosts, provider: &ProviderSource) -> Result<Vec<Version>, Diagnostic> {
     let service = remote.service(&provider.host, SERVICE)?;
-    let listing = remote.json::<ProviderListing>(&service, &[&provider.namespace, &provider.name, "versions"])?;
+    let listing = remote.hosts.json::<ProviderListing>(&service, &[&provider.namespace, &provider.name, "versions"])?;
     let Some((_, listing)) = listing else { return Ok(Vec::new()) };
     if let Some(warnings) = listing.warnings.filter(|warnings| !warnings.is_empty()) {
         let lines = warnings.iter().map(|text| text.replace(char::is_control, " "));
@@ -75,7 +75,7 @@ pub(super) fn offer(remote: &RemoteHosts, release: &Release) -> Result<Option<Of
     let Release { provider, version, platform } = release;
     let service = remote.service(&provider.host, SERVICE)?;
     let path = [&provider.namespace, &*provider.name, &version.to_string(), "download", &platform.os, &platform.arch];
-    let Some((from, download)) = remote.json::<ProviderDownload>(&service, &path)? else { return Ok(None) };
+    let Some((from, download)) = remote.hosts.json::<ProviderDownload>(&service, &path)? else { return Ok(None) };
     // A locked version needs no listing, but that is where a registry says that a provider has moved or is archived.
     versions(remote, provider).ok();
     check_protocols(download.protocols.as_deref().unwrap_or_default())?;

@@ -44,6 +44,12 @@ pub struct Set(pub Vec<String>);
 /// A map of strings.
 pub struct Map(pub Vec<(String, String)>);
 
+/// A value of any type, or `None` if it is not set.
+pub struct Any(pub Option<Json>);
+
+/// A nested block that may be written once. One that is left out reads like an empty one.
+pub struct Block<S>(pub S);
+
 impl Text {
     pub fn get(&self) -> Option<String> {
         match &self.written {
@@ -195,6 +201,22 @@ impl Field for Map {
     fn read(name: &'static str, _: Variables, arguments: &Arguments, _: &BackendContext) -> Map {
         let Some(Json::Object(entries)) = arguments.get(name) else { return Map(Vec::new()) };
         Map(entries.iter().filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect())
+    }
+}
+
+impl Field for Any {
+    const SHAPE: Shape = Shape::Any;
+
+    fn read(name: &'static str, _: Variables, arguments: &Arguments, _: &BackendContext) -> Any {
+        Any(arguments.get(name).and_then(|typed| typed.get("value")).cloned())
+    }
+}
+
+impl<S: SettingsBlock> Field for Block<S> {
+    const SHAPE: Shape = Shape::Block(S::PARAMETERS);
+
+    fn read(name: &'static str, _: Variables, arguments: &Arguments, context: &BackendContext) -> Block<S> {
+        Block(S::read(arguments.get(name).and_then(Json::as_object).unwrap_or(&Arguments::new()), context))
     }
 }
 

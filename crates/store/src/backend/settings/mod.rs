@@ -6,11 +6,16 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-pub use fields::{Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded};
+use std::sync::Arc;
+
+pub use fields::{
+    Any, Block, Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded,
+};
 pub use schema::{BackendSchema, Parameter, Shape, drop_nulls};
 use serde_json::Value as Json;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
+use terrane_hosts::HostSettings;
 use terrane_net::Url;
 
 /// The arguments that are set, by name. Each has the shape of its parameter, and none is null.
@@ -28,6 +33,7 @@ pub trait SettingsBlock: Sized {
 pub struct BackendContext {
     pub backend: &'static str,
     pub environment: Environment,
+    pub hosts: Arc<HostSettings>,
 }
 
 impl BackendContext {

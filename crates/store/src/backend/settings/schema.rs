@@ -27,6 +27,10 @@ pub enum Shape {
     List,
     Set,
     Map,
+    /// Kept with its type, as `{"value": …, "type": …}`.
+    Any,
+    /// Written `name { … }`, once at most, and kept as an object.
+    Block(&'static [Parameter]),
     /// Written `name = { … }`. Every attribute is optional.
     Object(&'static [Parameter]),
     /// Written `name { … }`, any number of times, and kept as a list of objects.
@@ -66,7 +70,8 @@ impl Shape {
             Shape::List => Type::list(Type::String),
             Shape::Set => Type::set(Type::String),
             Shape::Map => Type::map(Type::String),
-            Shape::Object(parameters) => Type::object_with_optional(
+            Shape::Any => Type::Dynamic,
+            Shape::Object(parameters) | Shape::Block(parameters) => Type::object_with_optional(
                 parameters.iter().map(|parameter| (parameter.name, parameter.shape.ty())),
                 parameters.iter().map(|parameter| parameter.name),
             ),
@@ -100,7 +105,7 @@ impl BackendSchema {
         let converted = convert(value, &ty).map_err(|error| {
             invalid(&format!("{error}.")).hint(format!("Give a value of type {}.", ty.friendly_name()))
         })?;
-        let Some(json) = plain_json(&converted) else {
+        let Some(json) = plain_json(&converted, &ty) else {
             return Err(invalid("It is not known yet.").hint("Use only constants, variables and locals."));
         };
         arguments.insert(name.to_owned(), json);
@@ -119,7 +124,7 @@ impl BackendSchema {
         let mut block_types = Vec::new();
         for parameter in self.parameters {
             match parameter.shape {
-                Shape::Blocks(_) => block_types.push((parameter.name, &[][..])),
+                Shape::Block(_) | Shape::Blocks(_) => block_types.push((parameter.name, &[][..])),
                 _ => attribute_names.push(parameter.name),
             }
         }
@@ -136,16 +141,23 @@ impl BackendSchema {
             }
         }
         for parameter in self.parameters {
-            let Shape::Blocks(parameters) = parameter.shape else { continue };
+            let (Shape::Block(parameters) | Shape::Blocks(parameters)) = parameter.shape else { continue };
             let mut blocks = Vec::new();
             for block in content.blocks_of(parameter.name) {
                 let mut nested = Arguments::new();
                 BackendSchema { parameters, ..self }.read_body(&mut nested, &block.body, evaluate, sink);
                 blocks.push(Json::Object(nested));
             }
-            if !blocks.is_empty() {
-                arguments.insert(parameter.name.to_owned(), Json::Array(blocks));
+            if blocks.is_empty() {
+                continue;
             }
+            let is_single = matches!(parameter.shape, Shape::Block(_));
+            if is_single && let Some(second) = content.blocks_of(parameter.name).nth(1) {
+                let error = Diagnostic::error(format!("Duplicate {} block", parameter.name));
+                sink.report(error.at(&second.type_name.span).hint("Keep one of them."));
+            }
+            let value = if is_single { blocks.swap_remove(0) } else { Json::Array(blocks) };
+            arguments.insert(parameter.name.to_owned(), value);
         }
     }
 
@@ -157,7 +169,8 @@ impl BackendSchema {
 
     /// The same object, as the data folder records it.
     pub fn to_record(self, arguments: &Arguments) -> Result<Json, Diagnostic> {
-        plain_json(&self.to_value(arguments)?).ok_or_else(|| self.malformed("an argument is not known"))
+        plain_json(&self.to_value(arguments)?, &Shape::Object(self.parameters).ty())
+            .ok_or_else(|| self.malformed("an argument is not known"))
     }
 
     fn malformed(self, cause: impl Display) -> Diagnostic {
@@ -175,8 +188,8 @@ fn stray_attribute(value: &Value, ty: &Type) -> Option<String> {
 }
 
 /// `None` for a value that is not wholly known.
-fn plain_json(value: &Value) -> Option<Json> {
-    serde_json::from_str(&json::encode(value, value.ty()).ok()?).ok()
+fn plain_json(value: &Value, ty: &Type) -> Option<Json> {
+    serde_json::from_str(&json::encode(value, &ty.without_optional()).ok()?).ok()
 }
 
 /// Drops the members that are null, at any depth.

@@ -37,7 +37,7 @@ fn set(arguments: &mut Arguments, file: &str, text: &str) -> Result<(), Errors> 
 fn read(text: &str, environment: Environment) -> Cluster {
     let mut arguments = Arguments::new();
     set(&mut arguments, "main.tf", text).unwrap();
-    Cluster::read(&arguments, &BackendContext { backend: SCHEMA.backend, environment })
+    Cluster::read(&arguments, &BackendContext { backend: SCHEMA.backend, environment, hosts: Default::default() })
 }
 
 #[test]
@@ -49,7 +49,11 @@ fn a_nested_block_is_read_from_either_syntax_and_survives_the_record() {
         let mut arguments = Arguments::new();
         set(&mut arguments, file, text).unwrap();
         set(&mut arguments, "more.tfbackend", r#"host = "h""#).unwrap();
-        let context = BackendContext { backend: SCHEMA.backend, environment: Environment::isolated("/".as_ref()) };
+        let context = BackendContext {
+            backend: SCHEMA.backend,
+            environment: Environment::isolated("/".as_ref()),
+            hosts: Default::default(),
+        };
         let [first, second] = &Cluster::read(&arguments, &context).exec[..] else { panic!("{text}") };
         assert_eq!(first.command.get().as_deref(), Some("aws"));
         assert_eq!(first.args.0, ["eks"]);

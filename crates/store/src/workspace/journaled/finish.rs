@@ -86,6 +86,10 @@ impl JournaledWrite {
         if recorder.slot.is_file() || recorder.settings.stays_local || !self.ledger.lock().has_seen_a_call() {
             return None;
         }
+        // That server sets the pace of snapshots, so the advice would be neither true nor of use.
+        if recorder.slot.as_hcp().is_some() {
+            return None;
+        }
         let Some(sender) = &recorder.sender else {
             return Some(could_not_travel("this backend holds nothing but the state", ""));
         };

@@ -79,7 +79,11 @@ impl Recorder {
 
     fn is_snapshot_due(&self) -> bool {
         let usual_pause = if self.journal_travels() { PAUSE_WITH_PIECES } else { PAUSE };
-        let pause = self.settings.snapshot_pause.unwrap_or(usual_pause);
+        let mut pause = self.settings.snapshot_pause.unwrap_or(usual_pause);
+        if let Some(hcp) = self.slot.as_hcp() {
+            let Some(least) = hcp.snapshot_interval() else { return false };
+            pause = pause.max(least);
+        }
         let snapshots = self.snapshots.lock();
         let waited = snapshots.last_ended.elapsed();
         let unsaved = self.unsaved.lock().entries.len();

@@ -6,7 +6,7 @@ use terrane_operation::BackendRequest;
 use terrane_store::BackendChange;
 
 use crate::app::App;
-use crate::flags::LockFlags;
+use crate::flags::{LockFlags, RemoteVersionFlag};
 
 #[derive(Args)]
 pub struct BackendFlags {
@@ -30,8 +30,8 @@ pub struct BackendFlags {
     reconfigure: bool,
     #[command(flatten)]
     lock: LockFlags,
-    #[arg(long, hide = true)]
-    ignore_remote_version: bool,
+    #[command(flatten)]
+    remote_version: RemoteVersionFlag,
 }
 
 impl BackendFlags {
@@ -50,6 +50,11 @@ impl BackendFlags {
         } else {
             BackendChange::Refuse
         };
-        Ok(Some(BackendRequest { settings: &self.backend_config, change, lock: app.lock_terms(&self.lock) }))
+        Ok(Some(BackendRequest {
+            settings: &self.backend_config,
+            change,
+            lock: app.lock_terms(&self.lock),
+            ignores_remote_version: self.remote_version.ignore_remote_version,
+        }))
     }
 }

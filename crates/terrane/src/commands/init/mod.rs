@@ -86,10 +86,10 @@ impl Init {
             return self.init_many(app, &request);
         }
         let may_ask = self.input.allowed(&app.environment) && !self.json;
-        let view = InitView { app, force_copy: self.backend.force_copy, may_ask };
+        let view = InitView { app, force_copy: self.backend.force_copy, may_ask, is_cloud: false.into() };
         match init(&app.invocation(&self.variables), &request, &view)? {
             Initialised::EmptyFolder => show_empty(app),
-            Initialised::Ready(installation) => show_ready(app, &installation.written),
+            Initialised::Ready(installation) => show_ready(app, &installation.written, view.is_cloud.get()),
         }
         Ok(Exit::Success)
     }
@@ -125,13 +125,18 @@ fn show_empty(app: &App) {
     app.ui.suggest("There are no .tf files here yet. Write one, then run `terrane init` again.");
 }
 
-fn show_ready(app: &App, written_lock_files: &[&str]) {
+fn show_ready(app: &App, written_lock_files: &[&str], is_cloud: bool) {
     if !written_lock_files.is_empty() {
         let text =
             format!("\nRecorded the selections in {}. Review and commit that.", written_lock_files.join(" and "));
         announce(&app.ui, "lock_info", Paint::Faint, &text);
     }
-    announce(&app.ui, "output_init_success_message", Paint::Good, "\nTerraform has been successfully initialized!");
+    let (code, subject) = if is_cloud {
+        ("output_init_success_cloud_message", "HCP Terraform")
+    } else {
+        ("output_init_success_message", "Terraform")
+    };
+    announce(&app.ui, code, Paint::Good, &format!("\n{subject} has been successfully initialized!"));
     app.ui
         .suggest("Run `terrane plan` next, and `terrane init` again after changing modules, providers or the backend.");
 }

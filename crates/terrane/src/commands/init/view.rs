@@ -1,5 +1,7 @@
 //! What `init` says and asks while it works.
 
+use std::cell::Cell;
+
 use terrane_diagnostic::Diagnostic;
 use terrane_operation::{InitOperator, InitStep};
 use terrane_render::{Paint, stream};
@@ -12,12 +14,8 @@ pub struct InitView<'a> {
     pub app: &'a App,
     pub force_copy: bool,
     pub may_ask: bool,
-}
-
-impl InitView<'_> {
-    fn ask(&self, question: &str, explanation: &str) -> Option<String> {
-        if self.may_ask { self.app.ui.ask(question, explanation) } else { None }
-    }
+    /// A `cloud` block has been set up, so the last line is another.
+    pub is_cloud: Cell<bool>,
 }
 
 impl InitOperator for InitView<'_> {
@@ -29,6 +27,10 @@ impl InitOperator for InitView<'_> {
             InitStep::InstallingModules => begin("initializing_modules_message", "Initializing modules..."),
             InitStep::UpgradingModules => begin("upgrading_modules_message", "Upgrading modules..."),
             InitStep::SettingUpBackend => begin("initializing_backend_message", "Initializing the backend..."),
+            InitStep::SettingUpCloud => {
+                self.is_cloud.set(true);
+                begin("initializing_terraform_cloud_message", "Initializing HCP Terraform...");
+            }
             InitStep::BackendConfigured(name) => {
                 let text = format!("\nSuccessfully configured the backend {name:?}!");
                 announce(ui, "backend_configured_success", Paint::Good, &text);
@@ -65,8 +67,8 @@ impl Questions for InitView<'_> {
         }
     }
 
-    fn argument(&self, name: &str) -> Option<String> {
-        self.ask(name, "The backend needs this argument.")
+    fn ask(&self, question: &str, explanation: &str) -> Option<String> {
+        if self.may_ask { self.app.ui.ask(question, explanation) } else { None }
     }
 
     fn keep_waiting(&self) -> bool {

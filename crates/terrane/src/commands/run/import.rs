@@ -11,6 +11,7 @@ use super::flags::{RunFlags, managed_instance};
 use super::view::RunView;
 use crate::app::App;
 use crate::exit::Exit;
+use crate::flags::RemoteVersionFlag;
 
 /// Put an existing object under a resource's management
 ///
@@ -25,9 +26,8 @@ pub struct Import {
     config: PathBuf,
     #[command(flatten)]
     how: RunFlags,
-    /// Only the `remote` backend has a use for this.
-    #[arg(long = "ignore-remote-version", hide = true)]
-    _ignore_remote_version: bool,
+    #[command(flatten)]
+    remote_version: RemoteVersionFlag,
     /// The resource instance that is to manage the object
     #[arg(value_parser = managed_instance)]
     address: InstanceAddress,
@@ -38,7 +38,9 @@ pub struct Import {
 impl Import {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let view = RunView::of(app, &self.how)?;
-        view.watch(|| import(&view.setup(&self.how), &self.config, &self.address, &self.id))?;
+        let mut setup = view.setup(&self.how);
+        setup.invocation = self.remote_version.added_to(setup.invocation);
+        view.watch(|| import(&setup, &self.config, &self.address, &self.id))?;
         app.checkpoint()?;
         app.ui.line(format_args!("\nImport successful!\n\n{} is now in the state.", self.address));
         app.ui.suggest("Run `terrane plan` to see whether its configuration matches it.");

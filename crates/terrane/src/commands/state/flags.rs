@@ -6,11 +6,11 @@ use std::str::FromStr;
 use clap::Args;
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_model::{AddressError, InstanceAddress, State, Target};
-use terrane_operation::{EditFiles, existing_state, read_state};
+use terrane_operation::{EditFiles, Invocation, existing_state, read_state};
 use terrane_store::edit;
 
 use crate::app::App;
-use crate::flags::{LockFlags, VariableFlags};
+use crate::flags::{LockFlags, RemoteVersionFlag, VariableFlags};
 use crate::ui::Format;
 
 #[derive(Args)]
@@ -42,13 +42,17 @@ pub struct EditFlags {
     backup: Option<PathBuf>,
     #[command(flatten)]
     pub lock: LockFlags,
-    #[arg(long, hide = true)]
-    ignore_remote_version: bool,
     #[command(flatten)]
-    pub variables: VariableFlags,
+    remote_version: RemoteVersionFlag,
+    #[command(flatten)]
+    variables: VariableFlags,
 }
 
 impl EditFlags {
+    pub fn invocation<'a>(&'a self, app: &'a App) -> Invocation<'a> {
+        self.remote_version.added_to(app.invocation(&self.variables))
+    }
+
     pub fn files(&self) -> EditFiles<'_> {
         EditFiles { state: self.state.as_deref(), backup: self.backup.as_deref() }
     }

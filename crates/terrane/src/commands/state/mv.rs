@@ -45,7 +45,7 @@ impl Move {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let from = &address(&self.source).or_report(&app.sink)?;
         let to = &address(&self.destination).or_report(&app.sink)?;
-        let (invocation, locking) = (app.invocation(&self.flags.variables), app.locking(&self.flags.lock));
+        let (invocation, locking) = (self.flags.invocation(app), app.locking(&self.flags.lock));
         let mut route = format!("{} to {}", quoted(&Target::to_string(from)), quoted(&Target::to_string(to)));
         let mut objects = 1;
         if let Some(to_root) = &self.to_root {

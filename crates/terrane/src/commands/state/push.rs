@@ -8,7 +8,7 @@ use terrane_operation::push_state;
 
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::{LockFlags, VariableFlags};
+use crate::flags::{LockFlags, RemoteVersionFlag, VariableFlags};
 
 /// Replace the state with a state file
 ///
@@ -21,8 +21,8 @@ pub struct Push {
     force: bool,
     #[command(flatten)]
     lock: LockFlags,
-    #[arg(long, hide = true)]
-    ignore_remote_version: bool,
+    #[command(flatten)]
+    remote_version: RemoteVersionFlag,
     #[command(flatten)]
     variables: VariableFlags,
     /// The file, or "-" for standard input
@@ -31,7 +31,8 @@ pub struct Push {
 
 impl Push {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        push_state(&app.invocation(&self.variables), &self.file, self.force, app.locking(&self.lock))?;
+        let invocation = self.remote_version.added_to(app.invocation(&self.variables));
+        push_state(&invocation, &self.file, self.force, app.locking(&self.lock))?;
         app.checkpoint()?;
         Ok(Exit::Success)
     }

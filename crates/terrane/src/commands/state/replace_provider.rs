@@ -28,7 +28,7 @@ impl ReplaceProvider {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         let from = &source(&self.from).or_report(&app.sink)?;
         let to = &source(&self.to).or_report(&app.sink)?;
-        let invocation = app.invocation(&self.flags.variables);
+        let invocation = self.flags.invocation(app);
         let locking = app.locking(&self.flags.lock);
         let confirm = |resources: &[ResourceAddress]| self.confirm(app, from, to, resources);
         let replaced = replace_provider(&invocation, from, to, self.flags.files(), locking.as_ref(), confirm)?;

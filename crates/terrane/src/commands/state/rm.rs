@@ -28,7 +28,7 @@ impl Remove {
         for text in &self.address {
             targets.push(address(text).or_report(&app.sink)?);
         }
-        let invocation = app.invocation(&self.flags.variables);
+        let invocation = self.flags.invocation(app);
         let locking = app.locking(&self.flags.lock);
         let removed = remove_objects(&invocation, &targets, self.flags.files(), self.dry_run, locking.as_ref())?;
         app.checkpoint()?;

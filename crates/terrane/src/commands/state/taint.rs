@@ -7,7 +7,7 @@ use terrane_operation::{Access, Mark, Marked};
 use super::flags::address;
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::{LockFlags, StateFileFlags, VariableFlags};
+use crate::flags::{LockFlags, RemoteVersionFlag, StateFileFlags, VariableFlags};
 
 /// Mark a resource instance as broken, so that the next apply replaces it
 ///
@@ -36,8 +36,8 @@ struct Marking {
     lock: LockFlags,
     #[command(flatten)]
     files: StateFileFlags,
-    #[arg(long, hide = true)]
-    ignore_remote_version: bool,
+    #[command(flatten)]
+    remote_version: RemoteVersionFlag,
     #[command(flatten)]
     variables: VariableFlags,
     /// The instance
@@ -60,7 +60,7 @@ impl Marking {
     fn run(self, app: &App, mark: Mark) -> Result<Exit, Reported> {
         let address = address(&self.address).or_report(&app.sink)?;
         let access = Access { files: self.files.into(), locking: app.locking(&self.lock) };
-        let invocation = app.invocation(&self.variables);
+        let invocation = self.remote_version.added_to(app.invocation(&self.variables));
         let marked = terrane_operation::mark(&invocation, &address, mark, self.allow_missing, &access)?;
         app.checkpoint()?;
         if marked == Marked::Done {
