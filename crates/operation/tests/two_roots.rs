@@ -140,7 +140,8 @@ impl Roots {
             .with_variable("OWNER", name)
             .with_variable("TF_VAR_from_environment", format!("{name} environment"));
         let variables = &[InputArgument::Assignment(format!("from_flag={name} flag"))];
-        let invocation = Invocation { environment, catalog: &self.catalog, variables, sink };
+        let invocation =
+            Invocation { environment, catalog: &self.catalog, variables, ignores_remote_version: false, sink };
         init(&invocation, &self.init_request(), &Agreeable)?;
 
         let cancellation = &Cancellation::default();

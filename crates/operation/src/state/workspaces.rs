@@ -55,7 +55,8 @@ impl Workspaces {
             // A copy starts a history of its own, so that a plan for one can never be applied to the other.
             state = Some(State { lineage: String::new(), serial: 0, ..copied });
         }
-        workspaces.add_and_select(name, state.as_ref(), lock, sink)
+        workspaces.backend.create_workspace(name, state.as_ref(), lock, sink)?;
+        workspaces.storage.folder.data.select_workspace(name).or_report(sink)
     }
 
     /// With `or_create`, a workspace that is missing is created under those terms.
@@ -67,7 +68,8 @@ impl Workspaces {
         }
         let workspaces = Workspaces::list(invocation)?;
         if or_create.is_some() && !workspaces.has(name) {
-            workspaces.add_and_select(name, None, or_create, sink)?;
+            workspaces.backend.create_workspace(name, None, or_create, sink)?;
+            workspaces.storage.folder.data.select_workspace(name).or_report(sink)?;
             return Ok(Selected::Created);
         }
         workspaces.require(name, "To create it, add -or-create.").or_report(sink)?;
@@ -115,17 +117,6 @@ impl Workspaces {
         }
         let hint = did_you_mean(name, &self.names).unwrap_or_else(|| otherwise.to_owned());
         Err(Diagnostic::error(format!("Workspace {name:?} doesn't exist.")).hint(hint))
-    }
-
-    fn add_and_select(
-        &self,
-        name: &str,
-        state: Option<&State>,
-        lock: Option<&LockTerms>,
-        sink: &Sink,
-    ) -> Result<(), Reported> {
-        self.backend.create_workspace(name, state, lock, sink)?;
-        self.storage.folder.data.select_workspace(name).or_report(sink)
     }
 
     /// A workspace's managed instances. The lock is let go again, since some backends cannot delete a locked state.

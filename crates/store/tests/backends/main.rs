@@ -1,4 +1,4 @@
-//! One contract for all six backends. Four need servers: `scripts/lab .ci/state-servers cargo test -- --ignored`.
+//! One contract for all backends. Most need servers: `scripts/lab .ci/state-servers cargo test -- --ignored`.
 
 mod contract;
 mod gateway;

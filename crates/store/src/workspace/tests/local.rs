@@ -242,7 +242,7 @@ fn every_file_of_a_run_is_found_from_its_root() {
     let environment = folder.environment();
     let data = DataFolder::new(&environment, "data");
     let backend = Backend::connect(&BackendConfig::default(), &data, &folder.cipher).unwrap();
-    backend.create_workspace("other", Some(&prior()), None).unwrap();
+    backend.create_workspace("other", Some(&prior()), None, &Sink::ignoring()).unwrap();
     assert!(folder.path("terraform.tfstate.d/other/terraform.tfstate").exists());
 
     let files = StateFiles { backup: Some("before".into()), ..StateFiles::default() };
