@@ -4,10 +4,9 @@ use std::fmt;
 
 use terrane_config::ModuleRequest;
 use terrane_diagnostic::Diagnostic;
+use terrane_hosts::host_key;
 use terrane_model::ProviderSource;
 use url::Url;
-
-use terrane_hosts::host_key;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ModuleSource {

@@ -104,7 +104,8 @@ impl Hcp {
         // A server may not offer this version. It matters only once the workspace executes remotely.
         let version = json!({"type": "workspaces", "attributes": {"terraform-version": TERRAFORM_VERSION}});
         self.api.send_data(Method::PATCH, &["workspaces", &created.id], version)?;
-        Ok(Some(Diagnostic::advice(format!("Created {} for local execution", self.organization.location_of(&name))).detail(
+        let summary = format!("Created {} for local execution", self.organization.location_of(&name));
+        Ok(Some(Diagnostic::advice(summary).detail(
             "Plans and applies run on the machine that starts them, with Terraform too. The server's variable sets, \
              policies and run tasks do not apply to them.",
         )))
