@@ -1,8 +1,8 @@
 //! The credentials helper: a program of the user's that keeps tokens.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
-use std::process::{Output, Stdio};
+use std::process::Output;
 
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
@@ -84,12 +84,6 @@ impl Helper {
     fn run(&self, verb: &str, host: &str, input: &str) -> io::Result<Output> {
         let program = terrane_os::child::path_from_root(&self.environment, &self.program)?;
         let mut command = terrane_os::child::command(&self.environment, program);
-        command.args(&self.arguments).args([verb, host]);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        if let Some(mut stdin) = child.stdin.take() {
-            // If it has ended without reading, its status says more than the broken pipe does.
-            let _ = stdin.write_all(input.as_bytes());
-        }
-        child.wait_with_output()
+        terrane_os::child::exchange(command.args(&self.arguments).args([verb, host]), input.as_bytes())
     }
 }

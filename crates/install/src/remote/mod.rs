@@ -17,6 +17,7 @@ use terrane_model::ProviderSource;
 use terrane_net::{Client, Request, Response};
 use url::Url;
 
+use crate::oci::OciSessions;
 use crate::{CliConfig, Reporter};
 
 const WHEN_OFFLINE: &str = "Check the network and HTTPS_PROXY. To work offline, make a mirror elsewhere with `terrane \
@@ -30,6 +31,7 @@ pub(crate) struct RemoteHosts<'a> {
     pub hosts: Hosts<'a>,
     /// What registries have listed so far.
     pub provider_versions: Mutex<BTreeMap<ProviderSource, Vec<Version>>>,
+    pub oci_sessions: OciSessions,
     /// By summary, so that each is shown once, and in an order that threads have no say in.
     warnings: Mutex<BTreeMap<String, Option<Diagnostic>>>,
 }
@@ -39,7 +41,15 @@ impl<'a> RemoteHosts<'a> {
         let client = Client::new(environment, terrane_net::Settings::default());
         let mut hosts = Hosts::new(&cli.hosts, &client);
         hosts.when_offline = WHEN_OFFLINE;
-        RemoteHosts { cli, report, client, hosts, provider_versions: Mutex::default(), warnings: Mutex::default() }
+        RemoteHosts {
+            cli,
+            report,
+            client,
+            hosts,
+            provider_versions: Mutex::default(),
+            oci_sessions: OciSessions::default(),
+            warnings: Mutex::default(),
+        }
     }
 
     pub fn environment(&self) -> &Environment {

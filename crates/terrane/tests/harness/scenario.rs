@@ -16,6 +16,7 @@ pub enum Need {
     Kubernetes,
     Vault,
     Consul,
+    Postgres,
     Hcp,
 }
 
@@ -65,6 +66,7 @@ impl Scenario {
                         "kubernetes" => Need::Kubernetes,
                         "vault" => Need::Vault,
                         "consul" => Need::Consul,
+                        "postgres" => Need::Postgres,
                         "hcp" => Need::Hcp,
                         _ => return Err(format!("unknown need: {word}")),
                     });
