@@ -192,8 +192,11 @@ impl BackendSchema {
 
     /// The same object, as the data folder records it.
     pub fn to_record(self, arguments: &Arguments) -> Result<Json, Diagnostic> {
-        plain_json(&self.to_value(arguments)?, &Shape::Object(self.parameters).ty())
-            .ok_or_else(|| self.malformed("an argument is not known"))
+        let value = self.to_value(arguments)?;
+        // The declared types tell which arguments are recorded together with their own type.
+        let present = self.parameters.iter().filter(|parameter| value.get(parameter.name).is_some());
+        let ty = Type::object(present.map(|parameter| (parameter.name, parameter.shape.ty())));
+        plain_json(&value, &ty).ok_or_else(|| self.malformed("an argument is not known"))
     }
 
     fn malformed(self, cause: impl Display) -> Diagnostic {
