@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use sha2::{Digest as _, Sha256};
 use terrane_diagnostic::Diagnostic;
+use terrane_hosts::host_key;
 use terrane_net::with_path;
 use url::Url;
 
-use crate::cli_config::host_key;
 use crate::remote::failure;
 
 pub(super) const DOCKER_HUB: &str = "docker.io";

@@ -7,11 +7,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
+use terrane_hosts::host_key;
 use terrane_os::conventions::environment_path;
 
 use super::Repository;
 use super::address::{DOCKER_HUB, DOCKER_HUB_SERVER, is_repository_name};
-use crate::cli_config::host_key;
 use crate::remote::failure;
 
 /// A helper's name for the user, when the secret is a refresh token.

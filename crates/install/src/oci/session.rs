@@ -11,7 +11,7 @@ use terrane_net::{Request, Response, StatusCode, header, without_secrets};
 use url::Url;
 
 use super::{Login, OciClient, Repository};
-use crate::remote::{failure, read_bytes, unreachable};
+use crate::remote::{failure, read_bytes};
 
 #[derive(Default)]
 pub(crate) struct OciSessions {
@@ -75,7 +75,7 @@ impl OciClient<'_> {
             Some(Proof::Token(token)) => request.clone().bearer(token),
             None => request.clone(),
         };
-        self.remote.client.send(&request).map_err(unreachable)
+        self.remote.hosts.send(&request)
     }
 
     /// A server that the registry has redirected to may not ask for the registry's login.
@@ -119,7 +119,7 @@ impl OciClient<'_> {
                 _ => Request::get(url),
             }
         };
-        let response = self.remote.client.send(&request).map_err(unreachable)?;
+        let response = self.remote.hosts.send(&request)?;
         if !response.status().is_success() {
             return Err(self.refusal(&response));
         }

@@ -21,7 +21,7 @@ enum Transfer {
 impl RemoteHosts<'_> {
     /// `name` labels the progress.
     pub fn download(&self, url: &Url, name: &str, file: &Path) -> Result<(), Diagnostic> {
-        self.download_by(&self.with_netrc(Request::get(url.clone())), name, file)
+        self.download_by(&self.hosts.with_netrc(Request::get(url.clone())), name, file)
     }
 
     pub fn download_by(&self, request: &Request, name: &str, file: &Path) -> Result<(), Diagnostic> {

@@ -72,6 +72,7 @@ fn start_servers(scenario: &Scenario, top: &Path) -> io::Result<Vec<Server>> {
             (Need::Vault, lab) => servers.push(Server::vault(&lab)?),
             (Need::Consul, lab) => servers.push(Server::consul(&lab)?),
             (Need::Postgres, _) => servers.push(Server::postgres(&top.join("postgres"))?),
+            (Need::Hcp, _) => servers.push(Server::hcp(&top.join("hcp"))?),
             (Need::Tools | Need::Plugins, _) => {}
         }
     }

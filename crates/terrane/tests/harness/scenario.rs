@@ -17,6 +17,7 @@ pub enum Need {
     Vault,
     Consul,
     Postgres,
+    Hcp,
 }
 
 #[derive(Default)]
@@ -66,6 +67,7 @@ impl Scenario {
                         "vault" => Need::Vault,
                         "consul" => Need::Consul,
                         "postgres" => Need::Postgres,
+                        "hcp" => Need::Hcp,
                         _ => return Err(format!("unknown need: {word}")),
                     });
                 }

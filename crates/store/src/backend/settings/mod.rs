@@ -7,12 +7,16 @@ mod schema;
 mod tests;
 
 use std::fmt;
+use std::sync::Arc;
 
-pub use fields::{Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded};
+pub use fields::{
+    Any, Block, Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded,
+};
 pub use schema::{BackendSchema, Parameter, Shape, drop_nulls};
 use serde_json::Value as Json;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
+use terrane_hosts::HostSettings;
 use terrane_net::Url;
 
 /// The arguments that are set, by name. Each has the shape of its parameter, and none is null.
@@ -46,6 +50,7 @@ impl fmt::Display for Owner {
 pub struct BackendContext {
     pub owner: Owner,
     pub environment: Environment,
+    pub hosts: Arc<HostSettings>,
 }
 
 impl BackendContext {
