@@ -140,7 +140,8 @@ impl Roots {
             .with_variable("OWNER", name)
             .with_variable("TF_VAR_from_environment", format!("{name} environment"));
         let variables = &[InputArgument::Assignment(format!("from_flag={name} flag"))];
-        let invocation = Invocation { environment, catalog: &self.catalog, variables, sink };
+        let invocation =
+            Invocation { environment, catalog: &self.catalog, variables, ignores_remote_version: false, sink };
         init(&invocation, &self.init_request(), &Agreeable)?;
 
         let cancellation = &Cancellation::default();
@@ -161,7 +162,12 @@ impl Roots {
             from_module: None,
             test_folder: Path::new("tests"),
             installs_modules: true,
-            backend: Some(BackendRequest { settings: &[], change: BackendChange::Refuse, lock: None }),
+            backend: Some(BackendRequest {
+                ignores_remote_version: false,
+                settings: &[],
+                change: BackendChange::Refuse,
+                lock: None,
+            }),
             options: InstallOptions { plugin_dirs: self.plugin_dirs.clone(), ..InstallOptions::default() },
             report: &|_| {},
         }
@@ -202,7 +208,7 @@ impl Questions for Agreeable {
         Ok(false)
     }
 
-    fn argument(&self, _: &str) -> Option<String> {
+    fn ask(&self, _: &str, _: &str) -> Option<String> {
         None
     }
 

@@ -44,7 +44,13 @@ impl App {
     }
 
     pub fn invocation_without_variables(&self) -> Invocation<'_> {
-        Invocation { environment: &self.environment, catalog: &self.catalog, variables: &[], sink: &self.sink }
+        Invocation {
+            environment: &self.environment,
+            catalog: &self.catalog,
+            variables: &[],
+            ignores_remote_version: false,
+            sink: &self.sink,
+        }
     }
 
     /// For work that has no progress to show.
@@ -63,6 +69,13 @@ impl App {
         self.sink.stop_if_errors()?;
         self.ui.show_held();
         Ok(())
+    }
+
+    /// Ends a command with a JSON document that holds its errors and warnings.
+    pub fn conclude_with(&self, document: &str) -> Result<Exit, Reported> {
+        self.ui.print(document);
+        self.ui.keep_only_advice();
+        self.sink.stop_if_errors().map(|()| Exit::Success)
     }
 
     /// How to take the lock, unless `-lock=false`.

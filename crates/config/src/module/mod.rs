@@ -12,11 +12,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use call::{ModuleCall, PassedProvider};
+pub(crate) use provider::ComputedRequirement;
 pub use provider::{ProviderConfig, ProviderMeta, ProviderName, ProviderReference, RequiredProvider};
 pub use refactoring::{Import, ImportId, ImportTarget, Moved, Removed, RemovedTarget};
 pub use resource::{
-    ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Provisioner, Repetition,
-    Resource, When,
+    ActionFailure, ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Protection,
+    Provisioner, Repetition, Resource, When,
 };
 use terrane_diagnostic::{Source, Span, Spanned};
 use terrane_model::{Name, ProviderSource, ResourceName};
@@ -48,10 +49,11 @@ pub struct Module {
 
     pub moved: Vec<Moved>,
     pub removed: Vec<Removed>,
-    /// Only the root's have an effect.
     pub imports: Vec<Import>,
 
     pub required_versions: Vec<Spanned<Constraints>>,
+    /// From OpenTofu's `language` blocks.
+    pub opentofu_versions: Vec<Spanned<Constraints>>,
     pub backend: Option<Backend>,
     pub cloud: Option<Settings>,
     /// OpenTofu's state encryption.
@@ -59,6 +61,15 @@ pub struct Module {
 }
 
 impl Module {
+    /// The type, the body and the header of the `backend` block, or of the `cloud` block, whose type is "cloud".
+    pub fn state_block(&self) -> Option<(&str, &Body, &Span)> {
+        match (&self.backend, &self.cloud) {
+            (Some(block), _) => Some((&block.kind.value, &block.body, &block.span)),
+            (None, Some(block)) => Some(("cloud", &block.body, &block.span)),
+            (None, None) => None,
+        }
+    }
+
     /// The provider that a local name stands for in this module.
     pub fn provider_source(&self, local_name: &str) -> ProviderSource {
         match self.required_providers.get(local_name) {

@@ -1,22 +1,26 @@
 //! Takes the settings out of one CLI configuration file.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, Sink, Source, did_you_mean};
 use terrane_environment::Environment;
+use terrane_hosts::{CREDENTIALS_FILE, CredentialsHelper, host_key};
 
 use super::setting::{Setting, settings};
-use super::{CliConfig, CredentialsHelper, InstallMethod, ProviderOrigin, ProviderPattern, host_key};
+use super::{CliConfig, InstallMethod, ProviderOrigin, ProviderPattern, oci};
 
-const SETTINGS: [&str; 6] = [
+const SETTINGS: [&str; 8] = [
     "provider_installation",
     "plugin_cache_dir",
     "plugin_cache_may_break_dependency_lock_file",
     "host",
     "credentials",
     "credentials_helper",
+    "oci_credentials",
+    "oci_default_credentials",
 ];
-const METHODS: [&str; 4] = ["filesystem_mirror", "network_mirror", "direct", "dev_overrides"];
+const METHODS: [&str; 5] = ["filesystem_mirror", "network_mirror", "oci_mirror", "direct", "dev_overrides"];
 
 pub(super) fn add_file(config: &mut CliConfig, environment: &Environment, source: &Arc<Source>, sink: &Sink) {
     let ((), found) = Sink::collect(|sink| {
@@ -57,9 +61,7 @@ fn add_setting(config: &mut CliConfig, environment: &Environment, setting: &Sett
         }
         "credentials" => {
             for host in setting.children()? {
-                if let Some(token) = host.child("token")? {
-                    config.tokens.insert(host_name(host)?, token.text()?.to_owned());
-                }
+                add_credentials(config, host)?;
             }
         }
         "credentials_helper" => {
@@ -67,6 +69,8 @@ fn add_setting(config: &mut CliConfig, environment: &Environment, setting: &Sett
                 add_helper(config, helper)?;
             }
         }
+        "oci_credentials" => oci::add_credentials(&mut config.oci, setting)?,
+        "oci_default_credentials" => oci::add_defaults(&mut config.oci, setting)?,
         // Terrane never checks for updates, and Terraform itself ignores the last two.
         "disable_checkpoint" | "disable_checkpoint_signature" | "providers" | "provisioners" => {}
         other => {
@@ -89,13 +93,20 @@ fn host_name(setting: &Setting) -> Result<String, Diagnostic> {
 }
 
 fn add_host(config: &mut CliConfig, host: &Setting) -> Result<(), Diagnostic> {
-    let services = config.hosts.entry(host_name(host)?).or_default();
+    let services = config.hosts.services.entry(host_name(host)?).or_default();
     let Some(listed) = host.child("services")? else { return Ok(()) };
     for service in listed.children()? {
-        // Some services, such as `login.v1`, are maps. Terrane uses none of those.
-        if let Ok(address) = service.text() {
-            services.insert(service.name.clone(), address.to_owned());
-        }
+        services.insert(service.name.clone(), service.to_json());
+    }
+    Ok(())
+}
+
+fn add_credentials(config: &mut CliConfig, host: &Setting) -> Result<(), Diagnostic> {
+    let Some(token) = host.child("token")? else { return Ok(()) };
+    config.hosts.tokens.insert(host_name(host)?, token.text()?.to_owned());
+    let file = host.span.source().name();
+    if !Path::new(file).ends_with(CREDENTIALS_FILE) {
+        config.hosts.handwritten_in.insert(host_name(host)?, file.to_owned());
     }
     Ok(())
 }
@@ -105,7 +116,7 @@ fn add_helper(config: &mut CliConfig, setting: &Setting) -> Result<(), Diagnosti
     for argument in setting.elements_of("args")? {
         arguments.push(argument.text()?.to_owned());
     }
-    match config.credentials_helper.replace(CredentialsHelper { name: setting.name.clone(), arguments }) {
+    match config.hosts.credentials_helper.replace(CredentialsHelper { name: setting.name.clone(), arguments }) {
         Some(_) => Err(setting.mistake("There may be only one credentials_helper block.").hint("Remove the others.")),
         None => Ok(()),
     }
@@ -134,8 +145,10 @@ fn method(block: &Setting) -> Result<InstallMethod, Diagnostic> {
         "filesystem_mirror" => ProviderOrigin::FilesystemMirror(block.required("path")?.text()?.into()),
         "network_mirror" => {
             let url = block.required("url")?;
-            ProviderOrigin::network_mirror(url.text()?).map_err(|error| error.at(&url.span))?
+            let trusts_all_hashes = block.child("trust_all_hashes")?.map_or(Ok(false), Setting::switch)?;
+            ProviderOrigin::network_mirror(url.text()?, trusts_all_hashes).map_err(|error| error.at(&url.span))?
         }
+        "oci_mirror" => ProviderOrigin::OciMirror(oci::template(block, &patterns(block, "include")?)?),
         "direct" => ProviderOrigin::Direct,
         other => {
             let hint = did_you_mean(other, METHODS).unwrap_or_else(|| format!("Use one of {}.", METHODS.join(", ")));

@@ -4,10 +4,9 @@ use std::fmt;
 
 use terrane_config::ModuleRequest;
 use terrane_diagnostic::Diagnostic;
+use terrane_hosts::host_key;
 use terrane_model::ProviderSource;
 use url::Url;
-
-use crate::cli_config::host_key;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum ModuleSource {
@@ -148,8 +147,9 @@ impl RemotePackage {
         if let Some(kind) = &self.forced {
             text = format!("{kind}::{text}");
         }
-        if let Some(name) = self.parameter("ref") {
-            text += &format!("?ref={name}");
+        let choices: &[&str] = if self.kind() == "oci" { &["tag", "digest"] } else { &["ref"] };
+        if let Some((name, value)) = choices.iter().find_map(|name| Some((name, self.parameter(name)?))) {
+            text += &format!("?{name}={value}");
         }
         text
     }

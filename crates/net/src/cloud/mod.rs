@@ -24,7 +24,7 @@ pub use azure::{
     subscription_of_azure_cli,
 };
 pub use error::LoginError;
-pub use exchange::xml_text;
+pub use exchange::{post_form, xml_text};
 pub use google::GoogleLogin;
 pub use renewal::{Issued, Renewing};
 pub use signer::Signer;

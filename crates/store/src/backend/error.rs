@@ -5,14 +5,16 @@ use std::fmt;
 use terrane_diagnostic::Diagnostic;
 use terrane_net::cloud::LoginError;
 
+pub const FAILED_LOGIN: &str = "Cannot log in to the backend";
+
 /// Its caller knows what was being done, and words the diagnostic.
 #[derive(Debug)]
 pub struct BackendError {
     /// A clause, such as "the server answered 403".
     pub cause: String,
     pub kind: BackendErrorKind,
-    /// What a failed login knows of the way out.
-    hint: Option<String>,
+    /// The way out, where the failure knows a better one than its caller.
+    pub hint: Option<String>,
 }
 
 /// The failures that a caller treats apart from the others.
@@ -34,14 +36,22 @@ impl BackendError {
         BackendError { kind, ..self }
     }
 
+    pub fn with_hint(self, hint: impl Into<String>) -> BackendError {
+        BackendError { hint: Some(hint.into()), ..self }
+    }
+
     /// A failed login has its own title and way out, whatever it has interrupted. `usual` is for any other failure,
     /// and gives the detail of both.
     pub fn titled(&self, usual: Diagnostic) -> Diagnostic {
-        if self.kind == BackendErrorKind::Login { self.as_failed_login().detail(usual.detail.clone()) } else { usual }
+        match &self.hint {
+            _ if self.kind == BackendErrorKind::Login => self.as_failed_login().detail(usual.detail.clone()),
+            Some(hint) => usual.hint(hint),
+            None => usual,
+        }
     }
 
     pub fn as_failed_login(&self) -> Diagnostic {
-        Diagnostic::error("Cannot log in to the backend").detail(format!("The cause: {self}.")).hint(
+        Diagnostic::error(FAILED_LOGIN).detail(format!("The cause: {self}.")).hint(
             self.hint.as_deref().unwrap_or("Check the backend's credentials, and renew them if they have expired."),
         )
     }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::BackendError;
+use super::hcp::{Hcp, HcpSlot};
+use super::{BackendError, DEFAULT_WORKSPACE};
 use crate::lock::{LockAttempt, LockInfo};
 
 /// A backend with its settings checked: a folder, a bucket, a table or a server.
@@ -14,6 +15,14 @@ pub trait BackendStorage: Send + Sync {
     /// Whether `init` has to store an empty state for the default workspace, as Terraform's would.
     fn needs_first_state(&self) -> Result<bool, BackendError> {
         Ok(false)
+    }
+    /// The workspace that is there whatever `workspaces` lists.
+    fn standing_workspace(&self) -> Option<&str> {
+        Some(DEFAULT_WORKSPACE)
+    }
+    /// For the one backend whose workspaces are more than their states.
+    fn as_hcp(&self) -> Option<&Hcp> {
+        None
     }
 }
 
@@ -60,6 +69,10 @@ pub trait Slot: Send + Sync {
     fn force_unlock(&self, id: &str) -> Result<(), BackendError>;
     /// `None` if the backend holds nothing but the state.
     fn piece_store(&self) -> Option<&dyn PieceStore> {
+        None
+    }
+    /// For the one backend that has a say in who runs, and that looks into a state.
+    fn as_hcp(&self) -> Option<&HcpSlot> {
         None
     }
 }

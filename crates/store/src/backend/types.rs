@@ -3,10 +3,11 @@
 use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_environment::Environment;
 
-use super::settings::{Arguments, BackendContext, BackendSchema, SettingsBlock};
-use super::{BackendStorage, StatePlace, azurerm, consul, gcs, http, kubernetes, local, pg, s3};
+use super::settings::{Arguments, BackendContext, BackendSchema, Owner, SettingsBlock};
+use super::{BackendStorage, StatePlace, azurerm, consul, gcs, hcp, http, kubernetes, local, pg, s3};
+use crate::DataFolder;
 
-static TYPES: [BackendType; 8] = [
+static TYPES: [BackendType; 10] = [
     BackendType::of::<local::LocalSettings>(),
     BackendType::of::<s3::S3Settings>(),
     BackendType::of::<http::HttpSettings>(),
@@ -15,6 +16,8 @@ static TYPES: [BackendType; 8] = [
     BackendType::of::<gcs::GcsSettings>(),
     BackendType::of::<kubernetes::KubernetesSettings>(),
     BackendType::of::<consul::ConsulSettings>(),
+    BackendType::of::<hcp::RemoteSettings>(),
+    BackendType::of::<hcp::CloudSettings>(),
 ];
 
 /// Makes a struct of settings those of a backend.
@@ -28,21 +31,28 @@ pub trait Connect: SettingsBlock {
 
     /// Checks the settings. It need not reach the server.
     fn connect(&self, context: &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
+
+    /// The host, if it offers Terraform's other services too.
+    fn service_host(&self) -> Option<String> {
+        None
+    }
 }
 
 /// What the label of a `backend` block chooses.
 pub struct BackendType {
+    name: &'static str,
     pub schema: BackendSchema,
     pub placing: &'static [&'static str],
     connect: Connector,
     place: Placer,
+    service_host: fn(&Arguments, &BackendContext) -> Option<String>,
 }
 
 type Placer = fn(&Arguments, &BackendContext, &str) -> Result<StatePlace, Diagnostic>;
 type Connector = fn(&Arguments, &BackendContext) -> Result<Box<dyn BackendStorage>, Diagnostic>;
 
 /// Terraform has these too.
-const MISSING_TYPES: [&str; 5] = ["cloud", "cos", "oci", "oss", "remote"];
+const MISSING_TYPES: [&str; 3] = ["cos", "oci", "oss"];
 
 /// Refuses a name that no tool knows. A configuration is valid even if Terrane could not reach its state.
 pub fn check_backend_name(name: &str) -> Result<(), Diagnostic> {
@@ -52,10 +62,12 @@ pub fn check_backend_name(name: &str) -> Result<(), Diagnostic> {
 impl BackendType {
     const fn of<S: Connect>() -> BackendType {
         BackendType {
-            schema: BackendSchema { backend: S::NAME, parameters: S::PARAMETERS },
+            name: S::NAME,
+            schema: BackendSchema { owner: Owner::Backend(S::NAME), parameters: S::PARAMETERS },
             placing: S::PLACING,
             place: |arguments, context, workspace| S::read(arguments, context).place(context, workspace),
             connect: |arguments, context| S::read(arguments, context).connect(context),
+            service_host: |arguments, context| S::read(arguments, context).service_host(),
         }
     }
 
@@ -71,15 +83,16 @@ impl BackendType {
     }
 
     pub fn name(&self) -> &'static str {
-        self.schema.backend
+        self.name
     }
 
-    pub fn connect(
-        &self,
-        arguments: &Arguments,
-        environment: &Environment,
-    ) -> Result<Box<dyn BackendStorage>, Diagnostic> {
-        (self.connect)(arguments, &self.context_for(arguments, environment)?)
+    pub fn connect(&self, arguments: &Arguments, folder: &DataFolder) -> Result<Box<dyn BackendStorage>, Diagnostic> {
+        let context = self.context_for(arguments, &folder.environment)?;
+        (self.connect)(arguments, &BackendContext { hosts: folder.hosts.clone(), ..context })
+    }
+
+    pub fn service_host(&self, arguments: &Arguments, environment: &Environment) -> Option<String> {
+        (self.service_host)(arguments, &self.context_for(arguments, environment).ok()?)
     }
 
     pub fn place(
@@ -94,6 +107,6 @@ impl BackendType {
     fn context_for(&self, arguments: &Arguments, environment: &Environment) -> Result<BackendContext, Diagnostic> {
         // Arguments from the data folder or from a saved plan have not been checked yet.
         self.schema.to_value(arguments)?;
-        Ok(BackendContext { backend: self.name(), environment: environment.clone() })
+        Ok(BackendContext { owner: self.schema.owner, environment: environment.clone(), hosts: Default::default() })
     }
 }

@@ -16,6 +16,8 @@ pub enum Need {
     Kubernetes,
     Vault,
     Consul,
+    Postgres,
+    Hcp,
 }
 
 #[derive(Default)]
@@ -64,6 +66,8 @@ impl Scenario {
                         "kubernetes" => Need::Kubernetes,
                         "vault" => Need::Vault,
                         "consul" => Need::Consul,
+                        "postgres" => Need::Postgres,
+                        "hcp" => Need::Hcp,
                         _ => return Err(format!("unknown need: {word}")),
                     });
                 }

@@ -143,7 +143,7 @@ mod tests {
     use terrane_environment::Environment;
 
     use super::*;
-    use crate::backend::settings::SettingsBlock;
+    use crate::backend::settings::{Owner, SettingsBlock};
 
     #[test]
     fn the_agent_is_the_one_that_terraform_dials() {
@@ -160,7 +160,7 @@ mod tests {
             for (name, value) in variables.split_whitespace().filter_map(|pair| pair.split_once('=')) {
                 environment = environment.with_variable(name, value);
             }
-            let context = BackendContext { backend: "consul", environment };
+            let context = BackendContext { owner: Owner::Backend("consul"), environment, hosts: Default::default() };
             let settings = ConsulSettings::read(arguments.as_object().unwrap(), &context);
             assert_eq!(settings.agent(&context).unwrap().as_str(), expected);
         }

@@ -123,7 +123,7 @@ impl KubernetesSettings {
 
     /// One that the arguments name replaces the kubeconfig's.
     fn own_source(&self) -> Result<Option<Source>, Diagnostic> {
-        let plugin = self.exec.0.as_ref().map(Exec::plugin).transpose()?;
+        let plugin = self.exec.0.plugin()?;
         Ok(match (self.token.get(), self.username.get()) {
             (Some(_), Some(_)) => return Err(self.token.invalid("not be set together with username")),
             (Some(token), None) => Some(Source::Fixed(Proof::Token(token))),
@@ -134,7 +134,11 @@ impl KubernetesSettings {
 }
 
 impl Exec {
-    fn plugin(&self) -> Result<ExecConfig, Diagnostic> {
+    /// `None` if the block is left out.
+    fn plugin(&self) -> Result<Option<ExecConfig>, Diagnostic> {
+        if !self.api_version.is_set() && !self.command.is_set() && self.args.0.is_empty() && self.env.0.is_empty() {
+            return Ok(None);
+        }
         let api_version = self.api_version.get().filter(|version| exec::API_VERSIONS.contains(&version.as_str()));
         if api_version.is_none() {
             return Err(self.api_version.invalid(&format!("be {}", exec::API_VERSIONS.join(" or "))));
@@ -143,13 +147,13 @@ impl Exec {
         let as_entry = |(name, value): &(String, String)| {
             HashMap::from([("name".to_owned(), name.clone()), ("value".to_owned(), value.clone())])
         };
-        Ok(ExecConfig {
+        Ok(Some(ExecConfig {
             api_version,
             command: Some(command),
             args: Some(self.args.0.clone()),
             env: Some(self.env.0.iter().map(as_entry).collect()),
             ..ExecConfig::default()
-        })
+        }))
     }
 }
 

@@ -7,7 +7,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_net::Url;
 
-use super::{Arguments, BackendContext, SettingsBlock, Shape};
+use super::{Arguments, BackendContext, Owner, SettingsBlock, Shape};
 
 /// The names of the environment variables that stand in for an argument, in order.
 type Variables = &'static [&'static str];
@@ -44,8 +44,11 @@ pub struct Set(pub Vec<String>);
 /// A map of strings.
 pub struct Map(pub Vec<(String, String)>);
 
-/// A nested block that may be written once.
-pub struct Block<S>(pub Option<S>);
+/// A value of any type, or `None` if it is not set.
+pub struct Any(pub Option<Json>);
+
+/// A nested block that may be written once. One that is left out reads like an empty one.
+pub struct Block<S>(pub S);
 
 impl Text {
     pub fn get(&self) -> Option<String> {
@@ -78,8 +81,12 @@ impl Text {
             Some(variable) => format!(", or set {variable}"),
             None => String::new(),
         };
-        Diagnostic::error(format!("The {} backend needs {name:?}", self.context.backend))
-            .hint(format!("Set it in the block, or run `terrane init -backend-config={name}=VALUE`{alternative}."))
+        let flag = match self.context.owner {
+            Owner::Backend(_) => format!(", or run `terrane init -backend-config={name}=VALUE`"),
+            Owner::KeyProvider(_) => String::new(),
+        };
+        Diagnostic::error(format!("The {} needs {name:?}", self.context.owner))
+            .hint(format!("Set it in the block{flag}{alternative}."))
     }
 
     /// `rule` completes "It must".
@@ -196,20 +203,28 @@ impl Field for Map {
     }
 }
 
-/// An attribute that holds an object, which is `None` if it is not set.
-impl<S: SettingsBlock> Field for Option<S> {
-    const SHAPE: Shape = Shape::Object(S::PARAMETERS);
+impl Field for Any {
+    const SHAPE: Shape = Shape::Any;
 
-    fn read(name: &'static str, _: Variables, arguments: &Arguments, context: &BackendContext) -> Option<S> {
-        Some(S::read(arguments.get(name)?.as_object()?, context))
+    fn read(name: &'static str, _: Variables, arguments: &Arguments, _: &BackendContext) -> Any {
+        Any(arguments.get(name).and_then(|typed| typed.get("value")).cloned())
     }
 }
 
 impl<S: SettingsBlock> Field for Block<S> {
     const SHAPE: Shape = Shape::Block(S::PARAMETERS);
 
-    fn read(name: &'static str, variables: Variables, arguments: &Arguments, context: &BackendContext) -> Block<S> {
-        Block(Field::read(name, variables, arguments, context))
+    fn read(name: &'static str, _: Variables, arguments: &Arguments, context: &BackendContext) -> Block<S> {
+        Block(S::read(arguments.get(name).and_then(Json::as_object).unwrap_or(&Arguments::new()), context))
+    }
+}
+
+/// An attribute that holds an object, which is `None` if it is not set.
+impl<S: SettingsBlock> Field for Option<S> {
+    const SHAPE: Shape = Shape::Object(S::PARAMETERS);
+
+    fn read(name: &'static str, _: Variables, arguments: &Arguments, context: &BackendContext) -> Option<S> {
+        Some(S::read(arguments.get(name)?.as_object()?, context))
     }
 }
 

@@ -6,13 +6,17 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
+use std::fmt;
+use std::sync::Arc;
+
 pub use fields::{
-    Block, Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded, parse_flag,
+    Any, Block, Field, Flag, FlagOrVariable, List, Map, Number, Set, Text, first_variable, home_expanded, parse_flag,
 };
 pub use schema::{BackendSchema, Parameter, Shape, drop_nulls};
 use serde_json::Value as Json;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_environment::Environment;
+use terrane_hosts::HostSettings;
 use terrane_net::{Client, Settings, Trust, Url};
 
 /// The arguments that are set, by name. Each has the shape of its parameter, and none is null.
@@ -25,17 +29,34 @@ pub trait SettingsBlock: Sized {
     fn read(arguments: &Arguments, context: &BackendContext) -> Self;
 }
 
+/// Whose settings they are, by the label of its block. A key provider logs in with the settings of a backend.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Backend(&'static str),
+    KeyProvider(&'static str),
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Owner::Backend(name) => write!(f, "{name} backend"),
+            Owner::KeyProvider(name) => write!(f, "{name} key provider"),
+        }
+    }
+}
+
 /// The backend that is being set up, and the run that it serves.
 #[derive(Clone)]
 pub struct BackendContext {
-    pub backend: &'static str,
+    pub owner: Owner,
     pub environment: Environment,
+    pub hosts: Arc<HostSettings>,
 }
 
 impl BackendContext {
     /// `rule` completes "It must". The error never quotes the value, which may be a secret.
     pub fn invalid(&self, name: &str, rule: &str) -> Diagnostic {
-        Diagnostic::error(format!("Invalid {name:?} for the {} backend", self.backend)).hint(format!("It must {rule}."))
+        Diagnostic::error(format!("Invalid {name:?} for the {}", self.owner)).hint(format!("It must {rule}."))
     }
 
     /// `name` is the setting that names the file.
@@ -50,7 +71,7 @@ impl BackendContext {
     pub fn checked_client(&self, settings: Settings, sources: &str) -> Result<Client, Diagnostic> {
         let has_own_tls = settings.identity.is_some() || !matches!(settings.trust, Trust::System);
         if has_own_tls && let Err(error) = settings.check_tls(&self.environment) {
-            return Err(Diagnostic::error(format!("Invalid certificate or key for the {} backend", self.backend))
+            return Err(Diagnostic::error(format!("Invalid certificate or key for the {}", self.owner))
                 .detail(format!("The cause: {error}."))
                 .hint(format!("Check {sources}.")));
         }
@@ -75,6 +96,7 @@ impl BackendContext {
 ///         bucket: Text => required(),
 ///         region: Text | "AWS_REGION" | "AWS_DEFAULT_REGION",  // Variables stand in for it, in this order.
 ///         table: Text => replaced_by("use_lockfile"),          // It still works, with a warning.
+///         headers: Map => of_opentofu(),                       // Terraform's backend lacks it.
 ///         assume_role: Option<Role>,                           // An object: assume_role = { … }
 ///         exec: Vec<Exec>,                                     // Nested blocks: exec { … }
 ///     }
@@ -113,4 +135,4 @@ macro_rules! settings {
     };
 }
 
-pub(super) use settings;
+pub(crate) use settings;
