@@ -108,7 +108,7 @@ impl ProviderSchema for BuiltIn {
         match mode {
             Mode::Managed => Some(self.managed.get(type_name)?.schema.clone()),
             Mode::Data => Some(self.data.get(type_name)?.schema.clone()),
-            Mode::Ephemeral | Mode::Action => None,
+            Mode::Ephemeral | Mode::Action | Mode::List => None,
         }
     }
 
@@ -116,7 +116,7 @@ impl ProviderSchema for BuiltIn {
         match mode {
             Mode::Managed => self.managed.keys().map(|name| Name::from(*name)).collect(),
             Mode::Data => self.data.keys().map(|name| Name::from(*name)).collect(),
-            Mode::Ephemeral | Mode::Action => Vec::new(),
+            Mode::Ephemeral | Mode::Action | Mode::List => Vec::new(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use terrane_diagnostic::{OrReport, Sink, Source, read_file};
+use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source, read_file};
 use terrane_environment::Environment;
 
 /// OpenTofu's extension, and the one that it hides.
@@ -49,6 +49,20 @@ pub(crate) fn files_with_twins(
 
 pub fn configuration_files(environment: &Environment, folder: &Path) -> io::Result<Vec<PathBuf>> {
     files_with_twins(environment, folder, EXTENSIONS)
+}
+
+pub(crate) fn query_files(environment: &Environment, folder: &Path) -> io::Result<Vec<PathBuf>> {
+    files_in(environment, folder, |name| !name.starts_with('.') && is_query(name))
+}
+
+pub(crate) fn is_query(path: &str) -> bool {
+    path.ends_with(".tfquery.hcl") || path.ends_with(".tfquery.json")
+}
+
+pub(crate) fn unreadable_folder(folder: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error("Unreadable module directory")
+        .detail(format!("Cannot list {}: {error}.", folder.display()))
+        .hint("Check the path and the folder's permissions.")
 }
 
 /// The files that can be read. Each is named by its path as given, wherever the root is.

@@ -51,7 +51,7 @@ pub use evaluation::{Each, Repeated, for_each_keys, key_of_read, repeat};
 pub use inspect::{Configured, Rehearsal, Stage, Substitutes, Trial, Trials, dependency_graph, inspect};
 pub use object::misfit;
 pub use pacing::{Accounts, Overall, Parallelism};
-pub use plan::{import, plan, plan_round, refresh};
+pub use plan::{Generate, import, plan, plan_round, query, refresh};
 pub use policy::{Overrides, Policy, ProviderOverride};
 pub use profile::Profile;
 pub use validate::validate;

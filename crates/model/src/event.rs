@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use terrane_value::Value;
 
-use crate::{ActionInvocation, DeposedKey, InstanceAddress};
+use crate::{ActionInvocation, DeposedKey, InstanceAddress, Listing};
 
 /// Hears events from many threads, on the path of the work, so it must be quick.
 pub trait Observer: Send + Sync {
@@ -152,6 +152,15 @@ pub enum Event<'a> {
     /// Its configuration is not known yet, so it is opened only during the apply.
     EphemeralDeferred {
         address: &'a InstanceAddress,
+    },
+    /// `config` has its marks, and is absent if the block has none.
+    ListStarted {
+        address: &'a InstanceAddress,
+        config: Option<&'a Value>,
+    },
+    /// It does not come for a list that has failed.
+    ListFinished {
+        listing: &'a Listing,
     },
     ActionStarted {
         invocation: &'a ActionInvocation,

@@ -8,6 +8,7 @@ mod event;
 mod fate;
 pub mod history;
 mod journal;
+mod listing;
 mod plan;
 mod review;
 pub mod schema;
@@ -23,6 +24,7 @@ pub use check::{CheckResult, CheckStatus, Checkable, CheckedObject};
 pub use event::{EphemeralOperation, Event, ObjectId, Observer, Operation, Unobserved};
 pub use fate::Fate;
 pub use journal::{Journal, Record, Results};
+pub use listing::{Adoption, Found, Listing};
 pub use plan::{
     Action, ActionInvocation, FileRead, FilesRead, Importing, OutputChange, Plan, PlanMode, PlanOptions, Reason,
     Refresh, RelevantAttribute, ReplaceOrder, ResourceChange, Trigger, TriggerEvent, UpstreamRead, VariableOrigin,

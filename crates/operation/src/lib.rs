@@ -24,11 +24,11 @@ pub use loading::{
 };
 pub use review::{
     Requirements, Shown, Tests, dependency_graph, installed_modules, load_tests, past_runs, provider_requirements,
-    provider_schemas, read_shown, state_schemas, validate,
+    provider_schemas, read_shown, state_schemas, validate, validate_with_queries,
 };
 pub use run::{
     APPLY_LOCK_PURPOSE, Applied, Generation, Inspection, Milestone, Operator, PLAN_LOCK_PURPOSE, PlanRequest, Rounds,
-    Run, Setup, advice_on_ignored_flag, apply, apply_saved, drift, import, journal_settings, plan, refresh, why,
+    Run, Setup, advice_on_ignored_flag, apply, apply_saved, drift, import, journal_settings, plan, query, refresh, why,
     why_saved, write_new_file,
 };
 pub use saved::{SavedPlan, Secrets, parse as parse_plan_file, read as read_plan_file, write as write_plan_file};

@@ -1,5 +1,6 @@
 //! A third-party provisioner: a `terraform-provisioner-NAME` program.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -62,6 +63,7 @@ impl PluginProvisioner {
                     failures.push(redacted(words.trim(), &secrets));
                 }
             }
+            ControlFlow::Continue(())
         })?;
         Ok(failures)
     }

@@ -12,7 +12,7 @@ pub use answer::{Answer, Problem};
 pub use cancellation::{Cancellation, Subscription};
 pub use pool::Providers;
 pub use provider::{
-    ApplyRequest, FunctionFailure, Lease, MoveRequest, Opened, PlanRequest, Planned, Provider, ProviderFactory, Remote,
-    ResourceType, Written,
+    ApplyRequest, FunctionFailure, Lease, ListRequest, Listed, MoveRequest, Opened, PlanRequest, Planned, Provider,
+    ProviderFactory, Remote, ResourceType, Written,
 };
 pub use provisioner::{Provisioned, Provisioner, ProvisionerRun, Provisioners};

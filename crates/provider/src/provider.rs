@@ -86,6 +86,22 @@ pub struct Opened {
     pub lease: Lease,
 }
 
+/// The arguments of a `list` block. They can be unknown only while it is validated.
+pub struct ListRequest {
+    pub config: Value,
+    /// A bool.
+    pub include_resource: Value,
+    /// A whole number, and not a negative one.
+    pub limit: Value,
+}
+
+pub struct Listed {
+    pub display_name: String,
+    pub identity: Value,
+    /// Null unless the request includes it.
+    pub object: Value,
+}
+
 pub struct FunctionFailure {
     pub message: String,
     /// The argument at fault, counted from 0.
@@ -96,7 +112,7 @@ pub struct FunctionFailure {
 pub trait Provider: Send + Sync {
     fn validate_provider(&self, config: &Value) -> Answer<()>;
     fn configure(&self, config: &Value) -> Answer<()>;
-    /// Validates a block of any mode.
+    /// Validates a block of any mode but a list.
     fn validate(&self, ty: ResourceType<'_>, config: &Value) -> Answer<()>;
     fn upgrade(&self, ty: ResourceType<'_>, version: u64, stored: &Attributes) -> Answer<Value>;
     fn read(&self, ty: ResourceType<'_>, current: &Remote) -> Answer<Remote>;
@@ -141,6 +157,15 @@ pub trait Provider: Send + Sync {
 
     fn invoke_action(&self, ty: ResourceType<'_>, _config: &Value, _progress: &mut dyn FnMut(&str)) -> Answer<()> {
         unsupported(ty, "is not an action")
+    }
+
+    fn validate_list(&self, ty: ResourceType<'_>, _request: &ListRequest) -> Answer<()> {
+        unsupported(ty, "cannot be listed")
+    }
+
+    /// Finds objects of the managed type `of`, and no more than the request's limit.
+    fn list(&self, ty: ResourceType<'_>, _of: ResourceType<'_>, _request: &ListRequest) -> Answer<Vec<Listed>> {
+        unsupported(ty, "cannot be listed")
     }
 
     fn call_function(

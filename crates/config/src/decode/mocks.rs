@@ -130,7 +130,7 @@ impl Decoder<'_> {
             None => Some("override_module"),
             Some(Mode::Managed) => Some("override_resource"),
             Some(Mode::Data) => Some("override_data"),
-            Some(Mode::Ephemeral | Mode::Action) => None,
+            Some(Mode::Ephemeral | Mode::Action | Mode::List) => None,
         };
         if fitting != Some(kind) {
             self.report(

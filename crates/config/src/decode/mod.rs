@@ -9,6 +9,7 @@ mod mocks;
 mod pieces;
 mod provider;
 mod provisioner;
+mod query;
 mod read;
 mod refactoring;
 mod resource;
@@ -28,7 +29,7 @@ use terrane_model::{Mode, Name, ProviderSource};
 use terrane_syntax::{Block, BodySchema, parse_file};
 
 use crate::Module;
-use crate::files::{configuration_files, is_override, read_sources};
+use crate::files::{configuration_files, is_override, read_sources, unreadable_folder};
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
 
@@ -44,6 +45,7 @@ const FILE: BodySchema = BodySchema {
         ("data", TYPE_AND_NAME),
         ("ephemeral", TYPE_AND_NAME),
         ("action", TYPE_AND_NAME),
+        ("list", TYPE_AND_NAME),
         ("check", &["name"]),
         ("moved", &[]),
         ("removed", &[]),
@@ -55,23 +57,14 @@ const FILE: BodySchema = BodySchema {
 impl Module {
     /// Reads the configuration files in a folder. After errors, the module holds what could still be read.
     pub fn load(environment: &Environment, folder: &Path, sink: &Sink) -> Module {
-        let paths = configuration_files(environment, folder).map_err(|error| {
-            Diagnostic::error("Unreadable module directory")
-                .detail(format!("Cannot list {}: {error}.", folder.display()))
-                .hint("Check the path and the folder's permissions.")
-        });
+        let paths = configuration_files(environment, folder).map_err(|error| unreadable_folder(folder, &error));
         let paths = paths.or_report(sink).unwrap_or_default();
         Module::from_sources(folder.into(), read_sources(environment, &paths, sink), sink)
     }
 
     /// Like `load`, from texts that are named as files are.
     pub fn from_sources(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
-        let (module, mut found) = Sink::collect(|sink| Module::decode(folder, sources, sink));
-        // Blocks are decoded by kind, and people read by line.
-        let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
-        found.sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
-        sink.report_all(found);
-        module
+        reporting_by_line(sink, |sink| Module::decode(folder, sources, sink))
     }
 
     fn decode(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
@@ -97,6 +90,15 @@ impl Module {
         decoder.check_imports();
         decoder.module
     }
+}
+
+/// Blocks are decoded by kind, and people read by line.
+fn reporting_by_line(sink: &Sink, decode: impl FnOnce(&Sink) -> Module) -> Module {
+    let (module, mut found) = Sink::collect(decode);
+    let place = |span: &Span| (span.source().name().to_owned(), span.bytes().start);
+    found.sort_by_cached_key(|diagnostic| diagnostic.span.as_ref().map(place));
+    sink.report_all(found);
+    module
 }
 
 struct Decoder<'a> {
@@ -136,6 +138,7 @@ impl<'a> Decoder<'a> {
                 "data" => self.resource(&block, Mode::Data, None),
                 "ephemeral" => self.resource(&block, Mode::Ephemeral, None),
                 "action" => self.resource(&block, Mode::Action, None),
+                "list" => self.refuse_list(&block),
                 "moved" => self.moved(&block),
                 "removed" => self.removed(&block),
                 "import" => self.import(&block),

@@ -1,9 +1,10 @@
-//! `resource`, `data`, `ephemeral` and `action`.
+//! `resource`, `data`, `ephemeral`, `action` and `list`.
 
 use terrane_diagnostic::Diagnostic;
 use terrane_model::{Mode, Name, ResourceName};
 use terrane_syntax::{Block, Body, BodySchema, Content};
 
+use super::query::list_settings;
 use super::{Decoder, Table};
 use crate::{Repetition, Resource};
 
@@ -17,6 +18,9 @@ const UNMANAGED: BodySchema = BodySchema { blocks: &[("lifecycle", &[]), ("local
 
 const ACTION: BodySchema =
     BodySchema { required: &[], optional: &["count", "for_each", "provider"], blocks: &[("config", &[])] };
+
+const LIST: BodySchema =
+    BodySchema { required: &["provider"], optional: &["count", "for_each", "include_resource", "limit"], ..ACTION };
 
 pub(super) fn resource_name(block: &Block, mode: Mode) -> ResourceName {
     ResourceName { mode, type_name: block.labels[0].value.clone(), name: block.labels[1].value.clone() }
@@ -36,6 +40,7 @@ impl Decoder<'_> {
             lifecycle: None,
             connection: None,
             provisioners: Vec::new(),
+            list: None,
             check: check.cloned(),
             span: block.header(),
             type_span: block.labels[0].span.clone(),
@@ -48,8 +53,12 @@ impl Decoder<'_> {
         let (content, body) = match resource.name.mode {
             Mode::Managed => self.split(block, &MANAGED),
             Mode::Data | Mode::Ephemeral => self.split(block, &UNMANAGED),
-            Mode::Action => self.split_action(block),
+            Mode::Action => self.split_around_config(block, &ACTION),
+            Mode::List => self.split_around_config(block, &LIST),
         };
+        if resource.name.mode == Mode::List {
+            resource.list = Some(Box::new(list_settings(&content)));
+        }
         self.set_body(&mut resource.body, body);
         self.refuse_reserved(&content, &["locals"], resource.name.mode.keyword());
         if resource.check.is_some() {
@@ -69,8 +78,8 @@ impl Decoder<'_> {
         }
     }
 
-    fn split_action(&mut self, block: &Block) -> (Content, Body) {
-        let content = block.body.content(&ACTION, self.sink);
+    fn split_around_config(&mut self, block: &Block, schema: &BodySchema) -> (Content, Body) {
+        let content = block.body.content(schema, self.sink);
         let config = self.single(&content, "config");
         let body = config.map_or_else(|| Body::empty(block.body.span().clone()), |config| config.body.clone());
         (content, body)

@@ -15,8 +15,8 @@ pub use call::{ModuleCall, PassedProvider};
 pub use provider::{ProviderConfig, ProviderMeta, ProviderName, ProviderReference, RequiredProvider};
 pub use refactoring::{Import, ImportId, ImportTarget, Moved, Removed, RemovedTarget};
 pub use resource::{
-    ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Provisioner, Repetition,
-    Resource, When,
+    ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, ListSettings, OnFailure, Piece, Provisioner,
+    Repetition, Resource, When,
 };
 use terrane_diagnostic::{Source, Span, Spanned};
 use terrane_model::{Name, ProviderSource, ResourceName};

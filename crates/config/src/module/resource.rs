@@ -8,11 +8,11 @@ use terrane_value::Path;
 
 use super::{Condition, ProviderReference};
 
-/// A `resource`, `data`, `ephemeral` or `action` block.
+/// A `resource`, `data`, `ephemeral`, `action` or `list` block.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: ResourceName,
-    /// What the provider's schema describes: the block without its meta-arguments, or an action's `config`.
+    /// What the provider's schema describes: the block without its meta-arguments, or the `config` inside it.
     pub body: Body,
     pub repetition: Repetition,
     pub provider: ProviderReference,
@@ -22,6 +22,8 @@ pub struct Resource {
     pub(crate) lifecycle: Option<Box<Lifecycle>>,
     pub connection: Option<Connection>,
     pub provisioners: Vec<Provisioner>,
+    /// Read them through `list()`. Only a `list` block has them.
+    pub(crate) list: Option<Box<ListSettings>>,
     /// The check that a scoped data source is inside.
     pub check: Option<Name>,
     pub span: Span,
@@ -34,6 +36,18 @@ impl Resource {
         static ABSENT: Lifecycle = Lifecycle::ABSENT;
         self.lifecycle.as_deref().unwrap_or(&ABSENT)
     }
+
+    pub fn list(&self) -> &ListSettings {
+        static ABSENT: ListSettings = ListSettings { include_resource: None, limit: None, has_config: false };
+        self.list.as_deref().unwrap_or(&ABSENT)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ListSettings {
+    pub include_resource: Option<Expression>,
+    pub limit: Option<Expression>,
+    pub has_config: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use terrane_diagnostic::Spanned;
+use terrane_diagnostic::{Span, Spanned};
 use terrane_model::ProviderSource;
 
 use super::Config;
+use crate::files::is_query;
 use crate::{Constraints, Module};
 
 /// The providers that are needed, each with all the constraints on its version.
@@ -40,5 +41,18 @@ impl Config {
             all.entry(source).or_default().merge(&constraints);
         }
         all
+    }
+
+    /// Each provider that only query files name, with one such place. `init` does not read those files.
+    pub fn providers_only_in_queries(&self) -> BTreeMap<&ProviderSource, &Span> {
+        let mut places = Vec::new();
+        for module in self.nodes().map(|node| &node.module) {
+            places.extend(module.required_providers.values().map(|it| (&it.source, &it.span)));
+            places.extend(module.resources.values().map(|it| (&it.provider.source, &it.span)));
+            places.extend(module.providers.values().map(|it| (&it.source, &it.span)));
+        }
+        let (in_queries, elsewhere): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            places.into_iter().partition(|(_, place)| is_query(place.source().name()));
+        in_queries.into_iter().filter(|(source, _)| !elsewhere.contains_key(source)).collect()
     }
 }

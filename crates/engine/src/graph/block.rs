@@ -1,4 +1,4 @@
-//! A resource, data source, ephemeral resource or action, with its schema and its provider.
+//! A resource, data source, ephemeral resource, action or list, with its schema and its provider.
 
 use std::sync::Arc;
 
@@ -16,6 +16,8 @@ pub struct Block<'a> {
     pub address: ResourceBlock,
     pub declaration: Declaration<'a>,
     pub schema: Arc<Schema>,
+    /// For a list, the managed resource type whose objects it finds.
+    pub listed_schema: Option<Arc<Schema>>,
     pub capabilities: Capabilities,
     pub provider: ProviderAddress,
     pub provider_node: NodeId,

@@ -10,6 +10,7 @@ use terrane_value::Value;
 
 use super::block::{Block, Declaration};
 use super::link::link;
+use super::list::listed_schema;
 use super::node::{BlockId, Caller, ModuleId, ModuleIndex, Node, NodeId, NodeKind, ProviderNode, SlotId, Wait};
 use super::removed::attach_removed_blocks;
 use super::structure::Graph;
@@ -213,6 +214,7 @@ impl<'a> Builder<'a, '_> {
         let Some(schema) = schemas.resource(address.resource.mode, &address.resource.type_name) else {
             return Err(unknown_type(&address, &provider.address, &*schemas).into());
         };
+        let listed_schema = listed_schema(&address.resource, &*schemas)?;
         let provider_node = self.add_provider(&address, &provider.address, &*schemas)?;
         let provider_meta = self.provider_meta(&address, &provider.address, &*schemas)?;
         Ok(self.graph.blocks.push(Block {
@@ -221,6 +223,7 @@ impl<'a> Builder<'a, '_> {
             address,
             declaration,
             schema,
+            listed_schema,
             capabilities: schemas.capabilities(),
             provider: provider.address,
             provider_node,
@@ -277,6 +280,9 @@ fn unknown_type(block: &ResourceBlock, provider: &ProviderAddress, schemas: &dyn
     let ResourceName { mode, type_name, .. } = &block.resource;
     let modes = [Mode::Managed, Mode::Data, Mode::Ephemeral];
     let hint = match modes.into_iter().find(|other| schemas.resource(*other, type_name).is_some()) {
+        Some(_) if *mode == Mode::List => {
+            "Not every type can be listed. `terrane providers schema -json` has those that can.".into()
+        }
         Some(other) => format!("It is a {} type: write `{} {type_name:?}`.", other.noun(), other.keyword()),
         None => did_you_mean(type_name, schemas.type_names(*mode))
             .unwrap_or_else(|| "Check the name, and that this version of the provider has it.".into()),

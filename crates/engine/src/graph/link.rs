@@ -167,6 +167,7 @@ fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> 
 
     let mut body = Uses { site: inside, references: body_references(&config.body, &block.schema.block) };
     body.add(expressions_of(block.preconditions()));
+    body.add(config.list().include_resource.iter().chain(&config.list().limit));
     body.add(config.lifecycle().replace_triggered_by.iter().map(|trigger| &trigger.expression));
 
     let with_self = Site { self_reference: SelfReference::ByNameOrSelf, ..inside };

@@ -6,6 +6,7 @@ mod block;
 mod build;
 mod dependencies;
 mod link;
+mod list;
 mod node;
 mod reference;
 mod removed;

@@ -179,7 +179,12 @@ fn undeclared_resource(name: &ResourceName, module: &Module, guesses: &Guesses) 
             None => closest(&written, module.resources.keys().map(ToString::to_string)),
         }
     };
-    undeclared(name.mode.noun(), "", &written, guesses.make(guess))
+    let similar = guesses.make(guess);
+    let error = undeclared(name.mode.noun(), "", &written, similar.as_ref());
+    if name.mode == Mode::List && similar.is_none() {
+        return error.hint("Lists are declared in the root module's query files, and only a query can refer to them.");
+    }
+    error
 }
 
 fn misplaced(reference: &Reference, place: &str) -> Diagnostic {

@@ -6,9 +6,11 @@ use terrane_syntax::Step;
 use terrane_value::{Type, Value};
 
 use super::block::Block;
+use super::list::type_of_results;
 
 pub fn check_attributes(block: &Block, reference: &Reference) -> Result<(), Diagnostic> {
-    let mut ty = block.schema.block.ty();
+    let results = block.listed_schema.as_deref().map(type_of_results);
+    let mut ty = results.as_ref().unwrap_or(block.schema.block.ty());
     for step in reference.rest() {
         ty = follow(ty, step).map_err(|error| error.at(step.span()))?;
     }

@@ -6,6 +6,7 @@ mod config;
 mod data;
 mod decide;
 mod handle;
+mod list;
 mod provisioners;
 mod stored;
 
@@ -14,5 +15,6 @@ pub use change::{Prior, plan_change, plan_create, plan_delete, plan_update};
 pub use config::{evaluated_config, validate, validated_config};
 pub use data::{ask_for_data, read_data};
 pub use handle::Instance;
+pub use list::{DEFAULT_LIST_LIMIT, ListArguments};
 pub use provisioners::{ProvisionerSettings, check_connections, foresee_provisioners, memory_of};
 pub use stored::{Loaded, adopt, import, load, read, refresh, store};

@@ -19,7 +19,7 @@ use crate::walk::Walk;
 
 /// Evaluates a node, or gives its instances to the scheduler if each makes calls to a provider.
 ///
-/// Does nothing for a resource, a data source or the triggers of a resource: those are the caller's.
+/// Does nothing for a resource, a data source, a list or the triggers of a resource: those are the caller's.
 pub fn start_node<'w>(walk: &'w Walk<'w>, node: NodeId) -> Result<Remaining<'w>, Halt> {
     if let NodeKind::Provider(provider) = &walk.graph.nodes[node].kind {
         return Ok(start_provider(walk, node, provider)?);

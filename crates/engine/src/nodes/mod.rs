@@ -18,4 +18,5 @@ pub use outputs::check_output_preconditions;
 pub use providers::{configure_if_known, validate_provider};
 pub use run::{Course, run_blocks, run_course};
 pub use stored::{publish_stored, set_block_value};
+pub use unstored::start_instances;
 pub use variables::unset;

@@ -1,4 +1,4 @@
-//! The blocks that no state holds, and that each walk evaluates afresh: ephemeral resources and actions.
+//! The blocks that no state holds, and that each walk evaluates afresh: ephemeral resources, actions and lists.
 
 use std::sync::{Arc, OnceLock};
 
@@ -15,14 +15,14 @@ use crate::providers::ConfiguredAction;
 use crate::schedule::{Batch, LaneId, Remaining};
 use crate::walk::Walk;
 
-type ValueOf = fn(&Instance, &Resource) -> Result<Value, Reported>;
+type ValueOf<'w> = Box<dyn Fn(&Instance, &Resource) -> Result<Value, Reported> + Send + Sync + 'w>;
 
 /// The instances of one block, which are evaluated side by side.
 struct Unstored<'w> {
     walk: &'w Walk<'w>,
     block: &'w Block<'w>,
     config: &'w Resource,
-    value_of: ValueOf,
+    value_of: ValueOf<'w>,
     /// The frames in which the instances are known, each with how many of `parts` are its own.
     frames: Vec<(&'w Frame, usize)>,
     parts: Vec<Part<'w>>,
@@ -39,9 +39,10 @@ struct Part<'w> {
 pub fn start_instances<'w>(
     walk: &'w Walk<'w>,
     block: &'w Block<'w>,
-    value_of: ValueOf,
+    value_of: impl Fn(&Instance, &Resource) -> Result<Value, Reported> + Send + Sync + 'w,
 ) -> Result<Remaining<'w>, Reported> {
     let Declaration::Declared(config) = block.declaration else { return Ok(Remaining::Nothing) };
+    let value_of = Box::new(value_of);
     let mut batch = Unstored { walk, block, config, value_of, frames: Vec::new(), parts: Vec::new() };
     for frame in walk.values().frames_of(block.node) {
         let instances = walk.instances(frame, &config.repetition).or_report(walk.sink)?;

@@ -99,6 +99,6 @@ fn may_open_the_way(block: &Block) -> bool {
     match block.mode() {
         Mode::Ephemeral => true,
         Mode::Data => !retries_when_throttled(&block.provider.source),
-        Mode::Managed | Mode::Action => false,
+        Mode::Managed | Mode::Action | Mode::List => false,
     }
 }

@@ -18,6 +18,7 @@ mod options;
 mod outputs;
 mod planner;
 mod prior;
+mod query;
 mod relevant;
 mod replace_triggers;
 mod request;
@@ -29,12 +30,14 @@ use std::sync::Arc;
 
 use terrane_config::Inputs;
 use terrane_diagnostic::{OrReport, Reported, Sink};
-use terrane_model::{InstanceAddress, Plan, PlanMode, PlanOptions, Refresh, ResourceChange, State};
+use terrane_model::{InstanceAddress, Listing, Plan, PlanMode, PlanOptions, Refresh, ResourceChange, State};
 use terrane_value::Value;
 
 use self::destroy::plan_destroy;
 use self::open_moves::protect_open_moves;
 use self::options::check_options;
+pub use self::query::Generate;
+use self::query::{Query, list_targets};
 use self::request::{Adoption, Request};
 use self::run::walk_and_plan;
 use self::undeclared::warn_of_forgetting;
@@ -107,6 +110,17 @@ pub fn import(
     Ok(State { checks: state.checks.clone(), ..plan.prior_state })
 }
 
+/// The `query` command: a plan of the lists and of what they need, without a refresh. It gives what each list has
+/// found, even if others have failed.
+pub fn query(context: &Context, state: &State, inputs: &Inputs, generate: Generate, sink: &Sink) -> Vec<Listing> {
+    let Ok(targets) = list_targets(context.config).or_report(sink) else { return Vec::new() };
+    let options = &PlanOptions { targets, refresh: Refresh::Skip, ..PlanOptions::default() };
+    let query = Query::new(generate);
+    let request = Request { query: Some(&query), ..Request::of(options) };
+    _ = report_tidily(sink, |sink| check_and_plan(context, state, inputs, request, sink));
+    query.into_listings()
+}
+
 /// Fails if planning could not begin. `sink` has had no error so far.
 fn check_and_plan(
     context: &Context,
@@ -126,7 +140,9 @@ fn check_and_plan(
     let moves =
         if request.adoption.is_some() { Moves::default() } else { Moves::apply(context.config, &mut state, sink) };
     let graph = &validated_graph(context, &state, sink)?;
-    check_options(graph, request.options, &moves, sink);
+    if request.query.is_none() {
+        check_options(graph, request.options, &moves, sink);
+    }
     sink.stop_if_errors()?;
 
     let timestamp = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();

@@ -3,12 +3,14 @@
 use terrane_model::{InstanceAddress, Plan, PlanMode, PlanOptions};
 use terrane_value::Value;
 
+use super::query::Query;
 use crate::rules::Rules;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub options: &'a PlanOptions,
     pub adoption: Option<Adoption<'a>>,
+    pub query: Option<&'a Query>,
     /// Only the state that the plan starts from is wanted, and none of its changes.
     pub is_for_state: bool,
     /// Present if the plan is one of several rounds, and so may postpone.
@@ -24,7 +26,7 @@ pub struct Adoption<'a> {
 
 impl<'a> Request<'a> {
     pub fn of(options: &'a PlanOptions) -> Request<'a> {
-        Request { options, adoption: None, is_for_state: false, earlier_rounds: None }
+        Request { options, adoption: None, query: None, is_for_state: false, earlier_rounds: None }
     }
 
     /// The rules of the walk that refreshes and plans.

@@ -1,7 +1,7 @@
 //! The walk in which every selected instance is refreshed and planned.
 
 use terrane_diagnostic::Diagnostic;
-use terrane_model::{Event, InstanceAddress, ModulePath, Plan, PlanMode, Refresh, State, Target};
+use terrane_model::{Event, InstanceAddress, Mode, ModulePath, Plan, PlanMode, Refresh, State, Target};
 
 use super::actions::{plan_invoked, plan_triggers};
 use super::ahead::start_reading_ahead;
@@ -67,7 +67,9 @@ fn run(planner: &Planner) -> Result<(), Halt> {
             Stop::Gate => None,
         },
     };
-    announce(planner);
+    if planner.request.query.is_none() {
+        announce(planner);
+    }
     let outcome = run_course(walk, course, &|node| match nodes[node] {
         Stop::Node => start(planner, node),
         Stop::ReadAhead(block) => Ok(start_reading_ahead(planner, &walk.graph.blocks[block])),
@@ -109,6 +111,11 @@ fn start<'p>(planner: &'p Planner, node: NodeId) -> Result<Remaining<'p>, Halt> 
     }
     if let Some(block) = walk.graph.stored_block_at(node) {
         return start_block(planner, block);
+    }
+    if let Some(query) = planner.request.query
+        && let Some(block) = walk.graph.block_at(node).filter(|block| block.mode() == Mode::List)
+    {
+        return Ok(query.start_list(walk, block, planner.state)?);
     }
     match walk.graph.nodes[node].kind {
         NodeKind::Triggers(block) => {

@@ -6,8 +6,8 @@ use parking_lot::{Mutex, MutexGuard};
 use terrane_model::schema::FunctionSchema;
 use terrane_model::state::Attributes;
 use terrane_provider::{
-    Answer, ApplyRequest, FunctionFailure, Lease, MoveRequest, Opened, PlanRequest, Planned, Provider, Remote,
-    ResourceType, Written,
+    Answer, ApplyRequest, FunctionFailure, Lease, ListRequest, Listed, MoveRequest, Opened, PlanRequest, Planned,
+    Provider, Remote, ResourceType, Written,
 };
 use terrane_value::Value;
 
@@ -73,6 +73,8 @@ impl Provider for Watched {
         close(ty: ResourceType, lease: &Lease) -> Answer<()>;
         plan_action(ty: ResourceType, config: &Value) -> Answer<()>;
         invoke_action(ty: ResourceType, config: &Value, progress: &mut dyn FnMut(&str)) -> Answer<()>;
+        validate_list(ty: ResourceType, request: &ListRequest) -> Answer<()>;
+        list(ty: ResourceType, of: ResourceType, request: &ListRequest) -> Answer<Vec<Listed>>;
         call_function(name: &str, schema: &FunctionSchema, arguments: &[Value]) -> Result<Value, FunctionFailure>;
         stop() -> ();
     }

@@ -29,7 +29,7 @@ fn matters(graph: &Graph, plan: &Plan, node: NodeId) -> bool {
                 // A block without instances has no other step, and a failed apply lists it in the state.
                 Mode::Managed | Mode::Data => block.is_repeated() || !undecided_data(plan, block).is_empty(),
                 Mode::Ephemeral => true,
-                Mode::Action => false,
+                Mode::Action | Mode::List => false,
             }
         }
         _ => false,

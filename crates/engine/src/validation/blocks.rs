@@ -8,7 +8,7 @@ use terrane_value::{Marks, Type, Value};
 use super::lifecycle::{check_ignored, check_replace_triggers};
 use crate::evaluation::{Each, Frame};
 use crate::graph::{Block, Declaration};
-use crate::instance::{Instance, ProvisionerSettings, validated_config};
+use crate::instance::{Instance, ListArguments, ProvisionerSettings, validated_config};
 use crate::providers::located;
 use crate::walk::Walk;
 
@@ -33,7 +33,10 @@ pub fn validate_block(walk: &Walk, block: &Block) -> Result<(), Reported> {
 fn validate_declaration(instance: &Instance, config: &Resource, frame: &Frame, object: &Value) {
     let Instance { walk, block, .. } = instance;
     _ = walk.known_instances(frame, &config.repetition);
-    _ = validated_config(instance, config);
+    match block.mode() {
+        Mode::List => _ = ListArguments::validated(instance, config),
+        _ => _ = validated_config(instance, config),
+    }
     _ = instance.check_preconditions();
     _ = instance.check_postconditions(object);
     check_ignored(block, config, walk.sink);
@@ -42,7 +45,8 @@ fn validate_declaration(instance: &Instance, config: &Resource, frame: &Frame, o
 
 fn unknown_block(block: &Block) -> Value {
     let marks = if block.mode() == Mode::Ephemeral { Marks::EPHEMERAL } else { Marks::NONE };
-    let ty = if block.is_repeated() { Type::Dynamic } else { block.schema.block.ty().clone() };
+    let is_one_object = !block.is_repeated() && block.mode() != Mode::List;
+    let ty = if is_one_object { block.schema.block.ty().clone() } else { Type::Dynamic };
     Value::unknown(ty).with_marks(marks)
 }
 

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
-use terrane_config::{Config, Inputs};
-use terrane_diagnostic::{Diagnostic, Errors, Sink};
-use terrane_engine::{Context, Overall, Parallelism, Policy};
+use terrane_config::{Config, Inputs, LocalModules, StaticValues};
+use terrane_diagnostic::{Diagnostic, Errors, Sink, Source};
+use terrane_engine::{Context, Generate, Overall, Parallelism, Policy};
 use terrane_environment::Environment;
 use terrane_model::schema::Block;
 use terrane_model::state::{Attributes, Object};
-use terrane_model::{Event, Journal, Observer, Plan, PlanOptions, ProviderSource, Record, State};
+use terrane_model::{Event, Journal, Listing, Observer, Plan, PlanOptions, ProviderSource, Record, State};
 use terrane_provider::{Cancellation, Problem, ProviderFactory, Providers, Provisioner, Provisioners};
 use terrane_value::{Value, json};
 
@@ -24,6 +24,8 @@ pub struct Project {
     pub root: String,
     /// The module that the root calls as `module.m`, if it does.
     pub module: Option<String>,
+    /// The root's query file, if it has one. Then it calls no module.
+    pub query: Option<String>,
     pub parallelism: Parallelism,
     /// How many records the journal takes before its disk is full.
     pub journal_room: Option<usize>,
@@ -79,6 +81,12 @@ impl Project {
         })
     }
 
+    pub fn query(&self, generate: Generate) -> (Vec<Listing>, Vec<Diagnostic>) {
+        self.with_context(|context| {
+            Sink::collect(|sink| terrane_engine::query(context, &self.state, &Inputs::default(), generate, sink))
+        })
+    }
+
     pub fn sound_plan(&self, options: &PlanOptions) -> Plan {
         let (plan, diagnostics) = self.plan(options);
         assert!(!diagnostics.iter().any(|found| found.is_error()), "{diagnostics:?}\n{}\n{:?}", self.root, self.module);
@@ -109,8 +117,14 @@ impl Project {
             snapshot["folders"]["m"] = json!({ "m/main.tf": module });
             snapshot["modules"]["module.m"] = json!({ "folder": "m", "source": "./m" });
         }
-        let (config, diagnostics) =
-            Sink::collect(|sink| Config::from_snapshot(&serde_json::from_value(snapshot).unwrap(), sink));
+        let environment = &Environment::isolated("/".as_ref());
+        let (config, diagnostics) = Sink::collect(|sink| {
+            let config = Config::from_snapshot(&serde_json::from_value(snapshot).unwrap(), sink);
+            let Some(query) = &self.query else { return config };
+            let root = config.root().clone().with_queries(&[Source::new("main.tfquery.hcl", query)], sink);
+            let values = StaticValues { inputs: &Inputs::default(), workspace: "default", environment };
+            Config::load(root, values, &mut LocalModules, sink)
+        });
         assert!(!diagnostics.iter().any(|found| found.is_error()), "{diagnostics:?}");
         let mut providers = Providers::default();
         providers.insert(ProviderSource::implied("sim"), Arc::new(self.cloud.clone()));
@@ -122,7 +136,7 @@ impl Project {
             providers: &providers,
             provisioners: &Nothing::default(),
             workspace: "default",
-            environment: &Environment::isolated("/".as_ref()),
+            environment,
             parallelism: &self.parallelism,
             observer: &Nothing::default(),
             cancellation: &Cancellation::default(),

@@ -111,6 +111,7 @@ impl Reader<'_> {
             "action" => self.prefixed_resource(Mode::Action)?,
             "data" => self.prefixed_resource(Mode::Data)?,
             "ephemeral" => self.prefixed_resource(Mode::Ephemeral)?,
+            "list" => self.prefixed_resource(Mode::List)?,
             "resource" => self.prefixed_resource(Mode::Managed)?,
             "template" | "lazy" | "arg" => {
                 return Err(Diagnostic::error("Reserved symbol name")

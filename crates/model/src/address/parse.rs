@@ -130,10 +130,12 @@ impl Target {
         let (module, steps) = leading_modules(steps);
         let (mode, steps) = match steps {
             [] if !module.is_root() => return Ok(Target::Module(module)),
-            [AddressStep::Name(word), rest @ ..] => [Mode::Data, Mode::Ephemeral, Mode::Managed, Mode::Action]
-                .into_iter()
-                .find(|mode| mode.keyword() == &**word)
-                .map_or((Mode::Managed, steps), |mode| (mode, rest)),
+            [AddressStep::Name(word), rest @ ..] => {
+                [Mode::Data, Mode::Ephemeral, Mode::Managed, Mode::Action, Mode::List]
+                    .into_iter()
+                    .find(|mode| mode.keyword() == &**word)
+                    .map_or((Mode::Managed, steps), |mode| (mode, rest))
+            }
             _ => (Mode::Managed, steps),
         };
         let [AddressStep::Name(type_name), AddressStep::Name(name), rest @ ..] = steps else {

@@ -13,6 +13,7 @@ pub enum Mode {
     Ephemeral,
     Managed,
     Action,
+    List,
 }
 
 impl Mode {
@@ -23,6 +24,7 @@ impl Mode {
             Mode::Ephemeral => "ephemeral",
             Mode::Managed => "resource",
             Mode::Action => "action",
+            Mode::List => "list",
         }
     }
 
@@ -32,6 +34,7 @@ impl Mode {
             Mode::Ephemeral => "ephemeral resource",
             Mode::Managed => "resource",
             Mode::Action => "action",
+            Mode::List => "list resource",
         }
     }
 }

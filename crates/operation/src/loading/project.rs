@@ -13,7 +13,7 @@ use terrane_store::{Encryption, RescueError};
 
 use super::folder::Folder;
 use super::invocation::Invocation;
-use super::providers::Installed;
+use super::providers::{Installed, unknown_to_init};
 use super::root::Root;
 use super::sources::{ModuleSupply, Sources};
 use super::storage;
@@ -98,7 +98,10 @@ impl Project {
         log::info!("loaded {} modules", config.nodes().count());
         sink.report_all(folder.install.dev_override_warning());
         let mut installed = Installed::new(&folder, encryption);
-        installed.provide_for(Some(&config), &State::default()).or_report(sink)?;
+        if let Err(errors) = installed.provide_for(Some(&config), &State::default()) {
+            sink.report_all(unknown_to_init(&config));
+            return Err(sink.fail(errors));
+        }
         Ok(Project { folder, config, inputs, workspace, installed })
     }
 

@@ -120,6 +120,20 @@ impl StateReader for OtherStates {
     }
 }
 
+/// Explains why `init` would not help with some of the providers that are missing.
+pub(super) fn unknown_to_init(config: &Config) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (source, place) in config.providers_only_in_queries() {
+        found.push(
+            Diagnostic::advice(format!("Only a query file names the provider {}", source.short()))
+                .at(place)
+                .detail("`init` does not read query files, so it does not install this provider.")
+                .hint("Add it to required_providers in a .tf file, and run `terrane init`."),
+        );
+    }
+    found
+}
+
 fn unavailable(source: &ProviderSource) -> Diagnostic {
     Diagnostic::error(format!("Provider {source} is not available")).hint("Run `terrane init`.")
 }

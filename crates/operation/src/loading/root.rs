@@ -24,7 +24,18 @@ impl Root {
 
     /// For the few commands that can take their configuration from another folder than their state.
     pub fn load_from(invocation: &Invocation, path: &Path) -> Result<Root, Reported> {
-        let module = load_module(invocation, path)?;
+        Root::with_inputs(invocation, load_module(invocation, path)?)
+    }
+
+    /// The same with what the folder's query files declare.
+    pub fn load_with_queries(invocation: &Invocation, path: &Path) -> Result<Root, Reported> {
+        let module = Module::load(invocation.environment, path, invocation.sink);
+        let module = module.load_queries(invocation.environment, invocation.sink);
+        invocation.sink.stop_if_errors()?;
+        Root::with_inputs(invocation, module)
+    }
+
+    fn with_inputs(invocation: &Invocation, module: Module) -> Result<Root, Reported> {
         let inputs = gather_inputs(invocation, &module);
         invocation.sink.stop_if_errors()?;
         Ok(Root { module, inputs })

@@ -28,8 +28,26 @@ pub fn validate(
     test_folder: Option<&Path>,
     controls: Controls<'_>,
 ) -> Result<(), Reported> {
+    validate_root(invocation, Root::load_from(invocation, path)?, test_folder, controls)
+}
+
+/// The same with the module's query files.
+pub fn validate_with_queries(
+    invocation: &Invocation,
+    path: &Path,
+    test_folder: Option<&Path>,
+    controls: Controls<'_>,
+) -> Result<(), Reported> {
+    validate_root(invocation, Root::load_with_queries(invocation, path)?, test_folder, controls)
+}
+
+fn validate_root(
+    invocation: &Invocation,
+    root: Root,
+    test_folder: Option<&Path>,
+    controls: Controls<'_>,
+) -> Result<(), Reported> {
     let sink = invocation.sink;
-    let root = Root::load_from(invocation, path)?;
     let paths = match test_folder {
         Some(folder) => test_files(invocation, folder)?,
         None => Vec::new(),

@@ -225,7 +225,7 @@ fn load_folder(invocation: &Invocation, root: Root) -> Result<(Project, Storage)
     Ok((project, storage))
 }
 
-fn stop_if_cancelled(controls: Controls<'_>, sink: &Sink) -> Result<(), Reported> {
+pub(super) fn stop_if_cancelled(controls: Controls<'_>, sink: &Sink) -> Result<(), Reported> {
     if !controls.cancellation.is_cancelled() {
         return Ok(());
     }

@@ -13,6 +13,7 @@ pub mod reattach;
 mod tests;
 pub mod variables;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -108,7 +109,7 @@ impl Plugin {
         &self,
         call: Procedure,
         request: &impl Message,
-        each: impl FnMut(Event),
+        each: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<(), Diagnostic> {
         self.connection.channel.stream(self.url(call), request, each).map_err(|failure| self.explain(call, failure))
     }

@@ -3,6 +3,7 @@
 //! A call runs whole on the I/O thread, so it costs one wake-up there and one back, and the frames of calls that
 //! arrive together share a write. Callers encode and decode messages on their own threads.
 
+use std::ops::ControlFlow;
 use std::sync::mpsc::Receiver;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
@@ -62,12 +63,13 @@ impl Channel {
         decode(wait(answer)?)
     }
 
-    /// Makes a call that is answered by a series of messages. A slow `each` holds the plugin back.
+    /// Makes a call that is answered by a series of messages. A slow `each` holds the plugin back, and one that
+    /// breaks hangs up.
     pub fn stream<Event: Message + Default>(
         &self,
         url: &'static str,
         request: &impl Message,
-        mut each: impl FnMut(Event),
+        mut each: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<(), CallFailure> {
         let sent = self.clone().send(url, frame(request));
         let (sender, mut receiver) = mpsc::channel(16);
@@ -81,7 +83,9 @@ impl Channel {
             Ok(())
         });
         while let Some(message) = receiver.blocking_recv() {
-            each(decode(message)?);
+            if each(decode(message)?).is_break() {
+                return Ok(());
+            }
         }
         wait(ended)
     }

@@ -217,6 +217,25 @@ messages! {
         completed: Option<Verdict> = (message, tag = 2),
     }
 
+    ValidateListRequest {
+        type_name: String = (string, tag = 1),
+        config: Option<DynamicValue> = (message, tag = 2),
+        include_resource: Option<DynamicValue> = (message, tag = 3),
+        limit: Option<DynamicValue> = (message, tag = 4),
+    }
+    ListRequest {
+        type_name: String = (string, tag = 1),
+        config: Option<DynamicValue> = (message, tag = 2),
+        include_resource: bool = (bool, tag = 3),
+        limit: i64 = (int64, tag = 4),
+    }
+    ListEvent {
+        identity: Option<Identity> = (message, tag = 1),
+        display_name: String = (string, tag = 2),
+        object: Option<DynamicValue> = (message, tag = 3),
+        diagnostics: Vec<Diagnostic> = (message, repeated, tag = 4),
+    }
+
     ProvisionRequest {
         config: Option<DynamicValue> = (message, tag = 1),
         connection: Option<DynamicValue> = (message, tag = 2),

@@ -69,6 +69,8 @@ calls! { "Provider":
     FUNCTION = "CallFunction",
     PLAN_ACTION = "PlanAction",
     INVOKE_ACTION = "InvokeAction",
+    VALIDATE_LIST = "ValidateListResourceConfig",
+    LIST = "ListResource",
     STOP = "Stop" | "StopProvider",
 }
 

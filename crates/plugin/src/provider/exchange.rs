@@ -34,7 +34,7 @@ macro_rules! responses {
 
 responses! {
     Verdict, ValidateProviderResponse, ValueResponse, UpgradeIdentityResponse, ApplyResponse, MoveResponse, RenewResponse,
-    ReadResponse deferred, PlanResponse deferred, ImportResponse deferred, ReadDataResponse deferred,
+    ListEvent, ReadResponse deferred, PlanResponse deferred, ImportResponse deferred, ReadDataResponse deferred,
     OpenResponse deferred, PlanActionResponse deferred
 }
 

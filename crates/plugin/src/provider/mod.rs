@@ -2,7 +2,9 @@
 
 mod exchange;
 mod factory;
+mod list;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -11,8 +13,8 @@ use terrane_model::schema::{FunctionSchema, ProviderSchema, Schema};
 use terrane_model::state::Attributes;
 use terrane_model::{Mode, TERRAFORM_VERSION};
 use terrane_provider::{
-    Answer, ApplyRequest, FunctionFailure, Lease, MoveRequest, Opened, PlanRequest, Planned, Provider, Remote,
-    ResourceType, Written,
+    Answer, ApplyRequest, FunctionFailure, Lease, ListRequest, Listed, MoveRequest, Opened, PlanRequest, Planned,
+    Provider, Remote, ResourceType, Written,
 };
 use terrane_value::Value;
 
@@ -122,6 +124,7 @@ impl Provider for RunningProvider {
             Mode::Data => Procedure::VALIDATE_DATA,
             Mode::Ephemeral => Procedure::VALIDATE_EPHEMERAL,
             Mode::Action => Procedure::VALIDATE_ACTION,
+            Mode::List => return Answer::failed(Diagnostic::error("A list is validated only with its arguments")),
         };
         self.ask(|exchange| exchange.call::<wire::Verdict>(call, &block_request(ty, config)?).map(drop))
     }
@@ -296,12 +299,21 @@ impl Provider for RunningProvider {
                 if event.completed.is_some() {
                     verdict = event.completed;
                 }
+                ControlFlow::Continue(())
             })?;
             let Some(verdict) = verdict else {
                 return Err(self.plugin.broke_contract(format!("It never said how {} ended.", ty.name)));
             };
             exchange.accept(verdict).map(drop)
         })
+    }
+
+    fn validate_list(&self, ty: ResourceType<'_>, request: &ListRequest) -> Answer<()> {
+        self.ask(|exchange| list::validate(exchange, ty, request))
+    }
+
+    fn list(&self, ty: ResourceType<'_>, of: ResourceType<'_>, request: &ListRequest) -> Answer<Vec<Listed>> {
+        self.ask(|exchange| list::gather(&self.plugin, exchange, ty, of, request))
     }
 
     fn call_function(

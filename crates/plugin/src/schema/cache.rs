@@ -9,7 +9,8 @@ use sha2::{Digest, Sha256};
 use super::catalog::PackageKey;
 use super::encoded::EncodedSchemas;
 
-const FOLDER: &str = "schemas-v1";
+/// Entries in `schemas-v1` lack the list resources.
+const FOLDER: &str = "schemas-v2";
 /// An environment that differs on every run must not fill the disk.
 const ENVIRONMENTS_KEPT: usize = 16;
 /// A provider may shape its schemas by anything, a file included, so only asking it is sure to be right. Below this

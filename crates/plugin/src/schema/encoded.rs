@@ -1,7 +1,7 @@
 //! A provider's schemas, still encoded, behind an index. The same form serves in memory and on disk.
 //!
 //! A file is the index's length and CRC-32 (four bytes each, big-endian), the index as protobuf, and then each
-//! schema as the provider sent it. Any change to this needs a new folder name in `cache`.
+//! schema as the provider sent it. Any change to this, or a new section, needs a new folder name in `cache`.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -27,10 +27,11 @@ pub enum Section {
     Action = 6,
     Identity = 7,
     Function = 8,
+    List = 9,
 }
 
 impl Section {
-    pub const ALL: [Section; 8] = [
+    pub const ALL: [Section; 9] = [
         Section::Provider,
         Section::ProviderMeta,
         Section::Resource,
@@ -39,6 +40,7 @@ impl Section {
         Section::Action,
         Section::Identity,
         Section::Function,
+        Section::List,
     ];
 }
 
@@ -84,6 +86,7 @@ impl EncodedSchemas {
             (Section::Action, schemas.actions),
             (Section::Identity, identities),
             (Section::Function, schemas.functions),
+            (Section::List, schemas.list_resources),
         ] {
             group.sort_by(|a, b| a.name.cmp(&b.name));
             for Named { name, encoded } in group {

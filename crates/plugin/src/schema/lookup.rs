@@ -51,6 +51,7 @@ fn section_of(mode: Mode) -> Section {
         Mode::Data => Section::DataSource,
         Mode::Ephemeral => Section::Ephemeral,
         Mode::Action => Section::Action,
+        Mode::List => Section::List,
     }
 }
 

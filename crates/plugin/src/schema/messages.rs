@@ -25,6 +25,7 @@ messages! {
         capabilities: Option<ServerCapabilities> = (message, tag = 6),
         functions: Vec<Named> = (message, repeated, tag = 7),
         ephemeral_resources: Vec<Named> = (message, repeated, tag = 8),
+        list_resources: Vec<Named> = (message, repeated, tag = 9),
         actions: Vec<Named> = (message, repeated, tag = 11),
     }
     IdentitySchemasResponse {

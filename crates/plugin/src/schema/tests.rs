@@ -90,6 +90,19 @@ fn a_cache_entry_belongs_to_one_package() {
 }
 
 #[test]
+fn an_entry_from_before_list_resources_is_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let entry = cache_entry(folder.path(), "h1:a");
+    let with_list = ProviderSchemaResponse { list_resources: vec![resource("x_hut")], ..Default::default() };
+    entry.save(&EncodedSchemas::new(Protocol::Five, with_list, Vec::new())).unwrap();
+    let schemas = PluginSchemas::new(Arc::new(DecodedSchemas::new(entry.load().unwrap())), || None);
+    assert!(schemas.resource(Mode::List, "x_hut").is_some());
+
+    std::fs::rename(folder.path().join("schemas-v2"), folder.path().join("schemas-v1")).unwrap();
+    assert!(entry.load().is_none());
+}
+
+#[test]
 fn only_large_schemas_are_kept_on_disk() {
     let folder = tempfile::tempdir().unwrap();
     let entry = cache_entry(folder.path(), "h1:a");

@@ -31,6 +31,7 @@ fn write_provider(it: &mut Members, provider: &dyn ProviderSchema) {
         ("resource_schemas", Mode::Managed),
         ("data_source_schemas", Mode::Data),
         ("ephemeral_resource_schemas", Mode::Ephemeral),
+        ("list_resource_schemas", Mode::List),
     ] {
         it.add_filled(key, map(types(mode).map(|(name, schema)| (name, object(move |it| write_schema(it, &schema))))));
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use terrane_model::{ActionInvocation, Event, InstanceAddress, ObjectId, Operation};
 
-use super::{address, info};
+use super::{address, info, list};
 use crate::Overdue;
 use crate::json::writer::{Members, object};
 use crate::progress::{Call, Words, duration, whole_seconds};
@@ -44,6 +44,8 @@ pub fn event(event: &Event) -> Option<String> {
             let message = format!("({provisioner}) Provisioning {outcome}");
             hook(&format!("provision_{outcome}"), address, message, None, |it| _ = it.add("provisioner", provisioner))
         }
+        Event::ListStarted { address, config } => list::started(address, config),
+        Event::ListFinished { listing } => list::finished(listing),
         Event::ActionStarted { invocation } => action("action_start", invocation, "Action started", None),
         Event::ActionProgress { invocation, message } => {
             action("action_progress", invocation, message, Some("message"))

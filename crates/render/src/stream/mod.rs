@@ -1,6 +1,7 @@
 //! The `-json` event stream: one object a line, each with a message for people and a `type`.
 
 mod events;
+mod list;
 mod plan;
 
 use std::collections::BTreeMap;

@@ -56,6 +56,7 @@ pub fn event(event: &Event, style: Style) -> Option<String> {
             Some(lines.map(|line| format!("{} {line}\n", style.paint(Paint::Bold, &prefix))).collect::<String>())
                 .filter(|text| !text.is_empty())?
         }
+        Event::ListFinished { listing } => return super::listing::results(listing),
         Event::ActionStarted { invocation } => bold(format_args!("Action started: {}", action(invocation))),
         Event::ActionProgress { invocation, message } => {
             format!("{} {message}\n", style.paint(Paint::Bold, format_args!("Action {}:", action(invocation))))
@@ -69,6 +70,7 @@ pub fn event(event: &Event, style: Style) -> Option<String> {
         Event::Finished { .. }
         | Event::EphemeralFinished { .. }
         | Event::RefreshFinished { .. }
+        | Event::ListStarted { .. }
         | Event::PlanStarted { .. }
         | Event::BlockPlanned
         | Event::PlanEnded

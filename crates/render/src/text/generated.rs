@@ -3,7 +3,7 @@
 use terrane_config::Config;
 use terrane_diagnostic::{Diagnostic, Source};
 use terrane_model::schema::{Attribute, Block, NestedType, Nesting, Schemas};
-use terrane_model::{Plan, ResourceChange, quoted};
+use terrane_model::{Plan, ResourceChange, ResourceName, quoted};
 use terrane_value::text::quote;
 use terrane_value::{Value, ValueKind, json};
 
@@ -38,25 +38,43 @@ pub(crate) fn resource_block(
     };
     let (resource, provider) = (&change.address.resource, &change.provider);
     let schema = schema_of(schemas, &provider.source, resource)?;
+    let local_name = config.root().provider_local_name(&provider.source);
+    let provider = match &provider.alias {
+        Some(alias) => Some(format!("{local_name}.{alias}")),
+        None if resource.type_name.split('_').next() != Some(local_name) => Some(local_name.to_string()),
+        None => None,
+    };
+    declaration(resource, provider.as_deref(), arguments, &schema.block).map(Some)
+}
+
+/// Formatted, without a final newline.
+pub(super) fn declaration(
+    resource: &ResourceName,
+    provider: Option<&str>,
+    arguments: &Value,
+    schema: &Block,
+) -> Result<String, Diagnostic> {
     let mut out = String::new();
     super::plan::write_block_header(&mut out, resource);
     out.push_str("{\n");
-    let local_name = config.root().provider_local_name(&provider.source);
-    match &provider.alias {
-        Some(alias) => put!(out, "provider = {local_name}.{alias}\n"),
-        None if resource.type_name.split('_').next() != Some(local_name) => put!(out, "provider = {local_name}\n"),
-        None => {}
+    if let Some(provider) = provider {
+        put!(out, "provider = {provider}\n");
     }
-    write_body(&mut out, arguments, &schema.block);
+    write_body(&mut out, arguments, schema);
     write_lifecycle(&mut out, arguments);
     out.push_str("}\n");
-    let formatted = terrane_syntax::format(&Source::new("generated.tf", out)).map_err(|mistakes| {
+    formatted(out, resource)
+}
+
+/// Without a final newline.
+pub(super) fn formatted(block: String, resource: &ResourceName) -> Result<String, Diagnostic> {
+    let formatted = terrane_syntax::format(&Source::new("generated.tf", block)).map_err(|mistakes| {
         let cause = mistakes.first().map(|mistake| mistake.summary.as_str()).unwrap_or_default();
-        Diagnostic::error(format!("Cannot generate configuration for {}", change.address))
+        Diagnostic::error(format!("Cannot generate configuration for {resource}"))
             .detail(format!("Its arguments cannot be written in the language: {cause}."))
             .hint("Write its resource block by hand.")
     })?;
-    Ok(Some(formatted.trim_end().into()))
+    Ok(formatted.trim_end().into())
 }
 
 /// The engine lists under `lifecycle`, which no schema may name, the secrets that the block leaves as they are.
@@ -150,7 +168,7 @@ fn write_key(out: &mut String, key: &str) {
     }
 }
 
-fn write_value(out: &mut String, value: &Value) {
+pub(super) fn write_value(out: &mut String, value: &Value) {
     match value.kind() {
         ValueKind::Null | ValueKind::Unknown => out.push_str("null"),
         ValueKind::Bool(flag) => put!(out, "{flag}"),

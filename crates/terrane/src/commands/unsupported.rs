@@ -8,7 +8,6 @@ pub fn refusal(name: &str) -> Option<Diagnostic> {
             "Give a host's token in TF_TOKEN_<host>, or in a `credentials` block of the CLI configuration. \
              Tokens that `terraform login` saved are read too."
         }
-        "query" => "Run it with Terraform. Terrane can apply the `import` blocks that it generates.",
         "stacks" => "Stacks run on HCP Terraform: manage them with Terraform.",
         _ => return None,
     };

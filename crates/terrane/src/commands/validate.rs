@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, OrReport, Reported, Severity, Sink};
+use terrane_diagnostic::{OrReport, Reported, Severity, Sink};
 use terrane_engine::Parallelism;
-use terrane_operation::{Invocation, validate};
+use terrane_operation::{Invocation, validate, validate_with_queries};
 use terrane_render::{Paint, json};
 use terrane_roots::validate_all;
 
@@ -31,7 +31,8 @@ pub struct Validate {
     no_tests: bool,
     #[command(flatten)]
     tests: TestDirectoryFlag,
-    #[arg(long, hide = true)]
+    /// Check the query files too
+    #[arg(long)]
     query: bool,
     #[command(flatten)]
     roots: AllFlags,
@@ -62,16 +63,14 @@ impl Validate {
     }
 
     fn check(&self, app: &App, sink: &Sink) -> Result<(), Reported> {
-        if self.query {
-            let refusal = Diagnostic::error("Terrane does not support -query");
-            return Err(sink.fail(refusal.hint("Check .tfquery.hcl files with Terraform.")));
-        }
         let test_folder = if self.no_tests { None } else { Some(self.tests.test_directory.as_path()) };
         let invocation = Invocation { sink, ..app.invocation(&self.variables) };
         if !self.roots.is_set() {
-            return validate(&invocation, &self.dir, test_folder, app.quiet_controls());
+            let check = if self.query { validate_with_queries } else { validate };
+            return check(&invocation, &self.dir, test_folder, app.quiet_controls());
         }
-        refuse_with_many_roots(&[("a directory", self.dir != Path::new("."))]).or_report(sink)?;
+        refuse_with_many_roots(&[("a directory", self.dir != Path::new(".")), ("-query", self.query)])
+            .or_report(sink)?;
         let (repository, selection) = self.roots.selection.survey(&invocation)?;
         let mut view = RootsView::new(app, sink, Parallelism::default());
         view.word_of_success = Some("valid");

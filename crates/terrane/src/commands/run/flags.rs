@@ -179,6 +179,16 @@ impl PlanFlags {
     }
 }
 
+/// For a file of generated configuration, before the work that would fill it.
+pub fn require_new_file(path: &Path) -> Result<(), Diagnostic> {
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("{} already exists", path.display()))
+        .detail("Generated configuration goes only to a new file.")
+        .hint("Name another file, or delete this one."))
+}
+
 /// Each flag is given by its name, and whether it is set.
 fn exclusive((flag, is_set): (&str, bool), others: &[(&str, bool)]) -> Result<(), Diagnostic> {
     for &(other, other_is_set) in others {

@@ -9,7 +9,7 @@ use terrane_operation::{Generation, PlanRequest, plan};
 use terrane_render::text::generated_config;
 use terrane_roots::{SavedForecasts, plan_all};
 
-use super::flags::{PlanFlags, RunFlags};
+use super::flags::{PlanFlags, RunFlags, require_new_file};
 use super::view::RunView;
 use crate::app::App;
 use crate::commands::roots::{AllFlags, RootsView};
@@ -117,11 +117,7 @@ impl Plan {
     fn request(&self) -> Result<PlanRequest<'_>, Diagnostic> {
         let options = self.options()?;
         for path in self.generate_config_out.iter().chain(&self.suggest_moves) {
-            if path.symlink_metadata().is_ok() {
-                return Err(Diagnostic::error(format!("{} already exists", path.display()))
-                    .detail("Generated configuration goes only to a new file.")
-                    .hint("Name another file, or delete this one."));
-            }
+            require_new_file(path)?;
         }
         let generation = self.generate_config_out.as_deref().map(|path| Generation { path, render: generated_config });
         Ok(PlanRequest {
