@@ -28,6 +28,7 @@ use terrane_environment::Environment;
 use terrane_model::{Mode, Name, ProviderSource};
 use terrane_syntax::{Block, BodySchema, parse_file};
 
+use self::query::without_lists;
 use crate::Module;
 use crate::files::{configuration_files, is_override, read_sources, unreadable_folder};
 
@@ -45,7 +46,6 @@ const FILE: BodySchema = BodySchema {
         ("data", TYPE_AND_NAME),
         ("ephemeral", TYPE_AND_NAME),
         ("action", TYPE_AND_NAME),
-        ("list", TYPE_AND_NAME),
         ("check", &["name"]),
         ("moved", &[]),
         ("removed", &[]),
@@ -68,10 +68,8 @@ impl Module {
     }
 
     fn decode(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
-        let mut files: Vec<(bool, Vec<Block>)> = sources
-            .iter()
-            .map(|source| (is_override(source.name()), parse_file(source, sink).content(&FILE, sink).blocks))
-            .collect();
+        let mut files: Vec<(bool, Vec<Block>)> =
+            sources.iter().map(|source| (is_override(source.name()), blocks_of_file(source, sink))).collect();
         files.sort_by_key(|(overriding, _)| *overriding);
 
         let module = Module { folder, sources, ..Module::default() };
@@ -90,6 +88,10 @@ impl Module {
         decoder.check_imports();
         decoder.module
     }
+}
+
+fn blocks_of_file(source: &Arc<Source>, sink: &Sink) -> Vec<Block> {
+    without_lists(&parse_file(source, sink), sink).content(&FILE, sink).blocks
 }
 
 /// Blocks are decoded by kind, and people read by line.
@@ -138,7 +140,6 @@ impl<'a> Decoder<'a> {
                 "data" => self.resource(&block, Mode::Data, None),
                 "ephemeral" => self.resource(&block, Mode::Ephemeral, None),
                 "action" => self.resource(&block, Mode::Action, None),
-                "list" => self.refuse_list(&block),
                 "moved" => self.moved(&block),
                 "removed" => self.removed(&block),
                 "import" => self.import(&block),

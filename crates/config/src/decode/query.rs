@@ -5,7 +5,7 @@ use std::sync::Arc;
 use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source};
 use terrane_environment::Environment;
 use terrane_model::Mode;
-use terrane_syntax::{Block, BodySchema, Content, parse_file};
+use terrane_syntax::{Block, Body, BodySchema, Content, parse_file};
 
 use super::{Decoder, TYPE_AND_NAME, reporting_by_line};
 use crate::files::{query_files, read_sources, unreadable_folder};
@@ -15,6 +15,8 @@ const QUERY_FILE: BodySchema = BodySchema {
     blocks: &[("list", TYPE_AND_NAME), ("provider", &["name"]), ("variable", &["name"]), ("locals", &[])],
     ..BodySchema::EMPTY
 };
+
+const LISTS: BodySchema = BodySchema { blocks: &[("list", TYPE_AND_NAME)], ..BodySchema::EMPTY };
 
 impl Module {
     /// Adds the query files in the module's folder. They are not among its `sources`, since no plan depends on them.
@@ -44,15 +46,20 @@ impl Decoder<'_> {
             self.resource(block, Mode::List, None);
         }
     }
+}
 
-    pub(super) fn refuse_list(&mut self, block: &Block) {
-        self.report(
+/// Refuses the lists in an ordinary file, and gives the rest of it.
+pub(super) fn without_lists(file: &Body, sink: &Sink) -> Body {
+    let (lists, rest) = file.partial_content(&LISTS, sink);
+    for block in lists.blocks {
+        sink.report(
             Diagnostic::error("Unsupported block type")
                 .at(&block.type_name.span)
                 .detail("Only a query file can hold a list block.")
                 .hint("Move it to a file beside the root module whose name ends in .tfquery.hcl."),
         );
     }
+    rest
 }
 
 pub(super) fn list_settings(content: &Content) -> ListSettings {

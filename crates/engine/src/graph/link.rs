@@ -167,7 +167,6 @@ fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> 
 
     let mut body = Uses { site: inside, references: body_references(&config.body, &block.schema.block) };
     body.add(expressions_of(block.preconditions()));
-    body.add(config.list().include_resource.iter().chain(&config.list().limit));
     body.add(config.lifecycle().replace_triggered_by.iter().map(|trigger| &trigger.expression));
 
     let with_self = Site { self_reference: SelfReference::ByNameOrSelf, ..inside };
@@ -178,6 +177,8 @@ fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> 
 
     uses.push(Uses::of_depends_on(module, &config.depends_on));
     uses.push(Uses::of(Site::plain(module), config.repetition.expression()));
+    // As in Terraform, these see neither `count` nor `each`.
+    uses.push(Uses::of(Site::plain(module), config.list().include_resource.iter().chain(&config.list().limit)));
     uses.push(body);
     uses.push(afterwards);
     if let Some(key) = &block.provider_key {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use terrane_diagnostic::Diagnostic;
+use terrane_eval::Reference;
 use terrane_model::schema::{ProviderSchema, Schema};
 use terrane_model::{Mode, ResourceName};
 use terrane_value::Type;
@@ -26,4 +27,16 @@ pub fn type_of_results(listed: &Schema) -> Type {
     let result =
         Type::object([("display_name", Type::String), ("identity", identity), ("state", listed.block.ty().clone())]);
     Type::object([("data", Type::list(result))])
+}
+
+/// Terraform lets a `for` expression or a splat read the name, but no plain reference.
+pub fn refuse_display_name(reference: &Reference) -> Result<(), Diagnostic> {
+    match reference.rest() {
+        [_data, _index, step, ..] if step.attribute().is_some_and(|name| &**name == "display_name") => {
+            Err(Diagnostic::error("Invalid reference to a list's result")
+                .detail("After an index, only `identity` and `state` can be read.")
+                .hint("Write data[*].display_name, or use a `for` expression."))
+        }
+        _ => Ok(()),
+    }
 }

@@ -2,13 +2,17 @@
 
 use terrane_diagnostic::{Diagnostic, did_you_mean};
 use terrane_eval::Reference;
+use terrane_model::Mode;
 use terrane_syntax::Step;
 use terrane_value::{Type, Value};
 
 use super::block::Block;
-use super::list::type_of_results;
+use super::list::{refuse_display_name, type_of_results};
 
 pub fn check_attributes(block: &Block, reference: &Reference) -> Result<(), Diagnostic> {
+    if block.mode() == Mode::List {
+        refuse_display_name(reference)?;
+    }
     let results = block.listed_schema.as_deref().map(type_of_results);
     let mut ty = results.as_ref().unwrap_or(block.schema.block.ty());
     for step in reference.rest() {

@@ -38,7 +38,7 @@ fn a_list_has_instances_and_a_limit() {
         ("limit = sensitive(\"2\"); config { shelf = 3 }", "a=2", &[]),
         ("config { shelf = 500 }", "a=100", &["A list may have more results"]),
         ("limit = 100; config { shelf = 500 }", "a=100", &[]),
-        ("count = 2; limit = count.index; config { shelf = 3 }", "a[0]=0 a[1]=1", &[]),
+        ("count = 2; config { shelf = count.index }", "a[0]=0 a[1]=1", &[]),
         ("count = 0; config { shelf = 3 }", "", &[]),
         ("for_each = { x = 2 }; config { shelf = each.value }", "a[\"x\"]=2", &[]),
     ] {
@@ -53,6 +53,7 @@ fn a_wrong_argument_is_reported_at_its_line_and_nothing_is_listed() {
         ("", "Missing config block", 1),
         ("limit = -1; config { shelf = 1 }", "Invalid \"limit\" argument", 3),
         ("limit = 1.5; config { shelf = 1 }", "Invalid \"limit\" argument", 3),
+        ("count = 1; limit = count.index; config { shelf = 1 }", "count.index is not available here", 4),
         ("limit = null; config { shelf = 1 }", "Invalid \"limit\" argument", 3),
         ("include_resource = 3; config { shelf = 1 }", "Invalid \"include_resource\" argument", 3),
         ("limit = sim_thing.new.id; config { shelf = 1 }", "The limit of a list is not known", 3),
@@ -117,7 +118,7 @@ fn generated_names_count_instances_and_results() {
     for (arguments, expected) in [
         ("include_resource = false", "a_0 a_1"),
         ("count = 2", "a_0_0 a_0_1 a_1_0 a_1_1"),
-        ("for_each = { z = 1, \"no name\" = 0 }; limit = each.value", "a_1_0"),
+        ("for_each = { z = 1, \"no name\" = 0 }; limit = 1", "a_0_0 a_1_0"),
     ] {
         let project = project("", &[("a", &format!("{arguments}; config {{ shelf = 2 }}"))]);
         let (listings, _) = project.query(Generate::ResourceAndImport);
@@ -140,5 +141,5 @@ fn advice_names_the_generated_blocks_that_are_managed_already_or_invalid() {
     assert_eq!(project.query(Generate::Nothing).1, []);
     let (_, advice) = project.query(Generate::ResourceAndImport);
     let cases: Vec<_> = advice.iter().flat_map(|advice| advice.detail.lines().skip(1)).collect();
-    assert_eq!(cases, ["  - library_book.a_2: Banned", "  - library_book.a_1 is library_book.mine"]);
+    assert_eq!(cases, ["  - library_book.a_2: Banned", "  - library_book.a_1: managed as library_book.mine"]);
 }

@@ -143,8 +143,8 @@ fn write_nested(out: &mut String, value: &Value, nested: &NestedType) {
         (Nesting::Single | Nesting::Group, _) => write_object(out, value, ""),
         (_, Some(entries)) => {
             out.push_str("{\n");
-            for (key, object) in entries {
-                write_key(out, key);
+            for (position, (key, object)) in entries.iter().enumerate() {
+                write_key(out, key, position);
                 write_object(out, object, "\n");
             }
             out.push('}');
@@ -159,9 +159,9 @@ fn write_nested(out: &mut String, value: &Value, nested: &NestedType) {
     }
 }
 
-fn write_key(out: &mut String, key: &str) {
+fn write_key(out: &mut String, key: &str, position: usize) {
     // A leading `for` would open a for expression.
-    if terrane_syntax::is_identifier(key) && key != "for" {
+    if terrane_syntax::is_identifier(key) && (key != "for" || position > 0) {
         put!(out, "{key} = ");
     } else {
         put!(out, "{} = ", quoted(key));
@@ -184,8 +184,8 @@ pub(super) fn write_value(out: &mut String, value: &Value) {
         }
         ValueKind::Map(entries) | ValueKind::Object(entries) => {
             out.push_str(if entries.is_empty() { "{" } else { "{\n" });
-            for (key, item) in entries {
-                write_key(out, key);
+            for (position, (key, item)) in entries.iter().enumerate() {
+                write_key(out, key, position);
                 write_value(out, item);
                 out.push('\n');
             }

@@ -31,7 +31,7 @@ impl Adopter<'_> {
             let resource = self.resource_name(index);
             let arguments = self.arguments(&listed.object)?;
             if let Some(owner) = owners.get(&listed.identity.hash_text()) {
-                managed.push(format!("{resource} is {owner}"));
+                managed.push(format!("{resource}: managed as {owner}"));
             } else if let Some(reason) = arguments.as_ref().and_then(|arguments| self.refusal(arguments)) {
                 refused.push(format!("{resource}: {reason}"));
             }
@@ -106,7 +106,7 @@ fn in_need_of_editing(cases: &[String]) -> Diagnostic {
     Diagnostic::advice("Some generated blocks need editing")
         .detail(format!("The provider will refuse them in a plan:{}", bullets(cases, MOST_NAMED)))
         .hint(
-            "Correct them. Or delete those resource blocks but not their imports, and run \
-             `terrane plan -generate-config-out=FILE`, which leaves out what the provider refuses.",
+            "Correct them. Or delete those resource blocks, and any `provider` without an alias in their imports. \
+             Then `terrane plan -generate-config-out=FILE` writes them without what the provider refuses.",
         )
 }
