@@ -4,6 +4,7 @@
 //! declaration is fresh, and for an override file it is the one being overridden.
 
 mod call;
+mod language;
 mod lifecycle;
 mod mocks;
 mod pieces;
@@ -31,12 +32,14 @@ use terrane_syntax::{Block, BodySchema, parse_file};
 use self::query::without_lists;
 use crate::Module;
 use crate::files::{configuration_files, is_override, read_sources, unreadable_folder};
+use crate::releases::check_releases;
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
 
 const FILE: BodySchema = BodySchema {
     blocks: &[
         ("terraform", &[]),
+        ("language", &[]),
         ("provider", &["name"]),
         ("variable", &["name"]),
         ("locals", &[]),
@@ -59,10 +62,15 @@ impl Module {
     pub fn load(environment: &Environment, folder: &Path, sink: &Sink) -> Module {
         let paths = configuration_files(environment, folder).map_err(|error| unreadable_folder(folder, &error));
         let paths = paths.or_report(sink).unwrap_or_default();
-        Module::from_sources(folder.into(), read_sources(environment, &paths, sink), sink)
+        let sources = read_sources(environment, &paths, sink);
+        reporting_by_line(sink, |sink| {
+            let module = Module::decode(folder.into(), sources, sink);
+            check_releases(&module, environment, sink);
+            module
+        })
     }
 
-    /// Like `load`, from texts that are named as files are.
+    /// Like `load`, from texts that are named as files are. It takes the releases that they ask for on trust.
     pub fn from_sources(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
         reporting_by_line(sink, |sink| Module::decode(folder, sources, sink))
     }
@@ -130,7 +138,10 @@ impl<'a> Decoder<'a> {
         let mut checks = Vec::new();
         for block in blocks {
             match &*block.type_name.value {
-                "check" | "moved" | "removed" | "import" if self.overriding => self.refuse_override(&block),
+                "check" | "moved" | "removed" | "import" | "language" if self.overriding => {
+                    self.refuse_override(&block)
+                }
+                "language" => self.language(&block),
                 "provider" => drop(self.provider(&block)),
                 "variable" => self.variable(&block),
                 "locals" => self.locals(&block),

@@ -2,20 +2,22 @@
 
 use std::sync::{Arc, LazyLock};
 
-use terrane_diagnostic::{Diagnostic, Errors};
-use terrane_model::schema::{Attribute, Block, Capabilities, FunctionSchema, IdentitySchema, ProviderSchema, Schema};
+use terrane_diagnostic::Diagnostic;
+use terrane_model::Mode;
+use terrane_model::schema::{Attribute, Block, IdentitySchema, Schema};
 use terrane_model::state::Attributes;
-use terrane_model::{Mode, Name};
 use terrane_provider::{
-    Answer, ApplyRequest, ListRequest, Listed, PlanRequest, Planned, Provider, ProviderFactory, Remote, ResourceType,
-    Written,
+    Answer, ApplyRequest, ListRequest, Listed, PlanRequest, Planned, Provider, Remote, ResourceType, Written,
 };
 use terrane_value::{Type, Value, json};
+
+use crate::factory::Fake;
 
 static BOOK: LazyLock<Arc<Schema>> = LazyLock::new(|| {
     let title = ("title", Attribute::new(Type::String).required());
     let block = Block::new([title.clone(), ("ending", Attribute::new(Type::String).optional().sensitive())]);
-    Arc::new(Schema { version: 0, block, identity: Some(IdentitySchema { version: 0, block: Block::new([title]) }) })
+    let identity = Some(IdentitySchema { version: 0, block: Block::new([title]) });
+    Arc::new(Schema { block, identity, ..Schema::default() })
 });
 
 pub const ENDING: &str = "the butler";
@@ -85,18 +87,8 @@ impl Provider for Library {
     }
 }
 
-impl ProviderFactory for Library {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
-        Ok(Arc::new(Library))
-    }
-
-    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
-        Ok(Arc::new(Library))
-    }
-}
-
-impl ProviderSchema for Library {
-    fn resource(&self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
+impl Fake for Library {
+    fn schema_of(mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
         match (mode, type_name) {
             (Mode::Managed, "library_book") => Some(BOOK.clone()),
             (Mode::List, "library_book" | "library_ghost") => {
@@ -105,29 +97,5 @@ impl ProviderSchema for Library {
             }
             _ => None,
         }
-    }
-
-    fn provider(&self) -> Arc<Schema> {
-        Arc::default()
-    }
-
-    fn provider_meta(&self) -> Option<Arc<Schema>> {
-        None
-    }
-
-    fn type_names(&self, _: Mode) -> Vec<Name> {
-        Vec::new()
-    }
-
-    fn function(&self, _: &str) -> Option<Arc<FunctionSchema>> {
-        None
-    }
-
-    fn function_names(&self) -> Vec<Name> {
-        Vec::new()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
     }
 }

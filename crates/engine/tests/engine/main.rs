@@ -5,6 +5,7 @@ mod cloud;
 mod contract;
 mod design;
 mod disk;
+mod factory;
 mod growth;
 mod layers;
 mod library;

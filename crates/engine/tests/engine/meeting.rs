@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use terrane_diagnostic::{Diagnostic, Errors};
+use terrane_diagnostic::Diagnostic;
 use terrane_engine::{Overall, Parallelism};
-use terrane_model::schema::{Capabilities, FunctionSchema, ProviderSchema, Schema};
+use terrane_model::schema::Schema;
 use terrane_model::state::Attributes;
-use terrane_model::{Mode, Name, PlanMode, PlanOptions, ProviderSource};
+use terrane_model::{Mode, PlanMode, PlanOptions, ProviderSource};
 use terrane_provider::{
-    Answer, ApplyRequest, Lease, Opened, PlanRequest, Planned, Provider, ProviderFactory, Remote, ResourceType, Written,
+    Answer, ApplyRequest, Lease, Opened, PlanRequest, Planned, Provider, Remote, ResourceType, Written,
 };
 use terrane_value::Value;
 
+use crate::factory::Fake;
 use crate::project::Project;
 
 const PARTY: usize = 3;
@@ -94,43 +95,9 @@ impl Provider for Host {
     }
 }
 
-impl ProviderFactory for Host {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
-        Ok(Arc::new(self.clone()))
-    }
-
-    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
-        Ok(Arc::new(self.clone()))
-    }
-}
-
-impl ProviderSchema for Host {
-    fn provider(&self) -> Arc<Schema> {
-        Arc::default()
-    }
-
-    fn provider_meta(&self) -> Option<Arc<Schema>> {
-        None
-    }
-
-    fn resource(&self, _: Mode, _: &str) -> Option<Arc<Schema>> {
+impl Fake for Host {
+    fn schema_of(_: Mode, _: &str) -> Option<Arc<Schema>> {
         Some(Arc::default())
-    }
-
-    fn type_names(&self, _: Mode) -> Vec<Name> {
-        Vec::new()
-    }
-
-    fn function(&self, _: &str) -> Option<Arc<FunctionSchema>> {
-        None
-    }
-
-    fn function_names(&self) -> Vec<Name> {
-        Vec::new()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
     }
 }
 
@@ -159,7 +126,7 @@ fn instances_are_configured_and_opened_side_by_side_in_every_walk() {
     let host = Host::default();
     let parallelism = Parallelism::of(Overall::Fixed(PARTY));
     let mut project = Project { module: Some(MODULE.into()), parallelism, ..Project::of(ROOT) };
-    project.other_provider = Some((ProviderSource::implied("host"), Arc::new(host.clone())));
+    project.other_provider = Some((ProviderSource::implied("host"), host.factory()));
     let calls = || (*host.configuring.arrived.lock(), *host.opening.arrived.lock());
 
     let plan = project.sound_plan(&PlanOptions::default());

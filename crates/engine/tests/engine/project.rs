@@ -15,6 +15,7 @@ use terrane_provider::{Cancellation, Problem, ProviderFactory, Providers, Provis
 use terrane_value::{Value, json};
 
 use crate::cloud::{Cloud, id_of};
+use crate::factory::Fake;
 
 #[derive(Default)]
 pub struct Project {
@@ -127,7 +128,7 @@ impl Project {
         });
         assert!(!diagnostics.iter().any(|found| found.is_error()), "{diagnostics:?}");
         let mut providers = Providers::default();
-        providers.insert(ProviderSource::implied("sim"), Arc::new(self.cloud.clone()));
+        providers.insert(ProviderSource::implied("sim"), self.cloud.factory());
         if let Some((source, factory)) = &self.other_provider {
             providers.insert(source.clone(), factory.clone());
         }

@@ -1,11 +1,10 @@
 //! What a query asks for, what it gives, and what it leaves alone.
 
-use std::sync::Arc;
-
 use terrane_diagnostic::Diagnostic;
 use terrane_engine::Generate;
 use terrane_model::{Listing, ProviderSource};
 
+use crate::factory::Fake;
 use crate::library::{ENDING, Library};
 use crate::project::Project;
 
@@ -16,7 +15,7 @@ fn project(root: &str, lists: &[(&str, &str)]) -> Project {
         query +=
             &format!("list \"library_book\" {name:?} {{\nprovider = library\n{}\n}}\n", arguments.replace(';', "\n"));
     }
-    let other_provider = Some((ProviderSource::implied("library"), Arc::new(Library) as _));
+    let other_provider = Some((ProviderSource::implied("library"), Library.factory()));
     Project { query: Some(query), other_provider, ..Project::of(root) }
 }
 

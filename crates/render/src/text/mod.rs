@@ -20,7 +20,7 @@ pub use diagnostics::{Report, Reporter, messages};
 pub use events::{applied, event, of_root, overdue};
 pub use generated::generated_config;
 pub(crate) use generated::resource_block;
-pub use graph::graph;
+pub use graph::{graph, mermaid};
 pub use history::history;
 pub use listing::{adopting_config, empty_lists};
 pub(crate) use listing::{adopting_resource, import_block};

@@ -68,7 +68,15 @@ impl DataFolder {
         }
         match self.read(WORKSPACE_FILE)?.trim() {
             "" => Ok(DEFAULT_WORKSPACE.to_owned()),
-            selected => Ok(selected.to_owned()),
+            selected => {
+                let file = self.path.join(WORKSPACE_FILE);
+                check_workspace_name(selected).map_err(|error| {
+                    error
+                        .detail(format!("It comes from {}.", file.display()))
+                        .hint("Delete that file, and select a workspace.")
+                })?;
+                Ok(selected.to_owned())
+            }
         }
     }
 
@@ -81,7 +89,7 @@ impl DataFolder {
         let reason = match (declared, self.recorded()?) {
             (None, None) => return Ok(BackendConfig::default()),
             (Some(declared), Some(recorded)) => {
-                if recorded.hash == u64::from(declared.hash()?) || recorded.config == declared.config {
+                if declared.has_hash(recorded.hash)? || recorded.config == declared.config {
                     return Ok(recorded.config);
                 }
                 "The backend block has changed since the last init.".to_owned()

@@ -78,7 +78,9 @@ impl Query {
         let (Declaration::Declared(declared), Some(schema)) = (block.declaration, &block.listed_schema) else {
             return Ok(Remaining::Nothing);
         };
-        let instances = walk.known_instances(walk.values().root(), &declared.repetition)?;
+        // Only the root module has lists, so there is one frame.
+        let Some(root) = walk.values().frames_of(block.node).first() else { return Ok(Remaining::Nothing) };
+        let instances = walk.known_instances(root, &declared.repetition)?;
         let positions: FxHashMap<InstanceKey, usize> = instances.into_iter().map(|(key, _)| key).zip(0..).collect();
         start_instances(walk, block, move |instance, declared| {
             self.run(&Search { instance, declared, schema, position: positions[&instance.address.key] }, state)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_diagnostic::{OrReport, Reported};
 use terrane_engine::{Generate, Parallelism};
 use terrane_operation::{Access, Setup, query, write_new_file};
 use terrane_render::text::{adopting_config, empty_lists};
@@ -29,8 +29,6 @@ pub struct Query {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
-    #[arg(long, hide = true)]
-    policies: Vec<PathBuf>,
 }
 
 impl Query {
@@ -38,7 +36,9 @@ impl Query {
         if self.json {
             app.ui.start_events();
         }
-        self.check_flags().or_report(&app.sink)?;
+        if let Some(path) = &self.generate_config_out {
+            require_new_file(path).or_report(&app.sink)?;
+        }
         let generate = if self.generate_config_out.is_some() { Generate::ResourceAndImport } else { Generate::Nothing };
         let view = RunView::new(app, Parallelism::default());
         let setup = Setup {
@@ -57,13 +57,5 @@ impl Query {
         }
         app.checkpoint()?;
         Ok(Exit::Success)
-    }
-
-    fn check_flags(&self) -> Result<(), Diagnostic> {
-        if !self.policies.is_empty() {
-            return Err(Diagnostic::error("Terrane does not support -policies")
-                .hint("Run this query with Terraform, or give the output of -json to a policy tool."));
-        }
-        self.generate_config_out.as_deref().map_or(Ok(()), require_new_file)
     }
 }
