@@ -93,11 +93,8 @@ impl Query {
         let (config, listed) = search.ask_provider(self.generate)?;
         let mut listing = search.listing(&listed);
         if self.generate == Generate::ResourceAndImport {
-            Adopter { instance: search.instance, ty: search.listed_type(), position: search.position }.adopt(
-                &listed,
-                &mut listing.found,
-                state,
-            )?;
+            let adopter = Adopter { instance: search.instance, ty: search.listed_type(), position: search.position };
+            adopter.adopt(&listed, &mut listing.found, state)?;
         }
         walk.context.emit(Event::ListFinished { listing: &listing });
         self.listings.lock().push((walk.graph.resources_behind(block.node).count(), listing));

@@ -12,7 +12,7 @@ use super::flags::require_new_file;
 use super::view::RunView;
 use crate::app::App;
 use crate::exit::Exit;
-use crate::flags::VariableFlags;
+use crate::flags::{JsonIntoFlag, VariableFlags};
 
 /// Find objects that exist, and write the configuration to import them
 ///
@@ -29,13 +29,13 @@ pub struct Query {
     /// Print JSON events, one a line
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    json_into: JsonIntoFlag,
 }
 
 impl Query {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
-        if self.json {
-            app.ui.start_events();
-        }
+        self.json_into.start_events(app, self.json)?;
         if let Some(path) = &self.generate_config_out {
             require_new_file(path).or_report(&app.sink)?;
         }
