@@ -136,7 +136,7 @@ impl Answer {
     /// Quotes only a message in a known place: a server's page may echo the state.
     pub fn refusal(&self) -> BackendError {
         let json = self.json();
-        let in_json = ["/error/message", "/message", "/Message"]
+        let in_json = ["/error/message", "/message", "/Message", "/errors/0/detail", "/errors/0/title"]
             .iter()
             .find_map(|place| json.pointer(place)?.as_str().map(str::to_owned));
         // It has a line for each cause, after one that counts them.

@@ -58,7 +58,11 @@ impl KeyProviderType {
         let schema = BodySchema { optional: &optional, ..self.schema };
         let declaration = Declaration {
             arguments: BlockArguments::of(block, &schema, around.scope, around.sink),
-            context: BackendContext { owner: Owner::KeyProvider(self.name), environment: around.environment.clone() },
+            context: BackendContext {
+                owner: Owner::KeyProvider(self.name),
+                environment: around.environment.clone(),
+                hosts: Default::default(),
+            },
             find: around.find,
         };
         Ok(KeyProvider {
