@@ -136,7 +136,7 @@ impl Decoder<'_> {
             Some(Mode::Managed) => Some("override_resource"),
             Some(Mode::Data) => Some("override_data"),
             Some(Mode::Ephemeral) => Some("override_ephemeral"),
-            Some(Mode::Action) => None,
+            Some(Mode::Action | Mode::List) => None,
         };
         if fitting != Some(kind) {
             self.report(

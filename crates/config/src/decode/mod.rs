@@ -10,6 +10,7 @@ mod mocks;
 mod pieces;
 mod provider;
 mod provisioner;
+mod query;
 mod read;
 mod refactoring;
 mod resource;
@@ -28,8 +29,9 @@ use terrane_environment::Environment;
 use terrane_model::{Mode, Name, ProviderSource};
 use terrane_syntax::{Block, BodySchema, parse_file};
 
+use self::query::without_lists;
 use crate::Module;
-use crate::files::{configuration_files, is_override, read_sources};
+use crate::files::{configuration_files, is_override, read_sources, unreadable_folder};
 use crate::releases::check_releases;
 
 const TYPE_AND_NAME: &[&str] = &["type", "name"];
@@ -58,11 +60,7 @@ const FILE: BodySchema = BodySchema {
 impl Module {
     /// Reads the configuration files in a folder. After errors, the module holds what could still be read.
     pub fn load(environment: &Environment, folder: &Path, sink: &Sink) -> Module {
-        let paths = configuration_files(environment, folder).map_err(|error| {
-            Diagnostic::error("Unreadable module directory")
-                .detail(format!("Cannot list {}: {error}.", folder.display()))
-                .hint("Check the path and the folder's permissions.")
-        });
+        let paths = configuration_files(environment, folder).map_err(|error| unreadable_folder(folder, &error));
         let paths = paths.or_report(sink).unwrap_or_default();
         let sources = read_sources(environment, &paths, sink);
         reporting_by_line(sink, |sink| {
@@ -78,10 +76,8 @@ impl Module {
     }
 
     fn decode(folder: PathBuf, sources: Vec<Arc<Source>>, sink: &Sink) -> Module {
-        let mut files: Vec<(bool, Vec<Block>)> = sources
-            .iter()
-            .map(|source| (is_override(source.name()), parse_file(source, sink).content(&FILE, sink).blocks))
-            .collect();
+        let mut files: Vec<(bool, Vec<Block>)> =
+            sources.iter().map(|source| (is_override(source.name()), blocks_of_file(source, sink))).collect();
         files.sort_by_key(|(overriding, _)| *overriding);
 
         let module = Module { folder, sources, ..Module::default() };
@@ -100,6 +96,10 @@ impl Module {
         decoder.check_imports();
         decoder.module
     }
+}
+
+fn blocks_of_file(source: &Arc<Source>, sink: &Sink) -> Vec<Block> {
+    without_lists(&parse_file(source, sink), sink).content(&FILE, sink).blocks
 }
 
 /// Blocks are decoded by kind, and people read by line.

@@ -16,8 +16,8 @@ pub(crate) use provider::ComputedRequirement;
 pub use provider::{ProviderConfig, ProviderMeta, ProviderName, ProviderReference, RequiredProvider};
 pub use refactoring::{Import, ImportId, ImportTarget, Moved, Removed, RemovedTarget};
 pub use resource::{
-    ActionFailure, ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, OnFailure, Piece, Protection,
-    Provisioner, Repetition, Resource, When,
+    ActionFailure, ActionTrigger, Connection, IgnoreChanges, KeyedReference, Lifecycle, ListSettings, OnFailure, Piece,
+    Protection, Provisioner, Repetition, Resource, When,
 };
 use terrane_diagnostic::{Source, Span, Spanned};
 use terrane_model::{Name, ProviderSource, ResourceName};

@@ -186,6 +186,8 @@ fn block_uses(graph: &Graph, block: &Block, provisioners: &dyn Provisioners) -> 
 
     uses.push(Uses::of_depends_on(module, &config.depends_on));
     uses.push(Uses::of(Site::plain(module), config.repetition.expression()));
+    // As in Terraform, these see neither `count` nor `each`.
+    uses.push(Uses::of(Site::plain(module), config.list().include_resource.iter().chain(&config.list().limit)));
     uses.push(Uses::of(Site { is_prevent_destroy: true, ..Site::plain(module) }, block.computed_protection()));
     uses.push(body);
     uses.push(afterwards);

@@ -7,6 +7,7 @@ mod build;
 mod dependencies;
 mod extension;
 mod link;
+mod list;
 mod node;
 mod reference;
 mod removed;

@@ -5,14 +5,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use terrane_diagnostic::{Diagnostic, Errors};
-use terrane_model::schema::{Attribute, Block, Capabilities, FunctionSchema, ProviderSchema, Schema};
+use terrane_diagnostic::Diagnostic;
+use terrane_model::Mode;
+use terrane_model::schema::{Attribute, Block, Schema};
 use terrane_model::state::Attributes;
-use terrane_model::{Mode, Name};
-use terrane_provider::{
-    Answer, ApplyRequest, PlanRequest, Planned, Provider, ProviderFactory, Remote, ResourceType, Written,
-};
+use terrane_provider::{Answer, ApplyRequest, PlanRequest, Planned, Provider, Remote, ResourceType, Written};
 use terrane_value::{Path, Type, Value, json};
+
+use crate::factory::Fake;
 
 static THING: LazyLock<Arc<Schema>> = LazyLock::new(|| {
     let block = Block::new([
@@ -223,42 +223,8 @@ impl Provider for Cloud {
     }
 }
 
-impl ProviderFactory for Cloud {
-    fn schema(&self) -> Result<Arc<dyn ProviderSchema>, Errors> {
-        Ok(Arc::new(self.clone()))
-    }
-
-    fn start(&self) -> Result<Arc<dyn Provider>, Errors> {
-        Ok(Arc::new(self.clone()))
-    }
-}
-
-impl ProviderSchema for Cloud {
-    fn provider(&self) -> Arc<Schema> {
-        Arc::default()
-    }
-
-    fn provider_meta(&self) -> Option<Arc<Schema>> {
-        None
-    }
-
-    fn resource(&self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
+impl Fake for Cloud {
+    fn schema_of(mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
         if mode == Mode::Managed && type_name == "sim_thing" { Some(THING.clone()) } else { None }
-    }
-
-    fn type_names(&self, _: Mode) -> Vec<Name> {
-        vec!["sim_thing".into()]
-    }
-
-    fn function(&self, _: &str) -> Option<Arc<FunctionSchema>> {
-        None
-    }
-
-    fn function_names(&self) -> Vec<Name> {
-        Vec::new()
-    }
-
-    fn capabilities(&self) -> Capabilities {
-        Capabilities::default()
     }
 }
