@@ -7,6 +7,7 @@ use terrane_syntax::{Block, BodySchema, Content, Expression, Step, Traversal};
 use terrane_value::{Path, PathStep};
 
 use super::Decoder;
+use super::read::is_computed;
 use crate::{
     ActionFailure, ActionTrigger, Condition, IgnoreChanges, KeyedReference, Lifecycle, Piece, Protection, Resource,
 };
@@ -88,7 +89,7 @@ impl Decoder<'_> {
 
     fn protection(&mut self, content: &Content) -> Option<Protection> {
         let expression = content.expression("prevent_destroy")?;
-        if evaluate_constant(expression).is_err() {
+        if is_computed(expression) {
             return Some(Protection::Computed(expression.clone()));
         }
         self.flag(content, "prevent_destroy").map(Protection::Constant)

@@ -231,3 +231,8 @@ impl Decoder<'_> {
         *body = if self.overriding { body.overridden_by(&written) } else { written };
     }
 }
+
+/// In JSON syntax a template passes for a constant string, so only its references tell.
+pub(super) fn is_computed(expression: &Expression) -> bool {
+    evaluate_constant(expression).is_err() || !references(expression).named.is_empty()
+}

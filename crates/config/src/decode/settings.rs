@@ -7,6 +7,7 @@ use terrane_eval::evaluate_constant;
 use terrane_model::ProviderSource;
 use terrane_syntax::{Attribute, Block, BodySchema, Content, Expression};
 
+use super::read::is_computed;
 use super::{Decoder, Table};
 use crate::statics::{constraints, provider_source, text_of};
 use crate::{Backend, ComputedRequirement, Constraints, ProviderMeta, RequiredProvider, Settings};
@@ -146,10 +147,9 @@ impl Decoder<'_> {
         };
         for item in items {
             let Some(key) = self.constant_text(&item.key, "required_providers key") else { continue };
-            let is_computed = evaluate_constant(&item.value).is_err();
             match &*key.value {
-                "source" if is_computed => required.computed.source = Some(item.value.clone()),
-                "version" if is_computed => required.computed.version = Some(item.value.clone()),
+                "source" if is_computed(&item.value) => required.computed.source = Some(item.value.clone()),
+                "version" if is_computed(&item.value) => required.computed.version = Some(item.value.clone()),
                 "source" => required.source = self.provider_source(&item.value).unwrap_or(required.source),
                 "version" if evaluate_constant(&item.value).is_ok_and(|it| it.as_number().is_some()) => self.report(
                     Diagnostic::error("Invalid version constraint")
