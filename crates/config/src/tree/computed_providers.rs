@@ -10,12 +10,14 @@ use crate::{Constraints, Module, RequiredProvider, StaticScope};
 
 /// The module with the requirements that it has in this scope. Two calls of one folder may differ in them.
 pub(super) fn with_computed_providers(mut module: Arc<Module>, scope: &StaticScope<'_>, sink: &Sink) -> Arc<Module> {
-    for (name, required) in scope.module().computed_providers() {
-        // A wrong `const` variable is reported once, where the module's calls are loaded.
-        if scope.check_constants(&Sink::ignoring()).is_err() {
-            break;
-        }
-        if let Ok((source, version)) = evaluated(required, &scope.of_constants()).or_report(sink) {
+    let computed: Vec<_> = scope.module().computed_providers().collect();
+    // A wrong `const` variable is reported once, where the module's calls are loaded.
+    if computed.is_empty() || scope.check_constants(&Sink::ignoring()).is_err() {
+        return module;
+    }
+    let constants = scope.of_constants();
+    for (name, required) in computed {
+        if let Ok((source, version)) = evaluated(required, &constants).or_report(sink) {
             Arc::make_mut(&mut module).settle_provider(name, &source, version);
         }
     }

@@ -45,31 +45,32 @@ pub struct Show {
 impl Show {
     pub fn run(self, app: &App) -> Result<Exit, Reported> {
         app.ui.set_format(Format::Data);
-        let shown = self.shown(self.json, app)?;
-        self.json_into.write(app, || self.shown(true, app))?;
+        let shown = self.shown(app)?;
         app.checkpoint()?;
         app.ui.print(&shown);
         Ok(Exit::Success)
     }
 
-    fn shown(&self, as_json: bool, app: &App) -> Result<String, Reported> {
+    fn shown(&self, app: &App) -> Result<String, Reported> {
         let invocation = app.invocation(&self.variables);
         if let Some(saved) = saved_roots(app, self.file.as_deref())? {
-            return self.roots(as_json, app, saved.restore_to_show(&invocation, app.quiet_controls())?);
+            return self.roots(app, saved.restore_to_show(&invocation, app.quiet_controls())?);
         }
         match read_shown(&invocation, self.file.as_deref())? {
             Shown::Plan { plan, review, project, schemas } => {
-                self.plan(as_json, app, *plan, review.as_ref(), &project, &schemas)
+                self.plan(app, *plan, review.as_ref(), &project, &schemas)
             }
-            Shown::State { state, schemas } => self.state(as_json, app, state.as_ref(), &schemas).or_report(&app.sink),
+            Shown::State { state, schemas } => self.state(app, state.as_ref(), &schemas),
         }
     }
 
-    fn roots(&self, as_json: bool, app: &App, mut plan: RepositoryPlan<Project>) -> Result<String, Reported> {
+    fn roots(&self, app: &App, mut plan: RepositoryPlan<Project>) -> Result<String, Reported> {
         let (sink, style) = (&app.sink, app.ui.style());
-        if as_json {
-            return roots::document(&root_plans(&plan, |planned| &planned.plan).or_report(sink)?).or_report(sink);
+        let document = || roots::document(&root_plans(&plan, |planned| &planned.plan).or_report(sink)?).or_report(sink);
+        if self.json {
+            return document();
         }
+        self.json_into.write(app, document)?;
         if self.markdown || self.html {
             plan.conceal_for_sharing();
         }
@@ -88,16 +89,17 @@ impl Show {
 
     fn plan(
         &self,
-        as_json: bool,
         app: &App,
         plan: Plan,
         review: Option<&Review>,
         project: &Project,
         schemas: &Schemas,
     ) -> Result<String, Reported> {
-        if as_json {
-            return json::plan(&plan, &project.config, schemas).or_report(&app.sink);
+        let document = || json::plan(&plan, &project.config, schemas).or_report(&app.sink);
+        if self.json {
+            return document();
         }
+        self.json_into.write(app, document)?;
         let plan = project.concealed(&plan, app.quiet_controls()).unwrap_or(plan);
         let shown = if self.summary {
             Ok(text::summary(&plan, app.ui.style()))
@@ -112,17 +114,21 @@ impl Show {
         shown.or_report(&app.sink)
     }
 
-    fn state(&self, as_json: bool, app: &App, state: Option<&State>, schemas: &Schemas) -> Result<String, Diagnostic> {
+    fn state(&self, app: &App, state: Option<&State>, schemas: &Schemas) -> Result<String, Reported> {
         if self.summary || self.markdown || self.html {
-            return Err(Diagnostic::error("Only a plan has a summary")
-                .detail("The file holds a state, and -summary, -markdown and -html describe changes.")
-                .hint("Save a plan with `terrane plan -out=FILE`, and show that."));
+            return Err(app.fail(
+                Diagnostic::error("Only a plan has a summary")
+                    .detail("The file holds a state, and -summary, -markdown and -html describe changes.")
+                    .hint("Save a plan with `terrane plan -out=FILE`, and show that."),
+            ));
         }
-        if as_json {
-            return json::state(state, schemas);
+        let document = || json::state(state, schemas).or_report(&app.sink);
+        if self.json {
+            return document();
         }
+        self.json_into.write(app, document)?;
         match state {
-            Some(state) => text::state(state, schemas, app.ui.style()),
+            Some(state) => text::state(state, schemas, app.ui.style()).or_report(&app.sink),
             None => Ok("No state.\n".into()),
         }
     }
