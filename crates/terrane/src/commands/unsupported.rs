@@ -15,7 +15,7 @@ pub fn flag_refusal(name: &str) -> Option<Diagnostic> {
     let (place, way_out) = match name {
         "policies" => ("", "Check the output of `terrane show -json` with a policy tool, such as Conftest."),
         "deprecation" => ("", "Leave it out: every warning is shown. -compact-warnings makes them short."),
-        "json-into" => (" here", "Use it with a command that has -json, such as plan, apply or output."),
+        "json-into" => (" here", "Use it with a command that has it, such as plan, apply or output."),
         _ => return None,
     };
     Some(Diagnostic::error(format!("Terrane does not support -{name}{place}")).hint(way_out))
