@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Sink, Source, read_file};
 use terrane_environment::Environment;
+use terrane_os::paths::with_slashes;
 
 /// OpenTofu's extension, and the one that it hides.
 const EXTENSIONS: [(&str, &str); 2] = [(".tofu", ".tf"), (".tofu.json", ".tf.json")];
@@ -21,7 +22,7 @@ pub(crate) fn files_in(
     for entry in std::fs::read_dir(environment.locate(folder))? {
         let name = entry?.file_name();
         if wanted(&name.to_string_lossy()) {
-            paths.push(if folder == Path::new(".") { name.into() } else { folder.join(name) });
+            paths.push(if folder == Path::new(".") { name.into() } else { with_slashes(folder.join(name)) });
         }
     }
     paths.retain(|path| !environment.locate(path).is_dir());

@@ -23,6 +23,6 @@ pub use statics::{StaticScope, StaticValues};
 pub use suite::{Helper, MockProvider, MockValues, Override, Suite, TestCommand, TestFile, TestRun};
 pub use tree::{
     Config, FoundModule, LocalModules, ModuleFinder, ModuleNode, ModuleRequest, ProviderKey, Requirements,
-    ResolvedProvider, Snapshot, cleaned, local_folder,
+    ResolvedProvider, Snapshot, cleaned, local_folder, path_value,
 };
 pub use version::{Constraints, Version, VersionError};

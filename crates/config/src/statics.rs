@@ -184,7 +184,7 @@ impl<'a> StaticScope<'a> {
 
 impl Scope for StaticScope<'_> {
     fn value(&self, reference: &Reference) -> Result<Value, Diagnostic> {
-        let path = |path: &Path| Ok(Value::from(&*path.to_string_lossy()));
+        let path = |path: &Path| Ok(crate::path_value(path));
         match &reference.subject {
             subject @ Subject::Variable(name) => self.remembered(subject, || self.variable(name)),
             subject @ Subject::Local(name) => self.remembered(subject, || self.local(name)),

@@ -1,4 +1,4 @@
-//! What a run knows of its surroundings: its root folder, its variables, the home folder and the cache.
+//! What a run knows of its surroundings: its root folder, its variables and the home folder.
 //!
 //! Invariant: no other code reads these from the process, so one process can hold many runs. `clippy.toml` names the
 //! calls that would. A relative path from a user or a configuration goes through [`Environment::locate`] before it
@@ -19,12 +19,13 @@ pub struct Environment {
     way_to_root: Arc<Path>,
     starting_folder: Arc<Path>,
     variables: Arc<BTreeMap<OsString, OsString>>,
+    has_caseless_variables: bool,
     home: Option<Arc<Path>>,
     temporary_folder: Arc<Path>,
 }
 
 impl Environment {
-    /// A run with the variables of the process, in its `working_directory`. Only the command line and tests call this.
+    /// A run with the variables of the process, in its `working_directory`. Only `os` and tests call this.
     #[expect(clippy::disallowed_methods, reason = "this is the one place that reads the process")]
     pub fn of_process(working_directory: &Path) -> Environment {
         let root: Arc<Path> = working_directory.into();
@@ -33,6 +34,7 @@ impl Environment {
             root,
             way_to_root: Path::new("").into(),
             variables: Arc::new(std::env::vars_os().collect()),
+            has_caseless_variables: false,
             home: std::env::home_dir().map(Arc::from),
             temporary_folder: std::env::temp_dir().into(),
         }
@@ -45,6 +47,7 @@ impl Environment {
             way_to_root: root.clone(),
             starting_folder: root.clone(),
             variables: Arc::default(),
+            has_caseless_variables: false,
             home: None,
             temporary_folder: root.clone(),
             root,
@@ -63,8 +66,15 @@ impl Environment {
     }
 
     pub fn with_variable(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Environment {
-        Arc::make_mut(&mut self.variables).insert(name.into(), value.into());
+        let name = name.into();
+        let name = self.entry(&name).map_or(name, |(present, _)| present.clone());
+        Arc::make_mut(&mut self.variables).insert(name, value.into());
         self
+    }
+
+    /// For a system on which `Path` and `PATH` are one variable.
+    pub fn with_caseless_variables(self) -> Environment {
+        Environment { has_caseless_variables: true, ..self }
     }
 
     pub fn with_home(self, home: &Path) -> Environment {
@@ -106,7 +116,14 @@ impl Environment {
 
     /// A variable exactly as it is, even if it is empty.
     pub fn variable(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(OsStr::new(name)).map(OsString::as_os_str)
+        self.entry(OsStr::new(name)).map(|(_, value)| value.as_os_str())
+    }
+
+    fn entry(&self, name: &OsStr) -> Option<(&OsString, &OsString)> {
+        if self.has_caseless_variables {
+            return self.variables.iter().find(|(present, _)| present.eq_ignore_ascii_case(name));
+        }
+        self.variables.get_key_value(name)
     }
 
     /// A variable as text, unless it is empty: wrappers set the ones that they mean to unset to nothing.
@@ -122,15 +139,6 @@ impl Environment {
 
     pub fn home(&self) -> Option<&Path> {
         self.home.as_deref()
-    }
-
-    /// Where packages and schemas are kept between runs.
-    pub fn cache_folder(&self) -> Option<PathBuf> {
-        let caches = match self.variable("XDG_CACHE_HOME").map(Path::new) {
-            Some(chosen) if chosen.is_absolute() => chosen.to_owned(),
-            _ => self.home()?.join(".cache"),
-        };
-        Some(caches.join("terrane"))
     }
 
     pub fn temporary_folder(&self) -> &Path {
@@ -167,12 +175,12 @@ mod tests {
     }
 
     #[test]
-    fn the_cache_follows_an_absolute_xdg_folder_or_else_the_home() {
-        let homeless = Environment::isolated(Path::new("/"));
-        assert_eq!(homeless.cache_folder(), None);
-        for (chosen, expected) in [("/fast", "/fast/terrane"), ("relative", "/home/.cache/terrane")] {
-            let environment = homeless.clone().with_home(Path::new("/home")).with_variable("XDG_CACHE_HOME", chosen);
-            assert_eq!(environment.cache_folder(), Some(expected.into()));
-        }
+    fn caseless_variables_answer_to_any_spelling_and_keep_their_own() {
+        let exact = Environment::isolated(Path::new("/")).with_variable("Path", "a");
+        assert_eq!(exact.setting("PATH"), None);
+        let caseless = exact.with_caseless_variables();
+        assert_eq!(caseless.setting("PATH").as_deref(), Some("a"));
+        let changed = caseless.with_variable("PATH", "b");
+        assert_eq!(changed.variables().collect::<Vec<_>>(), [(OsStr::new("Path"), OsStr::new("b"))]);
     }
 }

@@ -89,8 +89,11 @@ impl Unpacker<'_> {
             ArchiveFormat::TarBzip2 => self.tar(bzip2::bufread::MultiBzDecoder::new(file)),
             ArchiveFormat::TarXz => self.tar(lzma_rust2::XzReader::new(file, true)),
         }?;
-        for (link, target) in &self.links {
-            files::symlink(target, self.folder.join(link))?;
+        let original = |link: &Path, way: &Path| self.folder.join(link).with_file_name("").join(way);
+        // Where links become copies, those of files must be there before their folders are copied.
+        self.links.sort_by_cached_key(|(link, way)| !original(link, way).is_file());
+        for (link, way) in &self.links {
+            files::link_or_copy(way, &self.folder.join(link), &original(link, way))?;
         }
         Ok(())
     }

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
-pub(crate) use terrane_os::fs::{names_in, symlink};
+pub(crate) use terrane_os::fs::names_in;
+use terrane_os::fs::{canonicalize, remove_file_or_link, symlink};
 
 const MOST_RIVALS: usize = 8;
 
@@ -50,7 +51,7 @@ pub(crate) fn replace<T>(path: &Path, make: impl FnOnce(&Path) -> Result<T, Diag
 
 /// Writes through a symbolic link, which is how projects share one lock file, and keeps the permissions.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let fill = |staged: &Path| {
         let mut file = fs::File::create(staged)?;
         file.write_all(bytes)?;
@@ -73,7 +74,7 @@ pub(crate) fn scratch_in(folder: &Path) -> Result<tempfile::TempDir, Diagnostic>
 pub(crate) fn remove(path: &Path) -> Result<(), Diagnostic> {
     let removed = match fs::symlink_metadata(path) {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
+        Ok(_) => remove_file_or_link(path),
         Err(_) => Ok(()),
     };
     removed.map_err(cannot("remove", path))
@@ -93,7 +94,7 @@ pub(crate) fn copy_tree(
         let made = if entry.depth() == 0 || entry.file_type().is_dir() {
             fs::create_dir_all(&target)
         } else if entry.file_type().is_symlink() {
-            fs::read_link(entry.path()).and_then(|link| symlink(&link, &target))
+            fs::read_link(entry.path()).and_then(|way| link_or_copy(&way, &target, entry.path()))
         } else {
             place(entry.path(), &target)
         };
@@ -106,13 +107,52 @@ pub(crate) fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
     fs::copy(from, to).map(drop)
 }
 
+/// Makes `link` lead along `way`. Where the system allows no links, it is a copy of `original`, to which the way leads.
+pub(crate) fn link_or_copy(way: &Path, link: &Path, original: &Path) -> io::Result<()> {
+    symlink(way, link).or_else(|_| copy_in_place_of_link(original, link))
+}
+
+fn copy_in_place_of_link(original: &Path, link: &Path) -> io::Result<()> {
+    let original = canonicalize(original)?;
+    if canonicalize(link.with_file_name("."))?.starts_with(&original) {
+        return Err(io::Error::other("a link to a folder around it cannot be replaced by a copy"));
+    }
+    for entry in walkdir::WalkDir::new(&original).follow_links(true) {
+        let entry = entry?;
+        let mut copy = link.to_owned();
+        copy.extend(entry.path().strip_prefix(&original).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() { fs::create_dir(copy) } else { copy_file(entry.path(), &copy) }?;
+    }
+    Ok(())
+}
+
 /// Makes `link` lead to a folder, or a copy of it where the system allows no links.
 pub(crate) fn link_folder(folder: &Path, link: &Path) -> Result<(), Diagnostic> {
-    let real = fs::canonicalize(folder).map_err(cannot("read", folder))?;
+    let real = canonicalize(folder).map_err(cannot("read", folder))?;
     // The link may be there already, or `folder` may be the very place, as when a mirror doubles as the cache.
-    if fs::canonicalize(link).is_ok_and(|present| present == real) {
+    if canonicalize(link).is_ok_and(|present| present == real) {
         return Ok(());
     }
     let folder = Environment::absolute(folder).map_err(cannot("find", folder))?;
-    replace(link, |staged| symlink(&folder, staged).or_else(|_| copy_tree(&folder, staged, copy_file)))
+    replace(link, |staged| {
+        terrane_os::fs::link_folder(&folder, staged).or_else(|_| copy_tree(&folder, staged, copy_file))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_stands_for_a_link_unless_it_would_be_endless_or_empty() {
+        let top = tempfile::tempdir().unwrap();
+        let at = |name| top.path().join(name);
+        fs::create_dir_all(at("real/inner")).unwrap();
+        fs::write(at("real/inner/a.tf"), "a").unwrap();
+        copy_in_place_of_link(&at("real"), &at("folder")).unwrap();
+        copy_in_place_of_link(&at("real/inner/a.tf"), &at("file")).unwrap();
+        assert_eq!([at("folder/inner/a.tf"), at("file")].map(|path| fs::read_to_string(path).unwrap()), ["a", "a"]);
+        assert!(copy_in_place_of_link(&at("real"), &at("real/inner/loop")).is_err());
+        assert!(copy_in_place_of_link(&at("absent"), &at("dangling")).is_err());
+    }
 }

@@ -49,7 +49,8 @@ impl Project {
     }
 
     pub fn new(environment: &Environment, cli: CliConfig, data_dir: &Path) -> Project {
-        let cache_dir = environment.locate(environment.cache_folder().as_deref().unwrap_or(data_dir));
+        let cache_dir =
+            environment.locate(terrane_os::conventions::cache_folder(environment).as_deref().unwrap_or(data_dir));
         Project { cli, environment: environment.clone(), data_dir: data_dir.into(), cache_dir }
     }
 

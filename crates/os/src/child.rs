@@ -2,20 +2,19 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, thread};
 
-use nix::unistd::setsid;
 use terrane_environment::Environment;
 
 use crate::limits;
+use crate::process::{Tether, deny_terminal, detach};
 
 /// The program and the flag that run a line of shell.
-pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
+pub const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 
 /// Every child starts here: in its run's root, with its run's variables, and with the user's limit on open files.
 ///
@@ -23,10 +22,23 @@ pub const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 /// located must go through [`path_from_root`].
 #[expect(clippy::disallowed_methods, reason = "this is the wrapper")]
 pub fn command(environment: &Environment, program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
+    let mut command = Command::new(findable(environment, program.as_ref()));
     command.current_dir(environment.locate(".")).env_clear().envs(environment.variables());
     limits::restore_for(&mut command);
     command
+}
+
+#[cfg(unix)]
+fn findable(_: &Environment, program: &OsStr) -> PathBuf {
+    program.into()
+}
+
+/// Left alone, Windows would look from our own folder and not the child's, and only for `.exe`, where `az` is `az.cmd`.
+#[cfg(windows)]
+fn findable(environment: &Environment, program: &OsStr) -> PathBuf {
+    let found = which::which_in(program, environment.variable("PATH"), environment.root());
+    // `cmd` would take a forward slash in its own path for a flag.
+    found.map_or_else(|_| program.into(), |found| found.components().collect())
 }
 
 /// How a child that starts in the root finds a path that has been located for this process.
@@ -48,26 +60,34 @@ pub fn exchange(command: &mut Command, input: &[u8]) -> io::Result<Output> {
 
 /// Shows a page with the command in `BROWSER`, or else the system's own. It does not wait, and a machine may have none.
 pub fn open_in_browser(environment: &Environment, address: &str) {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let browser = environment.setting("BROWSER").unwrap_or_else(|| usual.to_owned());
-    let [shell, flag] = SHELL;
-    let mut opener = command(environment, shell);
-    opener.args([flag, &format!("{browser} \"$1\""), shell, address]);
+    let chosen = environment.setting("BROWSER");
+    let mut opener;
+    if cfg!(windows) {
+        // No text gets through `cmd` unread.
+        opener = command(environment, chosen.as_deref().unwrap_or("rundll32"));
+        opener.args(chosen.is_none().then_some("url.dll,FileProtocolHandler"));
+    } else {
+        let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+        let [shell, flag] = SHELL;
+        opener = command(environment, shell);
+        opener.args([flag, &format!("{} \"$1\"", chosen.as_deref().unwrap_or(usual)), shell]);
+    }
+    detach(opener.arg(address));
     let _ = opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
 }
 
 /// What a command prints, if it succeeds in time. It has no terminal, so it can ask nothing, and it leaves no child.
 pub fn quiet_answer(mut command: Command, limit: Duration) -> Option<String> {
-    // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+    deny_terminal(&mut command);
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let tether = Tether::to(child.id()).ok()?;
     let output = child.stdout.take()?;
     let (sender, receiver) = mpsc::channel();
     // Without a thread the sender is dropped, which counts as no answer.
     let _ = thread::Builder::new().spawn(move || sender.send(io::read_to_string(output)));
     let answer = receiver.recv_timeout(limit);
     if answer.is_err() {
-        crate::plugin::kill_group(child.id());
+        tether.kill_with_descendants();
     }
     child.wait().ok().filter(|status| status.success())?;
     answer.ok()?.ok()

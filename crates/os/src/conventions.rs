@@ -1,8 +1,15 @@
-//! Where each system keeps a user's Terraform settings and providers, and what Go calls the system.
+//! Where each system keeps a user's settings, providers and caches, and what Go calls the system.
 
 use std::path::{Path, PathBuf};
 
 use terrane_environment::Environment;
+
+/// A run with the variables of the process, in its `working_directory`. Only the command line calls this.
+#[expect(clippy::disallowed_methods, reason = "this adds what the system has to say")]
+pub fn environment_of_process(working_directory: &Path) -> Environment {
+    let environment = Environment::of_process(working_directory);
+    if cfg!(windows) { environment.with_caseless_variables() } else { environment }
+}
 
 /// The operating system, as the names of provider packages spell it.
 pub fn system_name() -> &'static str {
@@ -35,7 +42,7 @@ pub fn named_settings_file(environment: &Environment) -> Option<PathBuf> {
     ["TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG"].iter().find_map(|name| environment_path(environment, name))
 }
 
-/// `~/.terraform.d`
+/// `~/.terraform.d`, or `%APPDATA%\terraform.d`
 pub fn settings_folder(environment: &Environment) -> Option<PathBuf> {
     let name = if cfg!(windows) { "terraform.d" } else { ".terraform.d" };
     Some(settings_parent(environment)?.join(name))
@@ -44,6 +51,22 @@ pub fn settings_folder(environment: &Environment) -> Option<PathBuf> {
 pub fn netrc_file(environment: &Environment) -> Option<PathBuf> {
     let name = if cfg!(windows) { "_netrc" } else { ".netrc" };
     Some(environment.home()?.join(name))
+}
+
+/// Where `gcloud` keeps its logins.
+pub fn gcloud_folder(environment: &Environment) -> Option<PathBuf> {
+    let name = if cfg!(windows) { "gcloud" } else { ".config/gcloud" };
+    Some(settings_parent(environment)?.join(name))
+}
+
+/// Where packages and schemas are kept between runs.
+pub fn cache_folder(environment: &Environment) -> Option<PathBuf> {
+    let caches = match environment_path(environment, "XDG_CACHE_HOME") {
+        Some(chosen) if chosen.is_absolute() => chosen,
+        _ if cfg!(windows) => environment_path(environment, "LOCALAPPDATA")?,
+        _ => environment.home()?.join(".cache"),
+    };
+    Some(caches.join("terrane"))
 }
 
 /// The folders for application data that may hold providers: the user's own, and then those of all users.
@@ -74,4 +97,19 @@ pub fn environment_path(environment: &Environment, variable: &str) -> Option<Pat
 
 fn settings_parent(environment: &Environment) -> Option<PathBuf> {
     if cfg!(windows) { environment_path(environment, "APPDATA") } else { environment.home().map(Path::to_owned) }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cache_follows_an_absolute_xdg_folder_or_else_the_home() {
+        let homeless = Environment::isolated(Path::new("/"));
+        assert_eq!(cache_folder(&homeless), None);
+        for (chosen, expected) in [("/fast", "/fast/terrane"), ("relative", "/home/.cache/terrane")] {
+            let environment = homeless.clone().with_home(Path::new("/home")).with_variable("XDG_CACHE_HOME", chosen);
+            assert_eq!(cache_folder(&environment), Some(expected.into()));
+        }
+    }
 }

@@ -1,28 +1,29 @@
 //! Everything that is particular to the operating system.
 //!
-//! Invariant: outside tests, no other crate names `nix`, `std::os` or a target in a `cfg`. So checking this crate for
-//! another system checks the port.
-
-#[cfg(not(unix))]
-compile_error!("Terrane runs on Unix systems only. On Windows, build it under WSL.");
+//! Invariant: outside tests, no other crate names `nix`, `windows_sys`, `std::os` or a target in a `cfg`. A module
+//! that differs has a `unix` and a `windows` half, which offer the same names and keep the same promises.
 
 pub mod child;
 pub mod conventions;
 pub mod file_lock;
 pub mod fs;
 pub mod limits;
-pub mod plugin;
-pub mod process_group;
+pub mod paths;
+pub mod process;
+pub mod socket;
 pub mod terminal;
-
-pub use tokio::net::UnixStream as LocalStream;
 
 /// The name of the account that runs this process.
 pub fn user_name() -> Option<String> {
-    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten()?;
-    Some(user.name)
+    whoami::username().ok()
 }
 
 pub fn host_name() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+    whoami::hostname().unwrap_or_default()
+}
+
+/// Makes an error of the zero by which a call to Windows fails.
+#[cfg(windows)]
+fn check(succeeded: windows_sys::core::BOOL) -> std::io::Result<()> {
+    if succeeded == 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }
 }

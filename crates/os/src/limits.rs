@@ -1,31 +1,20 @@
 //! The limits of the process: open files, memory and address space.
 
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::sync::OnceLock;
+#[cfg(unix)]
+mod open_files;
 
-use rlimit::Resource;
+/// Windows sets no limit on open files.
+#[cfg(windows)]
+mod open_files {
+    pub fn allow_many_open_files() {}
+
+    pub fn restore_for(_: &mut std::process::Command) {}
+}
+
 use sysinfo::{MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// The soft and the hard limit that the process started with.
-static GIVEN_OPEN_FILES: OnceLock<(u64, u64)> = OnceLock::new();
-
-/// Each command under way takes a few descriptors, and the soft limit is often as low as 256.
-pub fn allow_many_open_files() {
-    if let Ok(given) = Resource::NOFILE.get()
-        && rlimit::increase_nofile_limit(u64::MAX).is_ok_and(|raised| raised > given.0)
-    {
-        GIVEN_OPEN_FILES.get_or_init(|| given);
-    }
-}
-
-/// Gives a child the limit on open files that the user set, since some programs break with a high one.
-pub(crate) fn restore_for(command: &mut Command) {
-    if let Some(&(soft, hard)) = GIVEN_OPEN_FILES.get() {
-        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
-        unsafe { command.pre_exec(move || Resource::NOFILE.set(soft, hard)) };
-    }
-}
+pub use open_files::allow_many_open_files;
+pub(crate) use open_files::restore_for;
 
 /// In bytes: the machine's memory, or the limit of the container if that is lower. It is 0 if the system will not say.
 pub fn usable_memory() -> u64 {
@@ -48,10 +37,10 @@ pub fn usable_memory() -> u64 {
 pub fn tune_allocator() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        use nix::libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
+        use libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
         // SAFETY: it sets one parameter of the allocator, under the allocator's lock, and no memory is passed.
         unsafe { mallopt(M_TOP_PAD, 16 << 20) };
-        if Resource::AS.get().is_ok_and(|(soft, _)| soft != rlimit::INFINITY) {
+        if rlimit::Resource::AS.get().is_ok_and(|(soft, _)| soft != rlimit::INFINITY) {
             // SAFETY: as above.
             unsafe { mallopt(M_ARENA_MAX, 2) };
         }

@@ -115,10 +115,11 @@ fn plugins_in(folder: &Path) -> BTreeMap<String, PathBuf> {
     plugins
 }
 
-/// Reads `terraform-provisioner-NAME`, which `_vVERSION` may follow.
+/// Reads `terraform-provisioner-NAME`, which `_vVERSION` and `.exe` may follow.
 fn name_and_version(path: &Path) -> Option<(String, Vec<u64>)> {
     let rest = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.to_lowercase();
-    let (name, version) = rest.split_once("_v").unwrap_or((&rest, ""));
+    let rest = rest.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&rest);
+    let (name, version) = rest.split_once("_v").unwrap_or((rest, ""));
     let version = version.split(['.', '_', '-']).map_while(|part| part.parse().ok()).collect();
     Some((name.to_owned(), version))
 }

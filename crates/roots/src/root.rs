@@ -10,6 +10,7 @@ use terrane_config::{InputArgument, Module, cleaned};
 use terrane_diagnostic::{Diagnostic, Sink, Source, Span};
 use terrane_environment::Environment;
 use terrane_operation::Invocation;
+use terrane_os::paths::with_slashes;
 use terrane_plugin::SchemaCatalog;
 
 use crate::settings::RootSettings;
@@ -141,7 +142,7 @@ pub fn assigned_name(flag: &InputArgument) -> Option<&str> {
 /// The relative path from a root's folder, which keeps messages short.
 pub fn way_to(environment: &Environment, absolute: &Path) -> PathBuf {
     let target = cleaned(absolute);
-    pathdiff::diff_paths(&target, cleaned(environment.root())).unwrap_or(target)
+    with_slashes(pathdiff::diff_paths(&target, cleaned(environment.root())).unwrap_or(target))
 }
 
 pub struct Relocation<'a> {

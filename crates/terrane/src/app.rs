@@ -7,6 +7,7 @@ use terrane_diagnostic::{Diagnostic, Errors, Reported, Sink};
 use terrane_engine::{Overall, Parallelism};
 use terrane_environment::Environment;
 use terrane_operation::{Controls, Invocation, Locking};
+use terrane_os::conventions::environment_of_process;
 use terrane_os::terminal::on_interrupt;
 use terrane_plugin::SchemaCatalog;
 use terrane_provider::Cancellation;
@@ -126,5 +127,5 @@ fn environment_in(directory: Option<&Path>) -> Result<Environment, Diagnostic> {
         })?;
     }
     let root = std::env::current_dir().map_err(lost)?;
-    Ok(Environment::of_process(&root).started_in(&starting_folder))
+    Ok(environment_of_process(&root).started_in(&starting_folder))
 }

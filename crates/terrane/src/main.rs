@@ -14,7 +14,7 @@ mod ui;
 use std::process::ExitCode;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
-use terrane_environment::Environment;
+use terrane_os::conventions::environment_of_process;
 use terrane_syntax::STACK_BYTES;
 
 use crate::app::App;
@@ -26,9 +26,10 @@ use crate::ui::Ui;
 fn main() -> ExitCode {
     terrane_os::limits::tune_allocator();
     terrane_os::limits::allow_many_open_files();
+    terrane_os::process::bind_descendants();
     // Help needs no working directory. A command that does reports one that is gone.
     #[expect(clippy::disallowed_methods, reason = "variables shape the arguments and the output before any run does")]
-    let environment = Environment::of_process(&std::env::current_dir().unwrap_or_default());
+    let environment = environment_of_process(&std::env::current_dir().unwrap_or_default());
     let CommandLine { presentation, request } = arguments::read(std::env::args_os().skip(1).collect(), &environment);
     let ui = Ui::new(presentation, &environment);
     let panics = PanicWatch::start();

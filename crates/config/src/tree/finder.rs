@@ -4,6 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported, Sink, Span, Spanned};
 use terrane_model::ModulePath;
+use terrane_os::paths::{portable, with_slashes};
+use terrane_value::Value;
 
 use crate::{Constraints, Version};
 
@@ -47,7 +49,8 @@ pub(super) fn is_local(source: &str) -> bool {
     ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix))
 }
 
-/// Resolves `.` and `..` without looking at the disk, as `path.module` shows them.
+/// Resolves `.` and `..` without looking at the disk, as `path.module` shows them. The result has forward slashes, so
+/// that what is stored of it reads the same on every system.
 pub fn cleaned(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
@@ -57,7 +60,12 @@ pub fn cleaned(path: &Path) -> PathBuf {
             other => clean.push(other),
         }
     }
-    if clean.as_os_str().is_empty() { ".".into() } else { clean }
+    if clean.as_os_str().is_empty() { ".".into() } else { with_slashes(clean) }
+}
+
+/// A folder as `path.module`, `path.root` and `path.cwd` give it.
+pub fn path_value(folder: &Path) -> Value {
+    Value::string(portable(folder))
 }
 
 /// Finds local paths, and nothing else.

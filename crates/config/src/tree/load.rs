@@ -49,7 +49,7 @@ struct Loader<'a> {
 }
 
 fn real_path(environment: &Environment, folder: &Path) -> PathBuf {
-    environment.locate(folder).canonicalize().unwrap_or_else(|_| folder.into())
+    terrane_os::fs::canonicalize(environment.locate(folder)).unwrap_or_else(|_| folder.into())
 }
 
 impl<'a> Loader<'a> {

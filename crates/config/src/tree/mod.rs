@@ -11,7 +11,7 @@ mod snapshot;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use finder::{FoundModule, LocalModules, ModuleFinder, ModuleRequest, cleaned, local_folder};
+pub use finder::{FoundModule, LocalModules, ModuleFinder, ModuleRequest, cleaned, local_folder, path_value};
 pub use providers::{ProviderKey, ResolvedProvider};
 pub use requirements::Requirements;
 pub use snapshot::Snapshot;

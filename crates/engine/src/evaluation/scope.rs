@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_config::Module;
+use terrane_config::{Module, path_value};
 use terrane_diagnostic::{Diagnostic, Errors};
 use terrane_eval::{Function, Functions, Memo, Reference, Scope, Subject};
 use terrane_model::{InstanceKey, ResourceName, schema};
@@ -193,18 +193,14 @@ impl<'a> BlockScope<'a> {
             (Subject::CountIndex, _) => or_unknown(&self.each?.key, Type::Number),
             (Subject::EachKey, _) => or_unknown(&self.each?.key, Type::String),
             (Subject::EachValue, _) => or_unknown(&self.each?.value, Type::Dynamic),
-            (Subject::PathModule, _) => folder_of(self.module),
-            (Subject::PathRoot, _) => folder_of(context.config.root()),
-            (Subject::PathCwd, _) => Value::from(&*context.environment.starting_folder().to_string_lossy()),
+            (Subject::PathModule, _) => path_value(&self.module.folder),
+            (Subject::PathRoot, _) => path_value(&context.config.root().folder),
+            (Subject::PathCwd, _) => path_value(context.environment.starting_folder()),
             (Subject::Workspace, _) => Value::string(context.workspace),
             (Subject::Applying, _) => Value::bool(rules.is_applying).with_marks(Marks::EPHEMERAL),
             _ => self.declared(subject)?,
         })
     }
-}
-
-fn folder_of(module: &Module) -> Value {
-    Value::string(module.folder.to_string_lossy().replace('\\', "/"))
 }
 
 impl Scope for BlockScope<'_> {

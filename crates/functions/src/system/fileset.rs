@@ -7,11 +7,11 @@ use std::sync::Arc;
 use regex::Regex;
 use terrane_diagnostic::{Diagnostic, bullets};
 use terrane_eval::{Call, CallError};
+use terrane_os::paths::{PATHS, portable};
 use terrane_value::{Type, Value};
 use walkdir::WalkDir;
 
 use super::add_reader;
-use super::paths::clean;
 use crate::arguments::{Arguments, CallResult, string};
 use crate::{Context, Library};
 
@@ -27,8 +27,8 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
 }
 
 fn fileset(context: &Context, call: &Call) -> CallResult {
-    let folder = clean(call.text(0));
-    let pattern = clean(&format!("{folder}/{}", call.text(1)));
+    let folder = PATHS.clean(call.text(0));
+    let pattern = PATHS.clean(&format!("{folder}/{}", call.text(1)));
     // Only the folders from the first wildcard on need to be searched.
     let plain = &pattern[..pattern.find(['*', '?', '[', '{', '\\']).unwrap_or(pattern.len())];
     let (start, wild) = pattern.split_at(plain.rfind('/').map_or(0, |slash| slash + 1));
@@ -36,7 +36,7 @@ fn fileset(context: &Context, call: &Call) -> CallResult {
         compile(wild).ok_or_else(|| CallError::argument(1, "the pattern has an unclosed or empty [ ] or { }"))?;
     let depth = if wild.contains("**") { usize::MAX } else { wild.split('/').count() };
 
-    let root = context.environment.locate(clean(start));
+    let root = context.environment.locate(PATHS.clean(start));
     let mut found = Vec::new();
     let mut dangling = Vec::new();
     for entry in WalkDir::new(&root).follow_links(true).min_depth(1).max_depth(depth) {
@@ -48,7 +48,7 @@ fn fileset(context: &Context, call: &Call) -> CallResult {
             // Like Terraform, this passes over folders that it cannot read.
             _ => continue,
         };
-        let below = path.strip_prefix(&root).unwrap_or(path).to_string_lossy();
+        let below = portable(path.strip_prefix(&root).unwrap_or(path));
         if matcher.is_match(&below) {
             list.push(relative(&folder, &format!("{start}{below}")));
         }
@@ -85,7 +85,7 @@ fn relative(from: &str, to: &str) -> String {
     let [from, to] =
         [from, to].map(|path| path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>());
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    clean(&[&vec![".."; from.len() - shared], &to[shared..]].concat().join("/"))
+    PATHS.clean(&[&vec![".."; from.len() - shared], &to[shared..]].concat().join("/"))
 }
 
 fn compile(pattern: &str) -> Option<Regex> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use terrane_eval::CallError;
+use terrane_os::paths::PATHS;
 use terrane_value::Type;
 
 use super::with_context;
@@ -14,12 +15,12 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
     library.add(
         "basename",
         "Gives the last part of a path.",
-        string_function(string("path"), |path| Ok(basename(path).into())),
+        string_function(string("path"), |path| Ok(PATHS.base_name(path))),
     );
     library.add(
         "dirname",
         "Gives a path without its last part.",
-        string_function(string("path"), |path| Ok(clean(path.trim_end_matches(|character| character != '/')))),
+        string_function(string("path"), |path| Ok(PATHS.folder_name(path))),
     );
     library.add(
         "pathexpand",
@@ -33,30 +34,10 @@ pub fn define(library: &mut Library, context: &Arc<Context>) {
         "abspath",
         "Makes a path absolute.",
         with_context(context, [string("path")], Type::String, |context, call| {
-            Ok(clean(&context.environment.root().join(call.text(0)).to_string_lossy()).into())
+            Ok(PATHS.clean(&context.environment.root().join(call.text(0)).to_string_lossy()).into())
         })
         .never_null(),
     );
-}
-
-fn basename(path: &str) -> &str {
-    path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })
-}
-
-/// The shortest path that reads the same: no `.`, no doubled or final slash, and `..` only at the start.
-pub fn clean(path: &str) -> String {
-    let is_absolute = path.starts_with('/');
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part != ".." || (parts.pop_if(|last| *last != "..").is_none() && !is_absolute) {
-            parts.push(part);
-        }
-    }
-    match parts.join("/") {
-        joined if is_absolute => format!("/{joined}"),
-        joined if joined.is_empty() => ".".to_owned(),
-        joined => joined,
-    }
 }
 
 fn expand_home(context: &Context, path: &str) -> CallResult<String> {
@@ -65,11 +46,11 @@ fn expand_home(context: &Context, path: &str) -> CallResult<String> {
         return Err(CallError::argument(0, "~ can only stand for your own home folder"));
     }
     let home = context.environment.home().ok_or_else(|| CallError::argument(0, "there is no home folder; set HOME"))?;
-    Ok(clean(&format!("{}/{rest}", home.display())))
+    Ok(PATHS.with_own_separators(&PATHS.clean(&format!("{}/{rest}", home.display()))))
 }
 
 /// The file that a function's first argument names.
 pub fn resolve(context: &Context, path: &str) -> CallResult<PathBuf> {
     let path = expand_home(context, path)?;
-    Ok(context.environment.locate(clean(&path)))
+    Ok(context.environment.locate(PATHS.clean(&path)))
 }

@@ -138,11 +138,11 @@ impl CredentialsFile {
         })
     }
 
-    /// The file arrives whole, and a temporary file is for its owner alone from the start.
+    /// The file arrives whole, and is for its owner alone from the start.
     fn replace(&self, path: &Path) -> io::Result<()> {
         let folder = path.with_file_name("");
         terrane_os::fs::create_folders_with_mode(&folder, 0o700)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = terrane_os::fs::private_scratch_file(&folder)?;
         writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
         file.persist(path)?;
         Ok(())

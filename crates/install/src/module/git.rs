@@ -114,7 +114,7 @@ fn key_file(environment: &Environment, encoded: &str) -> Result<tempfile::NamedT
     let key = base64::engine::general_purpose::STANDARD.decode(encoded.replace(' ', "+"));
     let key = key.map_err(|_| failure("The sshkey parameter is not Base64."))?;
     let folder = environment.temporary_folder();
-    let mut file = tempfile::NamedTempFile::new_in(folder).map_err(cannot("write to", folder))?;
+    let mut file = terrane_os::fs::private_scratch_file(folder).map_err(cannot("write to", folder))?;
     file.write_all(&key).map_err(cannot("write to", folder))?;
     Ok(file)
 }

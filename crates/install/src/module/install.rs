@@ -16,6 +16,9 @@ use crate::files::{self, cannot};
 use crate::remote::{RemoteHosts, titled};
 use crate::{InstallEvent, Project, Reporter, parallel};
 
+/// Follows a key in the name of its folder, if another spelling of the key has the plain name.
+const APART: char = '+';
+
 /// A call whose package has to be fetched.
 struct MissingModule {
     key: String,
@@ -82,7 +85,7 @@ impl Project {
         let copy = |folder: &Path| files::copy_tree(folder, &root, files::copy_file);
         let local = root.join(source);
         if local.is_dir() {
-            let real = |path: &Path| path.canonicalize().map_err(cannot("read", path));
+            let real = |path: &Path| terrane_os::fs::canonicalize(path).map_err(cannot("read", path));
             if real(&root)?.starts_with(real(&local)?) {
                 return Err(
                     Diagnostic::error("A module cannot be copied into itself").hint("Work in a directory outside it.")
@@ -170,8 +173,30 @@ impl Installer<'_> {
     }
 
     /// The folder is as the manifest records it, and so not located.
+    fn folder_named(&self, name: &str) -> PathBuf {
+        terrane_config::cleaned(&self.project.data_dir.join("modules").join(name))
+    }
+
     fn package_folder(&self, key: &str) -> PathBuf {
-        terrane_config::cleaned(&self.project.data_dir.join("modules").join(key))
+        let recorded = self.manifest.folder_of(key).and_then(|folder| folder.strip_prefix(self.folder_named("")).ok());
+        let name = recorded.and_then(|inside| inside.iter().next()?.to_str());
+        self.folder_named(name.filter(|name| name.trim_end_matches(APART) == key).unwrap_or(key))
+    }
+
+    /// A file system that ignores case would give one folder to calls that differ in nothing else.
+    fn claim_package_folder(&mut self, key: &str) -> PathBuf {
+        let modules = self.project.located_data_dir().join("modules");
+        let mut name = key.to_owned();
+        while let Some(other) = terrane_os::fs::other_spelling(&modules, &name) {
+            let owner = other.trim_end_matches(APART);
+            if !self.packages.contains_key(owner) {
+                // Its call has gone, and its files are about to.
+                self.forget(owner);
+                break;
+            }
+            name.push(APART);
+        }
+        self.folder_named(&name)
     }
 
     /// The modules of tests are filed under `test`, which a call may also be named, so they may be settled already.
@@ -214,7 +239,7 @@ impl Installer<'_> {
     /// The last call that shares a delivery takes it, and the others get copies.
     fn place(&mut self, call: &MissingModule, delivery: &Delivery, is_last: bool) -> Result<(), Diagnostic> {
         let key = &call.key;
-        let recorded_top = self.package_folder(key);
+        let recorded_top = self.claim_package_folder(key);
         let top = self.project.environment.locate(&recorded_top);
         let version = delivery.version.as_ref();
         (self.remote.report)(InstallEvent::ModuleDownloading { key, source: &call.order.redacted(), version });
@@ -230,7 +255,7 @@ impl Installer<'_> {
             Err(_) if is_last => std::fs::rename(&delivery.top, staged).map_err(cannot("write", &top)),
             Err(_) => files::copy_tree(&delivery.top, staged, files::copy_file),
         })?;
-        let dir = recorded_top.components().chain(folder.components()).collect();
+        let dir = terrane_config::cleaned(&recorded_top.join(folder));
         self.settle(ModuleRecord { key: key.clone(), source: call.source.clone(), version: version.cloned(), dir });
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! `modules/modules.json`, which editors and Terraform read too.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use terrane_config::{FoundModule, ModuleFinder, ModuleRequest, Version};
@@ -89,6 +89,10 @@ impl InstalledModules {
 
     pub fn record(&self, path: &ModulePath) -> Option<&ModuleRecord> {
         self.records.get(&key_of(path))
+    }
+
+    pub(super) fn folder_of(&self, key: &str) -> Option<&Path> {
+        Some(&self.records.get(key)?.dir)
     }
 
     /// The record that answers a request, or why there is none.

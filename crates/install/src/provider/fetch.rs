@@ -159,7 +159,9 @@ impl Fetch<'_> {
             return None;
         }
         let environment = &self.project.environment;
-        PackageStore::in_cache(&environment.locate(environment.cache_folder()?)).slot(self.release).ok()
+        PackageStore::in_cache(&environment.locate(terrane_os::conventions::cache_folder(environment)?))
+            .slot(self.release)
+            .ok()
     }
 
     fn workplace(&self) -> Result<Workplace, Diagnostic> {

@@ -1,13 +1,14 @@
 //! The checksums of packages, and a memory of them that spares reading a large file twice.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use sha2::{Digest as _, Sha256};
 use terrane_diagnostic::Diagnostic;
+use terrane_os::fs::{change_stamp, identity};
 
 use crate::archive::{MAX_UNPACKED_BYTES, unusable};
 use crate::files::{self, cannot};
@@ -96,8 +97,8 @@ impl Digests {
         for entry in walkdir::WalkDir::new(folder).min_depth(1) {
             let entry = entry.map_err(cannot("read", folder))?;
             if !entry.file_type().is_dir() {
-                let path = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
-                digests.insert(path.replace(std::path::MAIN_SEPARATOR, "/"), self.of_file(entry.path())?);
+                let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
+                digests.insert(terrane_os::paths::portable(path), self.of_file(entry.path())?);
             }
         }
         Ok(of_listing(&digests))
@@ -105,16 +106,16 @@ impl Digests {
 
     pub fn of_file(&self, path: &Path) -> Result<String, Diagnostic> {
         let read = || {
-            let before = fs::metadata(path)?;
-            if !before.is_file() {
+            if !fs::metadata(path)?.is_file() {
                 return Err(io::Error::other("It is not a regular file"));
             }
+            let file = File::open(path)?;
+            let before = Stamp::of(&file);
             if let Some(digest) = self.recall(&before) {
                 return Ok(digest);
             }
-            let file = File::open(path)?;
             let digest = sha256(&file)?;
-            if stamp(&before) == stamp(&file.metadata()?) {
+            if before == Stamp::of(&file) {
                 self.remember(&before, &digest);
             }
             Ok(digest)
@@ -126,37 +127,45 @@ impl Digests {
     /// or a new hard link would otherwise cost a full read.
     pub fn share(&self, from: &Path, to: &Path) -> io::Result<()> {
         let before = fs::metadata(from)?;
-        let digest = self.recall(&before);
+        let digest = self.recall(&Stamp::of(&File::open(from)?));
         reflink_copy::reflink(from, to).or_else(|_| fs::hard_link(from, to)).or_else(|_| files::copy_file(from, to))?;
         let after = fs::metadata(from)?;
-        let shared = fs::metadata(to)?;
         let untouched = (before.len(), before.modified()?) == (after.len(), after.modified()?);
         if untouched && let Some(digest) = digest {
-            self.remember(&shared, &digest);
+            self.remember(&Stamp::of(&File::open(to)?), &digest);
         }
         Ok(())
     }
 
-    fn recall(&self, file: &Metadata) -> Option<String> {
-        let (identity, version) = stamp(file)?;
+    fn recall(&self, stamp: &Option<Stamp>) -> Option<String> {
+        let Stamp { identity, version } = stamp.as_ref()?;
         let record = fs::read_to_string(self.folder.join(identity)).ok()?;
         let (recorded, digest) = record.trim_end().rsplit_once(' ')?;
         if recorded == version && digest.len() == 64 { Some(digest.to_owned()) } else { None }
     }
 
-    fn remember(&self, file: &Metadata, digest: &str) {
-        if let Some((identity, version)) = stamp(file) {
+    fn remember(&self, stamp: &Option<Stamp>, digest: &str) {
+        if let Some(Stamp { identity, version }) = stamp {
             let _ = files::write(&self.folder.join(identity), format!("{version} {digest}\n").as_bytes());
         }
     }
 }
 
-/// What identifies a file, and what changes whenever its bytes do. A small file has no stamp.
-fn stamp(file: &Metadata) -> Option<(String, String)> {
-    if file.len() < WORTH_REMEMBERING {
-        return None;
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    identity: String,
+    /// It changes whenever the file's bytes do.
+    version: String,
+}
+
+impl Stamp {
+    /// A small file has none.
+    fn of(file: &File) -> Option<Stamp> {
+        if file.metadata().ok()?.len() < WORTH_REMEMBERING {
+            return None;
+        }
+        Some(Stamp { identity: identity(file).ok()?, version: change_stamp(file).ok()? })
     }
-    Some((terrane_os::fs::identity(file), terrane_os::fs::change_stamp(file)))
 }
 
 #[cfg(test)]

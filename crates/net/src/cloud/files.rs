@@ -33,7 +33,7 @@ pub fn read_token(path: &Path) -> Result<String, LoginError> {
 /// Other programs read the file meanwhile, so it changes in one step. Only its owner may read it.
 pub fn replace_json(path: &Path, contents: &Json) -> Result<(), LoginError> {
     let write = || -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+        let mut file = terrane_os::fs::private_scratch_file(&path.with_file_name(""))?;
         file.write_all(contents.to_string().as_bytes())?;
         file.persist(path)?;
         Ok(())

@@ -136,8 +136,7 @@ impl Files {
     /// The file is locked for as long as it stays open, where the file system can do that.
     fn write(&self, path: &Path, stored: &[u8]) -> io::Result<File> {
         fs::create_dir_all(&self.folder)?;
-        // A temporary file is readable by its owner alone, and stays so.
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        let mut file = terrane_os::fs::private_scratch_file(&self.folder)?;
         let _ = file_lock::try_lock(file.as_file());
         file.write_all(stored)?;
         Ok(file.persist(path)?)

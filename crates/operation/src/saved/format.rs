@@ -12,6 +12,7 @@ use terrane_config::Snapshot;
 use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_model::{Plan, Review, State};
+use terrane_os::fs::{canonicalize, create_private, private_scratch_file};
 use terrane_store::BackendConfig;
 
 use crate::loading::{Project, Storage};
@@ -146,10 +147,10 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
 /// is a link or a device such as `/dev/null`.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
-        return terrane_os::fs::create_private(path)?.write_all(bytes);
+        return create_private(path)?.write_all(bytes);
     }
-    let folder = Environment::absolute(path)?.parent().unwrap_or(path).canonicalize()?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let folder = canonicalize(Environment::absolute(path)?.parent().unwrap_or(path))?;
+    let mut file = private_scratch_file(&folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())

@@ -117,7 +117,8 @@ impl SavedPlan {
         }
         let folder = environment.repository_top().unwrap_or(environment.root()).join(folder);
         let place = backend.place(workspace, &environment.in_folder(&folder))?;
-        let mut root = pathdiff::diff_paths(&folder, environment.root()).unwrap_or(folder).display().to_string();
+        let mut root =
+            terrane_os::paths::portable(&pathdiff::diff_paths(&folder, environment.root()).unwrap_or(folder));
         if workspace != DEFAULT_WORKSPACE {
             root = format!("{root}@{workspace}");
         }

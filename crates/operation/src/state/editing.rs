@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use terrane_diagnostic::{OrReport, Reported, Sink};
 use terrane_model::State;
+use terrane_os::fs::canonicalize;
 use terrane_store::{StateFiles, Store};
 
 use crate::history::Edit;
@@ -65,7 +66,7 @@ impl Editing {
 
     /// Whether the state is in the local file at `located`, by whatever name.
     pub fn is_in(&self, located: &Path) -> bool {
-        match (located.canonicalize(), Path::new(&self.store.location()).canonicalize()) {
+        match (canonicalize(&located), canonicalize(self.store.location())) {
             (Ok(one), Ok(other)) => one == other,
             _ => false,
         }

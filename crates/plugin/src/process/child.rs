@@ -12,21 +12,22 @@ use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use terrane_environment::Environment;
-use terrane_os::plugin as os;
+use terrane_os::process::{Tether, at_exit};
+use terrane_os::socket::folder_for_sockets;
 use tokio::process::{Child, ChildStderr, ChildStdout};
 
 use crate::io_thread;
 
 /// The keys are process ids.
-static UNREAPED: LazyLock<Mutex<BTreeMap<u32, ChildStatus>>> = LazyLock::new(|| {
-    os::at_exit(end_all);
+static UNREAPED: LazyLock<Mutex<BTreeMap<u32, Unreaped>>> = LazyLock::new(|| {
+    at_exit(end_all);
     Mutex::default()
 });
 
-enum ChildStatus {
-    Running(Cleanup),
-    /// It has been killed, and may not be gone yet.
-    Killed,
+struct Unreaped {
+    tether: Tether,
+    /// There is none once it has been killed, though it may not be gone yet.
+    cleanup: Option<Cleanup>,
 }
 
 /// What ending a plugin takes.
@@ -36,29 +37,27 @@ struct Cleanup {
     serves: bool,
 }
 
-impl Cleanup {
-    fn perform(self, process: u32, reaped: bool) {
+impl Unreaped {
+    fn end(&mut self, reaped: bool) {
+        let Some(cleanup) = self.cleanup.take() else { return };
         // What a plugin itself started is spared, as in Terraform: it may be a tunnel that the next command needs.
-        if !self.serves {
-            os::kill_group(process);
+        if !cleanup.serves {
+            self.tether.kill_with_descendants();
         } else if !reaped {
-            os::kill(process);
+            self.tether.kill();
         }
-        std::fs::remove_dir_all(self.socket_folder).ok();
+        std::fs::remove_dir_all(cleanup.socket_folder).ok();
     }
 }
 
 extern "C" fn end_all() {
     let mut unreaped = UNREAPED.lock();
-    let processes: Vec<u32> = unreaped.keys().copied().collect();
-    for (process, stage) in std::mem::take(&mut *unreaped) {
-        if let ChildStatus::Running(cleanup) = stage {
-            cleanup.perform(process, false);
-        }
+    for child in unreaped.values_mut() {
+        child.end(false);
     }
     // An executable cannot be overwritten until its process is gone, and the next command may be a build of it.
-    for process in processes {
-        os::await_end(process);
+    for child in std::mem::take(&mut *unreaped).into_values() {
+        child.tether.await_end();
     }
     // The lock stays taken, so that nothing is launched from now on.
     std::mem::forget(unreaped);
@@ -68,7 +67,7 @@ extern "C" fn end_all() {
 pub struct PluginChild {
     /// Only `drop` takes it.
     child: Option<Child>,
-    process: u32,
+    pub process: u32,
     pub socket_folder: PathBuf,
 }
 
@@ -76,16 +75,14 @@ impl PluginChild {
     /// Makes a private folder for the socket, and gives it to `spawn`.
     pub fn spawn(environment: &Environment, spawn: impl FnOnce(&Path) -> io::Result<Child>) -> io::Result<PluginChild> {
         let mut unreaped = UNREAPED.lock();
-        let socket_folder = os::socket_folder(environment)?;
-        let child = match spawn(&socket_folder) {
-            Ok(child) => child,
-            Err(error) => {
-                std::fs::remove_dir(&socket_folder).ok();
-                return Err(error);
-            }
-        };
-        let process = child.id().expect("a child has an id until it is awaited");
-        unreaped.insert(process, ChildStatus::Running(Cleanup { socket_folder: socket_folder.clone(), serves: false }));
+        let socket_folder = folder_for_sockets(environment)?;
+        let tethered = spawn(&socket_folder).and_then(|child| {
+            let process = child.id().expect("a child has an id until it is awaited");
+            Ok((child, process, Tether::to(process)?))
+        });
+        let (child, process, tether) = tethered.inspect_err(|_| drop(std::fs::remove_dir(&socket_folder)))?;
+        let cleanup = Some(Cleanup { socket_folder: socket_folder.clone(), serves: false });
+        unreaped.insert(process, Unreaped { tether, cleanup });
         Ok(PluginChild { child: Some(child), process, socket_folder })
     }
 
@@ -96,7 +93,7 @@ impl PluginChild {
 
     /// Notes which process answers at the socket.
     pub fn served_by(&self, server: Option<u32>) {
-        if let Some(ChildStatus::Running(cleanup)) = UNREAPED.lock().get_mut(&self.process) {
+        if let Some(Unreaped { cleanup: Some(cleanup), .. }) = UNREAPED.lock().get_mut(&self.process) {
             cleanup.serves = server == Some(self.process);
         }
     }
@@ -112,11 +109,10 @@ impl Drop for PluginChild {
         let process = self.process;
         let reaped = child.id().is_none();
         let mut unreaped = UNREAPED.lock();
-        if let Some(ChildStatus::Running(cleanup)) = unreaped.remove(&process) {
-            cleanup.perform(process, reaped);
-        }
+        let Some(mut entry) = unreaped.remove(&process) else { return };
+        entry.end(reaped);
         if !reaped {
-            unreaped.insert(process, ChildStatus::Killed);
+            unreaped.insert(process, entry);
             io_thread::start(async move {
                 child.wait().await.ok();
                 UNREAPED.lock().remove(&process);

@@ -1,6 +1,7 @@
 //! Why a plugin could not be launched or reached, in whole sentences.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use super::handshake::{BadHandshake, HANDSHAKE_LIMIT};
@@ -21,6 +22,10 @@ pub enum StartFailure {
     BadHandshake(BadHandshake, LastWords),
     #[error("It listens at {}, where other users could reach it.", socket.display())]
     Exposed { socket: PathBuf },
+    #[error("It listens on TCP at {0} without TLS, where other users could reach it.")]
+    Unencrypted(SocketAddr),
+    #[error("No certificate could be made for it: {0}.")]
+    NoIdentity(#[from] rcgen::Error),
     #[error("It accepts no connection: {0}.{1}")]
     NoConnection(io::Error, LastWords),
     #[error("{VARIABLE} gives it protocol {0}. Terrane speaks 5 and 6.")]

@@ -1,7 +1,12 @@
-//! The line with which a plugin says where it listens: `1|5|unix|/tmp/plugin123|grpc|`.
+//! The line with which a plugin says where it listens: `1|5|unix|/tmp/plugin123|grpc|`, or
+//! `1|5|tcp|127.0.0.1:10000|grpc|CERTIFICATE`.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::protocol::Protocol;
 
@@ -10,7 +15,15 @@ pub const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 #[derive(Debug, PartialEq, Eq)]
 pub struct Handshake {
     pub protocol: Protocol,
-    pub socket: PathBuf,
+    pub place: Place,
+    /// In DER. A plugin has one only if it was given ours.
+    pub certificate: Option<Vec<u8>>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Place {
+    Socket(PathBuf),
+    Port(SocketAddr),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -19,8 +32,10 @@ pub enum BadHandshake {
     NoGreeting(String),
     #[error("It speaks plugin protocol {0}. Terrane speaks 5 and 6, over gRPC.")]
     UnknownProtocol(String),
-    #[error("It listens on {network} at {address}, where other users could reach it.")]
-    NotPrivate { network: String, address: String },
+    #[error("It listens on {network} at {address}, which is neither a socket nor a port of this machine alone.")]
+    NotLocal { network: String, address: String },
+    #[error("Its greeting holds a certificate that is not Base64.")]
+    Certificate,
 }
 
 impl Handshake {
@@ -34,10 +49,16 @@ impl Handshake {
             Some(protocol) if rest.first() == Some(&"grpc") => protocol,
             _ => return Err(BadHandshake::UnknownProtocol(version.into())),
         };
-        if network != "unix" {
-            return Err(BadHandshake::NotPrivate { network: network.into(), address: address.into() });
-        }
-        Ok(Handshake { protocol, socket: address.into() })
+        let place = match (network, address.parse::<SocketAddr>()) {
+            ("unix", _) => Place::Socket(address.into()),
+            ("tcp", Ok(port)) if port.ip().is_loopback() => Place::Port(port),
+            _ => return Err(BadHandshake::NotLocal { network: network.into(), address: address.into() }),
+        };
+        let certificate = match rest.get(1) {
+            None | Some(&"") => None,
+            Some(text) => Some(STANDARD_NO_PAD.decode(text).map_err(|_| BadHandshake::Certificate)?),
+        };
+        Ok(Handshake { protocol, place, certificate })
     }
 }
 
@@ -46,14 +67,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_grpc_on_a_unix_socket_is_accepted() {
-        let expected = Handshake { protocol: Protocol::Six, socket: "/tmp/p".into() };
-        assert_eq!(Handshake::parse("1|6|unix|/tmp/p|grpc|\n"), Ok(expected));
+    fn only_grpc_on_this_machine_is_accepted() {
+        let on_socket = Handshake { protocol: Protocol::Six, place: Place::Socket("/tmp/p".into()), certificate: None };
+        assert_eq!(Handshake::parse("1|6|unix|/tmp/p|grpc|\n"), Ok(on_socket));
+        let place = Place::Port(([127, 0, 0, 1], 10000).into());
+        let on_port = Handshake { protocol: Protocol::Five, place, certificate: Some(b"ab".into()) };
+        assert_eq!(Handshake::parse("1|5|tcp|127.0.0.1:10000|grpc|YWI|true\r\n"), Ok(on_port));
         for (line, cause) in [
             ("Usage: tool", "in place of"),
             ("1|4|unix|/tmp/p|netrpc|", "protocol 4"),
             ("1|7|unix|/tmp/p|grpc|", "protocol 7"),
-            ("1|5|tcp|127.0.0.1:10000|grpc|", "listens on tcp"),
+            ("1|5|tcp|0.0.0.0:10000|grpc|YWI", "listens on tcp at 0.0.0.0"),
+            ("1|5|udp|127.0.0.1:10000|grpc|", "listens on udp"),
+            ("1|5|tcp|127.0.0.1:10000|grpc|?", "not Base64"),
         ] {
             assert!(Handshake::parse(line).unwrap_err().to_string().contains(cause), "{line}");
         }

@@ -6,8 +6,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use terrane_environment::Environment;
-use terrane_os::plugin as os;
-use tokio::io::BufReader;
+use terrane_os::process::isolate;
+use terrane_os::socket;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::net::TcpStream;
 use tokio::process::{ChildStdout, Command};
 use tokio::sync::{oneshot, watch};
 use tokio::task::JoinHandle;
@@ -15,11 +17,12 @@ use tokio::time::timeout;
 
 use super::child::PluginChild;
 use super::failure::{PluginEnding, StartFailure};
-use super::handshake::{HANDSHAKE_LIMIT, Handshake};
+use super::handshake::{HANDSHAKE_LIMIT, Handshake, Place};
 use super::last_words::LastWords;
 use super::listener::{OutputListener, read_line};
 use super::log::Log;
 use super::memory::{Allowance, Claim};
+use super::tls::Identity;
 use super::{PluginConnection, Supervision, variables};
 use crate::protocol::grpc::{Channel, frame};
 
@@ -46,8 +49,7 @@ impl Program {
         Program { environment: environment.clone(), executable, short_name, protocols, allowance: Allowance::default() }
     }
 
-    /// Each of `folder_variables` tells the plugin where to put its socket.
-    fn spawn(&self, claim: Option<&Claim>, folder_variables: &[&str], logs_wanted: bool) -> io::Result<PluginChild> {
+    fn spawn(&self, claim: Option<&Claim>, privacy: &Privacy, logs_wanted: bool) -> io::Result<PluginChild> {
         let executable = terrane_os::child::path_from_root(&self.environment, &self.executable)?;
         let mut command = Command::from(terrane_os::child::command(&self.environment, executable));
         command
@@ -60,13 +62,33 @@ impl Program {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        os::isolate(&mut command);
+        isolate(command.as_std_mut());
         PluginChild::spawn(&self.environment, |socket_folder| {
-            for name in folder_variables {
-                command.env(name, socket_folder);
+            command.env("PLUGIN_UNIX_SOCKET_DIR", socket_folder);
+            match privacy {
+                Privacy::Folder => &mut command,
+                Privacy::TemporaryFolder => command.env("TMPDIR", socket_folder),
+                Privacy::Tls(identity) => {
+                    command.env("PLUGIN_CLIENT_CERT", identity.certificate_as_pem()).envs(variables::PORTS)
+                }
             }
-            command.spawn()
+            .spawn()
         })
+    }
+}
+
+/// How other users are kept from a plugin, which holds credentials and does whatever it is asked.
+enum Privacy {
+    /// It is told to put its socket in a private folder.
+    Folder,
+    /// Old plugins put their socket in the temporary folder. Moving that is a last resort, as they would notice.
+    TemporaryFolder,
+    Tls(Box<Identity>),
+}
+
+impl Privacy {
+    fn tls() -> Result<Privacy, StartFailure> {
+        Ok(Privacy::Tls(Box::new(Identity::new()?)))
     }
 }
 
@@ -85,23 +107,33 @@ pub async fn launch(program: Program) -> Result<PluginConnection, StartFailure> 
     Ok(PluginConnection { channel, protocol: handshake.protocol, supervision: Some(supervision) })
 }
 
-/// Gives a process that listens where no other user can reach it.
+/// Gives a process that no other user can use.
 async fn start_privately(program: &Program, claim: Option<&Claim>) -> Result<(PluginProcess, Handshake), StartFailure> {
-    let (mut process, mut handshake) = PluginProcess::start(program, claim, &["PLUGIN_UNIX_SOCKET_DIR"]).await?;
-    // Old plugins put their socket in the temporary folder. Moving that is a last resort, as they would notice.
-    if process.is_exposed(&handshake) {
-        std::fs::remove_file(&handshake.socket).ok();
+    let privacy = if socket::PLUGINS_LISTEN_ON_TCP { Privacy::tls()? } else { Privacy::Folder };
+    let (mut process, mut handshake) = PluginProcess::start(program, claim, privacy).await?;
+    if process.is_exposed(&handshake) && matches!(process.privacy, Privacy::Folder) {
+        let privacy = match &handshake.place {
+            Place::Port(_) => Privacy::tls()?,
+            Place::Socket(socket) => {
+                std::fs::remove_file(socket).ok();
+                Privacy::TemporaryFolder
+            }
+        };
         drop(process);
-        (process, handshake) = PluginProcess::start(program, claim, &["PLUGIN_UNIX_SOCKET_DIR", "TMPDIR"]).await?;
+        (process, handshake) = PluginProcess::start(program, claim, privacy).await?;
     }
     if process.is_exposed(&handshake) {
-        return Err(StartFailure::Exposed { socket: handshake.socket });
+        return Err(match handshake.place {
+            Place::Socket(socket) => StartFailure::Exposed { socket },
+            Place::Port(address) => StartFailure::Unencrypted(address),
+        });
     }
     Ok((process, handshake))
 }
 
 struct PluginProcess {
     child: PluginChild,
+    privacy: Privacy,
     listener: OutputListener,
     /// The task that reads the plugin's standard error, until that closes.
     stderr_reader: JoinHandle<()>,
@@ -112,20 +144,22 @@ impl PluginProcess {
     async fn start(
         program: &Program,
         claim: Option<&Claim>,
-        folder_variables: &[&str],
+        privacy: Privacy,
     ) -> Result<(PluginProcess, Handshake), StartFailure> {
         let log = Log::from_environment(&program.environment, "TF_LOG_PROVIDER");
         let mut child = program
-            .spawn(claim, folder_variables, log.is_some())
+            .spawn(claim, &privacy, log.is_some())
             .map_err(|error| StartFailure::NotRun { executable: program.executable.clone(), error })?;
         let (stdout, stderr) = child.take_pipes().expect("both are piped");
         let listener = OutputListener::new(&program.executable.file_name().unwrap_or_default().to_string_lossy(), log);
         let stderr_reader = tokio::spawn(listener.clone().drain(BufReader::with_capacity(64 << 10, stderr)));
-        let mut process = PluginProcess { child, listener, stderr_reader };
+        let mut process = PluginProcess { child, privacy, listener, stderr_reader };
 
         let mut stdout = BufReader::new(stdout);
         let mut handshake = process.read_handshake(&mut stdout).await?;
-        handshake.socket = program.environment.locate(&handshake.socket);
+        if let Place::Socket(path) = &mut handshake.place {
+            *path = program.environment.locate(&path);
+        }
         tokio::spawn(process.listener.clone().drain(stdout));
         Ok((process, handshake))
     }
@@ -146,16 +180,48 @@ impl PluginProcess {
         }
     }
 
+    /// Our identity and the plugin's certificate, if it has taken up TLS.
+    fn certificates<'a>(&'a self, handshake: &'a Handshake) -> Option<(&'a Identity, &'a [u8])> {
+        let Privacy::Tls(ours) = &self.privacy else { return None };
+        Some((ours, handshake.certificate.as_deref()?))
+    }
+
     fn is_exposed(&self, handshake: &Handshake) -> bool {
-        !handshake.socket.starts_with(&self.child.socket_folder) && os::others_can_connect(&handshake.socket)
+        let others_can_connect = match &handshake.place {
+            Place::Socket(path) => !path.starts_with(&self.child.socket_folder) && socket::others_can_connect(path),
+            Place::Port(_) => true,
+        };
+        others_can_connect && self.certificates(handshake).is_none()
     }
 
     async fn connect(&self, handshake: &Handshake) -> io::Result<Channel> {
-        let (socket, server) = os::connect(&handshake.socket).await?;
-        self.child.served_by(server);
-        // One connection is all we need, and this way no socket outlives us, wherever it is and however we end.
-        std::fs::remove_file(&handshake.socket).ok();
-        Channel::open(socket).await.map_err(io::Error::other)
+        match &handshake.place {
+            Place::Socket(path) => {
+                let stream = socket::connect(path).await?;
+                self.child.served_by(socket::serving_process(&stream));
+                // One connection is all we need, and this way no socket outlives us, wherever it is and however we end.
+                std::fs::remove_file(path).ok();
+                self.open_channel(stream, handshake).await
+            }
+            Place::Port(address) => {
+                let stream = TcpStream::connect(address).await?;
+                stream.set_nodelay(true)?;
+                // A port does not tell who serves it, and wrappers are rare where ports are usual.
+                self.child.served_by(Some(self.child.process));
+                self.open_channel(stream, handshake).await
+            }
+        }
+    }
+
+    async fn open_channel<S>(&self, stream: S, handshake: &Handshake) -> io::Result<Channel>
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
+        let channel = match self.certificates(handshake) {
+            Some((ours, theirs)) => Channel::open(timeout(HANDSHAKE_LIMIT, ours.secure(stream, theirs)).await??).await,
+            None => Channel::open(stream).await,
+        };
+        channel.map_err(io::Error::other)
     }
 
     /// Announces the plugin's end if that comes first, and shuts it down if its release does.

@@ -11,6 +11,7 @@ mod memory;
 pub mod reattach;
 #[cfg(test)]
 mod tests;
+mod tls;
 pub mod variables;
 
 use std::ops::ControlFlow;

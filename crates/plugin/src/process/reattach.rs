@@ -62,9 +62,7 @@ impl Reattachment {
 impl Address {
     async fn open(&self, environment: &Environment) -> io::Result<Channel> {
         let opened = match self {
-            Address::Unix(path) => {
-                Channel::open(terrane_os::LocalStream::connect(environment.locate(path)).await?).await
-            }
+            Address::Unix(path) => Channel::open(terrane_os::socket::connect(&environment.locate(path)).await?).await,
             Address::Tcp(address) => {
                 let socket = TcpStream::connect(address).await?;
                 socket.set_nodelay(true)?;

@@ -7,6 +7,9 @@ use terrane_environment::Environment;
 pub const COOKIE: (&str, &str) =
     ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
 
+/// The ports among which a plugin looks for a free one. Old plugins need to be told.
+pub const PORTS: [(&str, &str); 2] = [("PLUGIN_MIN_PORT", "10000"), ("PLUGIN_MAX_PORT", "25000")];
+
 /// Settings that spare a provider most of its work: writing logs that nobody reads. Those that the user has set are
 /// left out.
 pub fn silencing(environment: &Environment, provider_type: &str, logs_wanted: bool) -> Vec<(String, &'static str)> {
@@ -27,7 +30,7 @@ const RESTLESS: &str = "PWD SHLVL HOME PATH USER LOGNAME HOSTNAME SHELL TMPDIR L
     DISPLAY WINDOWID STY TMUX* TERM TERM_* TERMINAL_* COLORTERM ITERM* KITTY_* WEZTERM_* VSCODE_* GNOME_* DBUS_* \
     XDG_* SSH_* GPG_* DIRENV_* STARSHIP_* ATUIN_* INVOCATION_ID JOURNAL_STREAM TRACEPARENT TF_APPEND_USER_AGENT TG_* \
     CI CI_* GITHUB_* RUNNER_* ACTIONS_* GITLAB_* BUILD_* BUILDKITE* CIRCLE* JENKINS_* JOB_* SYSTEM_* AGENT_* \
-    CODEBUILD_* BITBUCKET_*";
+    CODEBUILD_* BITBUCKET_* Path PROMPT SESSIONNAME WT_* =*";
 /// Words in the names of credentials, which rotate.
 const CREDENTIALS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "KEY", "CREDENTIAL", "CREDENTIALS", "EXPIRATION"];
 

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use terrane_environment::Environment;
 use terrane_os::conventions::environment_path;
+use terrane_os::socket::USUAL_SSH_AGENT;
 use terrane_provider::ProvisionerRun;
 use terrane_value::Value;
 
@@ -260,7 +261,9 @@ impl ConnectionBlock<'_> {
     }
 
     fn agent(&self, environment: &Environment) -> Result<Option<Agent>, ProvisionFailure> {
-        match (flag(self.block, "agent"), environment_path(environment, "SSH_AUTH_SOCK")) {
+        let is_wanted = flag(self.block, "agent");
+        let usual = USUAL_SSH_AGENT.filter(|_| is_wanted == Some(true)).map(PathBuf::from);
+        match (is_wanted, environment_path(environment, "SSH_AUTH_SOCK").or(usual)) {
             (Some(true), None) => {
                 Err(ProvisionFailure::new("The connection asks for an SSH agent, but SSH_AUTH_SOCK is not set.")
                     .hint("Start one with `eval $(ssh-agent)` and `ssh-add`, or remove `agent = true`."))

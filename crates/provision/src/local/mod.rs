@@ -7,7 +7,7 @@ use std::time::Duration;
 use terrane_environment::Environment;
 use terrane_model::schema::{Attribute, Block};
 use terrane_os::child::SHELL;
-use terrane_os::process_group::{Ending, ProcessGroup, is_ready};
+use terrane_os::process::{Ending, ProcessGroup, is_ready};
 use terrane_provider::{Cancellation, Problem, Provisioned, Provisioner, ProvisionerRun};
 use terrane_value::{Type, Value};
 
@@ -108,23 +108,24 @@ fn words(config: &Value) -> Result<Vec<&str>, ProvisionFailure> {
 
 /// An interpreter with a relative path is found from the folder where the command starts, so it is not located.
 fn command(environment: &Environment, config: &Value, words: &[&str]) -> Result<Command, ProvisionFailure> {
-    let mut command = terrane_os::child::command(environment, words[0]);
+    let mut command = terrane_os::child::command(&place(environment, config)?, words[0]);
     command.args(&words[1..]);
     for (name, value) in config.get("environment").and_then(Value::entries).into_iter().flatten() {
         if let Some(text) = value.as_str() {
             command.env(&**name, text);
         }
     }
-    if let Some(written) = text(config, "working_dir") {
-        let folder = environment.locate(written);
-        if !folder.is_dir() {
-            return Err(ProvisionFailure::new("The working folder does not exist.")
-                .quoting("working_dir", written)
-                .hint("A relative path starts at the root module. Use path.module for a module's own folder."));
-        }
-        command.current_dir(folder);
-    }
     Ok(command)
+}
+
+fn place(environment: &Environment, config: &Value) -> Result<Environment, ProvisionFailure> {
+    let Some(written) = text(config, "working_dir") else { return Ok(environment.clone()) };
+    if !environment.locate(written).is_dir() {
+        return Err(ProvisionFailure::new("The working folder does not exist.")
+            .quoting("working_dir", written)
+            .hint("A relative path starts at the root module. Use path.module for a module's own folder."));
+    }
+    Ok(environment.in_folder(written.as_ref()))
 }
 
 fn spawn(mut command: Command) -> io::Result<(ProcessGroup, PipeReader)> {

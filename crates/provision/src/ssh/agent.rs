@@ -1,4 +1,4 @@
-//! The user's SSH agent, which is reached through a Unix socket.
+//! The user's SSH agent, which is reached through a Unix socket or a named pipe.
 
 use std::io;
 use std::path::PathBuf;
@@ -8,13 +8,13 @@ use russh::client::Msg;
 use russh::keys::agent::AgentIdentity;
 use russh::keys::agent::client::AgentClient;
 use russh::keys::{self, PublicKey};
-use terrane_os::LocalStream;
+use terrane_os::socket::{self, LocalStream};
 
 use crate::connection::{Agent, WantedKey};
 
 /// The agent and its keys, with the one that `agent_identity` names first.
 pub async fn open(agent: &Agent) -> Result<(AgentClient<LocalStream>, Vec<AgentIdentity>), keys::Error> {
-    let mut client = AgentClient::connect(LocalStream::connect(&agent.socket).await?);
+    let mut client = AgentClient::connect(socket::connect(&agent.socket).await?);
     let mut identities = client.request_identities().await?;
     if let Some(wanted) = &agent.first_key {
         let key = public_key(wanted);
@@ -43,7 +43,7 @@ fn public_half(text: &str) -> Option<PublicKey> {
     }
 }
 
-pub async fn forward(socket: PathBuf, channel: Channel<Msg>) -> io::Result<()> {
-    let mut agent = LocalStream::connect(socket).await?;
+pub async fn forward(path: PathBuf, channel: Channel<Msg>) -> io::Result<()> {
+    let mut agent = socket::connect(&path).await?;
     tokio::io::copy_bidirectional(&mut agent, &mut channel.into_stream()).await.map(drop)
 }

@@ -41,7 +41,7 @@ impl SshSession {
 
     /// Copies the folder itself, or only what is in it if its path ends in a slash or a dot. Links are followed.
     pub async fn upload_folder(&self, folder: &Path, destination: &str) -> Result<(), ProvisionFailure> {
-        let contents_only = matches!(folder.to_string_lossy().rsplit('/').next(), Some("" | "." | ".."));
+        let contents_only = matches!(terrane_os::paths::portable(folder).rsplit('/').next(), Some("" | "." | ".."));
         let top = if contents_only { 1 } else { 0 };
         self.transfer(destination, async {
             let mut scp = self.start_scp("-rt", destination).await?;

@@ -12,6 +12,7 @@ pub struct Pattern {
 impl Pattern {
     /// The error is a clause that says what is wrong.
     pub fn new(written: &str) -> Result<Pattern, String> {
+        let written = &terrane_os::paths::portable(written.as_ref());
         // A shell completes a folder's name with both.
         let text = written.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(written).trim_end_matches('/');
         let glob = GlobBuilder::new(text).literal_separator(true).build().map_err(|error| error.kind().to_string())?;

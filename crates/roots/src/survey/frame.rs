@@ -244,7 +244,7 @@ pub struct FrameScope<'f, 'a> {
 impl Scope for FrameScope<'_, '_> {
     fn value(&self, reference: &Reference) -> Result<Value, Diagnostic> {
         let frame = self.frame;
-        let path = |path: &Path| Some(Value::from(&*path.to_string_lossy()));
+        let path = |path: &Path| Some(terrane_config::path_value(path));
         let value = match &reference.subject {
             Subject::Variable(name) => frame.variables.get(name).cloned(),
             Subject::Local(name) => Some(frame.local(name)),

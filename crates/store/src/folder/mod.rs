@@ -175,7 +175,7 @@ impl DataFolder {
     /// The file arrives whole, by a rename. It has the permissions of a secret, unless it had others already.
     fn replace_file(&self, path: &Path, text: &str) -> io::Result<()> {
         std::fs::create_dir_all(&self.path)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+        let mut file = terrane_os::fs::private_scratch_file(&self.path)?;
         file.write_all(text.as_bytes())?;
         if let Ok(old) = path.metadata() {
             file.as_file().set_permissions(old.permissions())?;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use terrane_diagnostic::Diagnostic;
 use terrane_os::file_lock;
-use terrane_os::fs::{create_new_private, write_all_at};
+use terrane_os::fs::{create_new_private, sync, write_all_at};
 
 use super::framing::{self, LineError, frame};
 use super::{Entry, Fingerprint, JournalHeader};
@@ -159,7 +159,7 @@ impl JournalFile {
     }
 
     pub fn sync(&self) -> Result<(), Diagnostic> {
-        self.file.sync_data().map_err(|error| unwritable(&self.path, error))
+        sync(&self.file).map_err(|error| unwritable(&self.path, error))
     }
 
     /// Makes the file's name survive a power cut, on file systems that can be asked to.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use terrane_diagnostic::Diagnostic;
-use terrane_os::fs::{PRIVATE, create_with_mode, mode_of};
+use terrane_os::fs::create_as_open_as;
 
 /// Where the copy goes.
 pub enum Backup {
@@ -40,11 +40,7 @@ impl Backup {
 
 /// The copy is open to those who may read the file `original`.
 pub fn write(path: &Path, bytes: &[u8], original: &Path) -> Result<(), Diagnostic> {
-    let mode = match original.metadata() {
-        Ok(metadata) => mode_of(&metadata) | PRIVATE,
-        Err(_) => PRIVATE,
-    };
-    create_with_mode(path, mode).and_then(|mut file| file.write_all(bytes)).map_err(|error| {
+    create_as_open_as(path, original).and_then(|mut file| file.write_all(bytes)).map_err(|error| {
         Diagnostic::error("Failed to save state")
             .detail(format!("Writing the backup {} failed: {error}.", path.display()))
             .hint("Free some space, or give -backup another file, or \"-\" for none.")

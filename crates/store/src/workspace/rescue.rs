@@ -98,8 +98,8 @@ fn new_file(
     cipher: &Cipher,
 ) -> Result<NamedTempFile, RescueError> {
     let encoded = encode(state, cipher).map_err(RescueError::Encoding)?;
-    let mut file = name.tempfile_in(environment.locate("."))?;
+    let mut file = name.make_in(environment.locate("."), terrane_os::fs::create_new_private)?;
     file.write_all(&encoded.bytes)?;
-    file.as_file().sync_data()?;
+    terrane_os::fs::sync(file.as_file())?;
     Ok(file)
 }

@@ -36,7 +36,7 @@ impl Cache {
         // Mistakes in the user's settings are reported here as by every other command.
         Folder::open(&app.invocation_without_variables());
         app.checkpoint()?;
-        let Some(cache_dir) = app.environment.cache_folder() else {
+        let Some(cache_dir) = terrane_os::conventions::cache_folder(&app.environment) else {
             return Err(app.fail(Diagnostic::error("There is no cache folder").hint("Set HOME or XDG_CACHE_HOME.")));
         };
         let store = PackageStore::in_cache(&cache_dir);

@@ -29,6 +29,7 @@ use streams::Streams;
 use terrane_diagnostic::{Diagnostic, Reported, Severity, Sink};
 use terrane_environment::Environment;
 use terrane_model::Message;
+use terrane_os::terminal::takes_colour;
 use terrane_render::text::{self, Report, Reporter};
 use terrane_render::{Style, stream};
 
@@ -70,10 +71,10 @@ struct Shared {
 impl Ui {
     pub fn new(presentation: Presentation, environment: &Environment) -> Ui {
         let output_is_terminal = io::stdout().is_terminal();
-        let style = style(presentation, environment, output_is_terminal);
+        let style = style(presentation, environment);
         // A person may be watching one stream while a file gets the other.
         let for_diagnostics = Style {
-            color: colours(presentation, environment, output_is_terminal && io::stderr().is_terminal()),
+            color: colours(presentation, environment, takes_colour(io::stdout()) && takes_colour(io::stderr())),
             ..style
         };
         Ui(Arc::new(Shared {
@@ -267,16 +268,16 @@ impl Ui {
     }
 }
 
-fn style(presentation: Presentation, environment: &Environment, is_terminal: bool) -> Style {
+fn style(presentation: Presentation, environment: &Environment) -> Style {
     let mut width = Style::PLAIN.width;
-    if is_terminal && let Some((columns, _)) = terminal_size::terminal_size_of(io::stdout()) {
+    if let Some((columns, _)) = terminal_size::terminal_size_of(io::stdout()) {
         width = usize::from(columns.0);
     }
-    Style { color: colours(presentation, environment, is_terminal), width }
+    Style { color: colours(presentation, environment, takes_colour(io::stdout())), width }
 }
 
-fn colours(presentation: Presentation, environment: &Environment, is_terminal: bool) -> bool {
+fn colours(presentation: Presentation, environment: &Environment, would_show: bool) -> bool {
     let is_forced = environment.setting("CLICOLOR_FORCE").is_some_and(|value| value != "0");
-    let is_able = is_terminal && environment.setting("TERM").as_deref() != Some("dumb");
+    let is_able = would_show && environment.setting("TERM").as_deref() != Some("dumb");
     !presentation.no_color && environment.setting("NO_COLOR").is_none() && (is_able || is_forced)
 }

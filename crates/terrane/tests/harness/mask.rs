@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use crate::lab;
 use crate::scenario::{Need, Scenario};
 
-type Table = Vec<(Regex, &'static str)>;
+pub type Table = Vec<(Regex, &'static str)>;
 
 static ALWAYS: LazyLock<Table> = LazyLock::new(|| {
     table(&[
@@ -20,7 +20,7 @@ static ALWAYS: LazyLock<Table> = LazyLock::new(|| {
         (r#""@timestamp":"[^"]*","#, ""),
         (r"(?m)^.*(: Still [a-z]+\.\.\. |\x22type\x22:\x22apply_progress\x22).*\n", ""),
         (r"127\.0\.0\.1:[0-9]{5}", "127.0.0.1:PORT"),
-        (r"(linux|darwin)_(amd64|arm64)", "OS_ARCH"),
+        (r"(linux|darwin|windows)_(amd64|arm64)", "OS_ARCH"),
         (r#"(Terrane v?|"terrane(_version)?": ?")[0-9]+\.[0-9]+\.[0-9]+"#, "${1}VERSION"),
         (r#"("last_apply": ?"1:)[0-9a-f]{8}:([a-z]+):[^"]*"#, "${1}SALT:$2:DIGESTS"),
         (r"(Who: +)\S+", "${1}USER@HOST"),
@@ -39,22 +39,24 @@ static TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|\+00:00)?").unwrap()
 });
 
-fn table(rows: &[(&str, &'static str)]) -> Table {
+pub fn table(rows: &[(&str, &'static str)]) -> Table {
     rows.iter().map(|(pattern, replacement)| (Regex::new(pattern).unwrap(), *replacement)).collect()
 }
 
 pub struct Masks<'a> {
     scenario: &'a Scenario,
-    top: String,
+    top: Regex,
 }
 
 impl<'a> Masks<'a> {
     pub fn new(scenario: &'a Scenario, top: &Path) -> Masks<'a> {
-        Masks { scenario, top: top.display().to_string() }
+        // Wine has the machine's files on the drive Z.
+        let top = regex::escape(&top.display().to_string()).replace('/', r"(/|\\+)");
+        Masks { scenario, top: Regex::new(&format!("(Z:)?{top}")).unwrap() }
     }
 
     pub fn apply(&self, text: &str) -> String {
-        let mut text = text.replace(&self.top, "/TOP");
+        let mut text = self.top.replace_all(text, "/TOP").into_owned();
         if let Some(lab) = lab::folder() {
             text = text.replace(&lab.display().to_string(), "/LAB");
         }

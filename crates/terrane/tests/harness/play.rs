@@ -24,7 +24,7 @@ const DEAD_END: &str = "http://127.0.0.1:9";
 pub fn play(scenario: &Scenario) -> io::Result<String> {
     // Messages are wrapped before paths are masked, so the path must have one length everywhere.
     let scratch = tempfile::tempdir_in("/tmp")?;
-    let top = scratch.path().canonicalize()?;
+    let top = terrane_os::fs::canonicalize(scratch.path())?;
     let work = top.join("work");
     lay_out(scenario, &top)?;
     let servers = start_servers(scenario, &top)?;
@@ -54,7 +54,8 @@ fn lay_out(scenario: &Scenario, top: &Path) -> io::Result<()> {
         fs::create_dir_all(path.parent().unwrap())?;
         fs::write(path, content)?;
     }
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_terrane"), top.join("bin/tf"))?;
+    let binary = std::env::var("TERRANE_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_terrane").into());
+    std::os::unix::fs::symlink(binary, top.join("bin/tf"))?;
     let mirror = lab::folder().filter(|_| scenario.needs.contains(&Need::Plugins)).map(|lab| {
         format!("provider_installation {{\n  filesystem_mirror {{ path = {:?} }}\n}}\n", lab.join("env/plugins"))
     });

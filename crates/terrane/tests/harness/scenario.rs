@@ -4,6 +4,8 @@ use std::path::Path;
 
 use regex::Regex;
 
+use crate::emulation::Emulated;
+
 const TRANSCRIPT: &str = "-- TRANSCRIPT --\n";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +27,9 @@ pub struct Scenario {
     script: String,
     pub commands: Vec<String>,
     pub needs: Vec<Need>,
+    pub only_on: Option<Emulated>,
+    /// Each with the reason.
+    pub not_on: Vec<(Emulated, String)>,
     pub masks: Vec<Regex>,
     pub ignores_state: bool,
     pub files: Vec<(String, String)>,
@@ -56,6 +61,11 @@ impl Scenario {
             Some(("$", command)) => self.commands.push(command.into()),
             Some(("mask:", pattern)) => self.masks.push(Regex::new(pattern).map_err(|error| error.to_string())?),
             Some(("state:", "off")) => self.ignores_state = true,
+            Some(("only-on:", system)) => self.only_on = Some(system.parse()?),
+            Some(("not-on:", rest)) => {
+                let (system, reason) = rest.split_once(", ").ok_or("not-on: takes a system, a comma and a reason")?;
+                self.not_on.push((system.parse()?, reason.into()));
+            }
             Some(("needs:", words)) => {
                 for word in words.split_whitespace() {
                     self.needs.push(match word {

@@ -14,6 +14,7 @@ use reqsign::google::{
 };
 use surroundings::Surroundings;
 use terrane_environment::Environment;
+use terrane_os::conventions::gcloud_folder;
 
 use super::exchange::{Document, TOKEN_AGENT_WAIT, ask_for_json, metadata_client, post_form, web_address};
 use super::renewal::{Issued, Renewing};
@@ -25,7 +26,7 @@ const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const USUAL_TOKEN_URL: &str = "https://oauth2.googleapis.com/token";
 const FILE_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
 /// Where `gcloud auth application-default login` writes, in the home folder.
-const GCLOUD_FILE: &str = ".config/gcloud/application_default_credentials.json";
+const GCLOUD_FILE: &str = "application_default_credentials.json";
 
 /// The default is Google's application default credentials.
 #[derive(Clone, Default)]
@@ -77,7 +78,7 @@ impl GoogleLogin {
                 &json.map_err(|error| error.hint(format!("Correct or unset {FILE_VARIABLE}.")))?,
             );
         }
-        if let Some(file) = environment.home().map(|home| environment.locate(home.join(GCLOUD_FILE)))
+        if let Some(file) = gcloud_folder(environment).map(|folder| environment.locate(folder.join(GCLOUD_FILE)))
             && let Some(json) = files::read_if_present(&file)?
         {
             return Source::of_json(file.display().to_string(), &json);

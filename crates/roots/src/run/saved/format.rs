@@ -11,6 +11,7 @@ use terrane_diagnostic::Diagnostic;
 use terrane_environment::Environment;
 use terrane_model::{Fate, Message, Name, PlanMode};
 use terrane_operation::parse_plan_file;
+use terrane_os::paths::with_slashes;
 
 use super::messages;
 use crate::root::{Variant, name_of};
@@ -99,7 +100,7 @@ impl Document {
         }
         Ok(Document {
             terrane_roots_plan: VERSION,
-            started_in: start.place_in_repository().map(Path::to_owned),
+            started_in: start.place_in_repository().map(|place| with_slashes(place.to_owned())),
             mode: plan.mode,
             roots,
             messages: messages.in_the_clear,

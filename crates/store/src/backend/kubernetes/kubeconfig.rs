@@ -48,7 +48,7 @@ impl KubernetesSettings {
         let paths = match self.config_path.get() {
             Some(path) => vec![path],
             None if !self.config_paths.0.is_empty() => self.config_paths.0.clone(),
-            None => listed.split(':').map(str::to_owned).collect(),
+            None => std::env::split_paths(&listed).map(|path| path.display().to_string()).collect(),
         };
         let named = paths.iter().filter(|path| !path.is_empty());
         named.map(|path| environment.locate(home_expanded(environment, path))).collect()

@@ -77,6 +77,11 @@ impl BackendStorage for LocalStorage {
     }
 
     fn slot(&self, workspace: &str) -> Result<Arc<dyn Slot>, BackendError> {
+        if workspace != DEFAULT_WORKSPACE
+            && let Some(other) = terrane_os::fs::other_spelling(&self.workspaces, workspace)
+        {
+            return Err(format!("this file system ignores case, so it would share the state of {other:?}.").into());
+        }
         Ok(slot(self.file_of(workspace)))
     }
 }
@@ -140,7 +145,7 @@ impl StateFile {
         OpenOptions::new().read(true).write(true).create(true).truncate(false).open(&self.path)
     }
 
-    /// Uses the locked descriptor if it can: outside Linux, closing any other would drop the lock.
+    /// Uses the locked descriptor if it can: a network share may let no other write to a locked file.
     fn with_file<T>(
         &self,
         open: impl FnOnce() -> io::Result<File>,
@@ -163,7 +168,7 @@ impl Slot for StateFile {
     }
 
     fn identity(&self) -> String {
-        match self.path.canonicalize().or_else(|_| Environment::absolute(&self.path)) {
+        match terrane_os::fs::canonicalize(&self.path).or_else(|_| Environment::absolute(&self.path)) {
             Ok(whole) => whole.to_string_lossy().into_owned(),
             Err(_) => self.location(),
         }

@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use terrane_os::fs::{PRIVATE, create_with_mode, reserve, write_all_at};
+use terrane_os::fs::{create_private, reserve, sync, write_all_at};
 
 const VERSION: u64 = 1;
 /// Stands first in the file during a write, so that no tool takes a half-written state for a state.
@@ -90,10 +90,10 @@ fn write_copy(copy: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
         old_sectors,
         old_end,
     };
-    let mut file = create_with_mode(copy, PRIVATE)?;
+    let mut file = create_private(copy)?;
     file.write_all((serde_json::to_string(&label)? + "\n").as_bytes())?;
     file.write_all(new)?;
-    file.sync_data()
+    sync(&file)
 }
 
 fn overwrite(file: &File, new: &[u8]) -> io::Result<()> {
@@ -102,7 +102,7 @@ fn overwrite(file: &File, new: &[u8]) -> io::Result<()> {
     write_all_at(file, rest, 1)?;
     file.set_len(new.len() as u64)?;
     write_all_at(file, first, 0)?;
-    file.sync_data()
+    sync(file)
 }
 
 /// The copy's contents, if the file was torn while they were being written to it.

@@ -39,6 +39,8 @@ const VARIABLES: [(&str, &str); 13] = [
 #[derive(Clone)]
 pub struct Address {
     pub config: Config,
+    /// A name, or the folder of a socket.
+    host: String,
     pub tls: Tls,
     /// Why there is no password, as a clause, in case the server wants one.
     pub why_no_password: Option<String>,
@@ -63,7 +65,9 @@ struct Keywords(BTreeMap<String, String>);
 impl Address {
     pub fn parse(text: &str, environment: &Environment) -> Result<Address, BrokenRule> {
         let mut keywords = Keywords::parse(text, environment)?;
-        let mut config = keywords.take_server_and_login()?;
+        let host = keywords.take("host").unwrap_or_else(|| "localhost".to_owned());
+        let mut config = keywords.take_port_and_login()?;
+        config.host(&host);
         let file = keywords.take("passfile");
         let mut why_no_password = None;
         if config.get_password().is_none() {
@@ -77,7 +81,7 @@ impl Address {
         let authorities = keywords.take("sslrootcert");
         let sslmode = keywords.take("sslmode");
         let (mode, verification) = match sslmode.as_deref() {
-            _ if matches!(config.get_hosts(), [Host::Unix(_)]) => (SslMode::Disable, Verification::Nothing),
+            _ if !matches!(config.get_hosts(), [Host::Tcp(_)]) => (SslMode::Disable, Verification::Nothing),
             Some("disable") => (SslMode::Disable, Verification::Nothing),
             Some("allow" | "prefer") => (SslMode::Prefer, Verification::Nothing),
             None | Some("require") if authorities.is_none() => (SslMode::Require, Verification::Nothing),
@@ -96,7 +100,7 @@ impl Address {
         if !options.is_empty() {
             config.options(options);
         }
-        Ok(Address { config, tls, why_no_password })
+        Ok(Address { config, host, tls, why_no_password })
     }
 }
 
@@ -134,9 +138,8 @@ impl Keywords {
         self.0.remove(keyword).filter(|value| !value.is_empty())
     }
 
-    fn take_server_and_login(&mut self) -> Result<Config, BrokenRule> {
+    fn take_port_and_login(&mut self) -> Result<Config, BrokenRule> {
         let mut config = Config::new();
-        config.host(self.take("host").unwrap_or_else(|| "localhost".to_owned()));
         config.port(match self.take("port") {
             Some(port) => port.parse().map_err(|_| BrokenRule::Port)?,
             None => USUAL_PORT,
@@ -183,11 +186,7 @@ impl Keywords {
 /// Without the password.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = match self.config.get_hosts().first() {
-            Some(Host::Tcp(name)) => name.clone(),
-            Some(Host::Unix(path)) => path.display().to_string(),
-            None => String::new(),
-        };
+        let host = &self.host;
         let database = self.config.get_dbname().or(self.config.get_user()).unwrap_or_default();
         write!(f, "postgres://{host}:{}/{database}", self.config.get_ports().first().unwrap_or(&USUAL_PORT))
     }

@@ -4,9 +4,6 @@ use std::path::Path;
 
 use terrane_diagnostic::Source;
 
-/// The rights of the group and of everyone else.
-const NOT_THE_OWNERS: u32 = 0o077;
-
 /// The first four fields of the line that is sought.
 pub type Login<'a> = [&'a str; 4];
 
@@ -14,7 +11,7 @@ pub type Login<'a> = [&'a str; 4];
 pub fn password_for(path: &Path, login: Login) -> Result<String, String> {
     let name = path.display();
     let Ok(metadata) = std::fs::metadata(path) else { return Err(format!("there is no {name}")) };
-    if terrane_os::fs::mode_of(&metadata) & NOT_THE_OWNERS != 0 {
+    if terrane_os::fs::is_open_to_others(&metadata) {
         return Err(format!("{name} is passed over, since others have access to it: give it mode 600"));
     }
     let source = Source::read(path).map_err(|_| format!("{name} cannot be read"))?;

@@ -1,5 +1,3 @@
-//! Ctrl-C and the terminal's echo.
-
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -34,4 +32,9 @@ pub fn without_echo<T>(read: impl FnOnce() -> T) -> T {
     let answer = read();
     let _ = tcsetattr(io::stdin(), OptionalActions::Now, &before);
     answer
+}
+
+/// Whether a stream leads to a terminal that obeys escape sequences.
+pub fn takes_colour(stream: impl io::IsTerminal) -> bool {
+    stream.is_terminal()
 }

@@ -3,28 +3,22 @@
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, getpgrp};
 
-/// How long an interrupted command gets to tidy up.
-const GRACE: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exited(i32),
-    Signalled(&'static str),
-}
+use super::{Tether, lead_a_group};
+use crate::process::{Ending, GRACE};
 
 pub struct ProcessGroup {
     leader: Pid,
+    /// Until the leader is reaped.
+    tether: Option<Tether>,
     ending: Option<Ending>,
     wants_terminal: bool,
     terminal: Option<LentTerminal>,
@@ -33,14 +27,10 @@ pub struct ProcessGroup {
 impl ProcessGroup {
     /// Takes the command, whose copies of the child's pipes must be closed.
     pub fn spawn(mut command: Command) -> io::Result<ProcessGroup> {
-        // A signal to our own group no longer reaches it, so it must learn of our death another way.
-        #[cfg(target_os = "linux")]
-        // SAFETY: between fork and exec this makes one system call, and neither allocates nor locks.
-        unsafe {
-            command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?));
-        }
-        let leader = Pid::from_raw(command.process_group(0).spawn()?.id() as i32);
-        Ok(ProcessGroup { leader, ending: None, wants_terminal: false, terminal: None })
+        lead_a_group(&mut command);
+        let process = command.spawn()?.id();
+        let (leader, tether) = (Pid::from_raw(process as i32), Some(Tether::to(process)?));
+        Ok(ProcessGroup { leader, tether, ending: None, wants_terminal: false, terminal: None })
     }
 
     /// How the command ended, if it has. One that stopped to ask for a password is lent the terminal.
@@ -54,6 +44,9 @@ impl ProcessGroup {
                 }
                 _ => {}
             }
+        }
+        if self.ending.is_some() {
+            self.tether = None;
         }
         if self.wants_terminal {
             self.lend_terminal();

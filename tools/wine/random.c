@@ -1,0 +1,5 @@
+// bcryptprimitives.dll, which Rust and Go programs need and Wine 8 lacks.
+#include <windows.h>
+
+BOOLEAN NTAPI SystemFunction036(PVOID buffer, ULONG length);
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE buffer, SIZE_T length) { return SystemFunction036(buffer, length); }
