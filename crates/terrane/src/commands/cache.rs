@@ -25,7 +25,7 @@ pub struct Cache {
 enum Command {
     /// Remove the packages that no init has used lately. Projects keep their own copies
     Prune {
-        /// Keep what was used within this many days. 0 removes everything
+        /// Keep what was used within this many days, by default 30. 0 removes everything
         #[arg(long, value_name = "N", default_value_t = 30)]
         days: u32,
     },

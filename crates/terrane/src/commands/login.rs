@@ -19,7 +19,7 @@ use crate::flags::InputFlag;
 pub struct Login {
     #[command(flatten)]
     input: InputFlag,
-    /// The host's name
+    /// The host's name, if not app.terraform.io
     #[arg(default_value = HCP_TERRAFORM_HOST, value_parser = host_name)]
     host: String,
 }
@@ -30,7 +30,7 @@ pub struct Login {
 #[derive(Args)]
 #[command(after_help = "terrane logout\nterrane logout registry.example.com")]
 pub struct Logout {
-    /// The host's name
+    /// The host's name, if not app.terraform.io
     #[arg(default_value = HCP_TERRAFORM_HOST, value_parser = host_name)]
     host: String,
 }

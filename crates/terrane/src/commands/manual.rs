@@ -28,7 +28,7 @@ const ENVIRONMENT: [(&str, &str); 13] = [
 const EXIT_STATUSES: [(&str, &str); 5] = [
     ("0", "Success"),
     ("1", "An error, a refused approval or an interrupt"),
-    ("2", "plan -detailed-exitcode found changes"),
+    ("2", "plan -detailed-exitcode found changes, or drift found drift. fmt has its own statuses"),
     ("11", "Terrane crashed"),
     ("127", "No command was given"),
 ];

@@ -14,8 +14,8 @@ use crate::exit::Exit;
 
 /// Show the version
 ///
-/// Wrappers read the first line, so a pipe gets the Terraform release that Terrane stands in for there, and
-/// Terrane's own version last.
+/// Wrappers read the first line. So in a pipe, that line has the Terraform release that Terrane matches, and Terrane's
+/// own version comes last.
 #[derive(Args)]
 #[command(after_help = "terrane version -json | jq -r .terrane_version")]
 pub struct Version {

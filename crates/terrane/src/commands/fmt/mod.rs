@@ -28,10 +28,10 @@ pub struct Fmt {
     /// Show the changes
     #[arg(long)]
     diff: bool,
-    /// Name the files that change
+    /// Do not name the files that change
     #[arg(long, default_value_t = true)]
     list: bool,
-    /// Rewrite the files
+    /// Do not rewrite the files
     #[arg(long, default_value_t = true)]
     write: bool,
     /// Go into subdirectories too

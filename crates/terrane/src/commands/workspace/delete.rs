@@ -1,7 +1,7 @@
 //! `terrane workspace delete`
 
 use clap::Args;
-use terrane_diagnostic::{Diagnostic, Reported};
+use terrane_diagnostic::{Diagnostic, Reported, counted};
 use terrane_operation::Workspaces;
 
 use crate::app::App;
@@ -30,7 +30,8 @@ impl Delete {
         app.checkpoint()?;
         app.ui.line(format_args!("Deleted workspace {:?}!", self.name));
         if forgotten > 0 {
-            app.sink.report(Diagnostic::advice(format!("{forgotten} resource instances now belong to no state")));
+            let instances = counted(forgotten, "resource instance");
+            app.sink.report(Diagnostic::advice(format!("This leaves {instances} in no state")));
         }
         Ok(Exit::Success)
     }
