@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What each job of the two pipelines beside this file does. It reads roots.json, from `terrane roots -json`.
+# What each job of the pipelines for many roots does. It reads roots.json, from `terrane roots -json`.
 #
 #   per-root.sh plan ROOT   plans one root against the saved plans of those that it reads
 #   per-root.sh apply       applies every saved plan, wave by wave

@@ -17,6 +17,8 @@ env:
 
 jobs:
   roots:
+    # A plan runs the providers and programs that the branch names, so a fork gets none.
+    if: github.event_name == 'push' || github.event.pull_request.head.repo.full_name == github.repository
     runs-on: self-hosted
     outputs:
       waves: ${{ steps.list.outputs.waves }}
