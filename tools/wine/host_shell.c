@@ -38,9 +38,12 @@ static void pass_on(int output) {
   }
 }
 
-int wmain(int count, wchar_t **words, wchar_t **variables) {
+int wmain(int count, wchar_t **words) {
   static char *environment[MOST_VARIABLES + 1];
-  for (int at = 0; variables[at] && at < MOST_VARIABLES; at++) environment[at] = utf8(variables[at]);
+  const wchar_t *variable = GetEnvironmentStringsW();
+  for (int at = 0; *variable && at < MOST_VARIABLES; at++, variable += wcslen(variable) + 1) {
+    environment[at] = utf8(variable);
+  }
   char *arguments[] = {"/bin/sh", "-c", script_for(utf8(words[count - 1])), NULL};
 
   int ends[2], status = 0;

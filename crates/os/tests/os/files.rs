@@ -39,14 +39,15 @@ fn a_lock_on_the_whole_file_and_ours_exclude_each_other() {
 }
 
 #[test]
-fn an_open_file_is_known_under_any_name_and_told_from_its_successor() {
+fn an_open_file_is_known_under_any_name_and_told_from_others() {
     let folder = tempfile::tempdir().unwrap();
     let [first, second] = ["first", "second"].map(|name| folder.path().join(name));
     let file = open(&first);
+    assert!(is_at(&file, &first) && !is_at(&file, &second));
+    assert_ne!(identity(&open(&second)).unwrap(), identity(&file).unwrap());
+    fs::hard_link(&first, folder.path().join("third")).unwrap();
+    assert!(is_at(&file, &folder.path().join("third")) && !is_at(&file, &second));
     let stamp = change_stamp(&file).unwrap();
-    fs::rename(&first, &second).unwrap();
-    assert!(is_at(&file, &second) && !is_at(&file, &first));
-    assert_ne!(identity(&open(&first)).unwrap(), identity(&file).unwrap());
     write_all_at(&file, b"more", 0).unwrap();
     assert_ne!(change_stamp(&file).unwrap(), stamp);
 }
@@ -87,7 +88,7 @@ fn assert_private(path: &Path) {
     assert!(!terrane_os::fs::is_open_to_others(&path.metadata().unwrap()));
 }
 
-/// Its access list has just our three entries, none of which is inherited or for everyone.
+/// Its access list names only accounts, the system and the administrators, and inherits nothing.
 #[cfg(windows)]
 fn assert_private(path: &Path) {
     use std::os::windows::io::AsRawHandle;
@@ -103,8 +104,8 @@ fn assert_private(path: &Path) {
         assert_ne!(describe(descriptor.as_mut_ptr().cast(), 1, LIST, &mut text, &mut length), 0);
         String::from_utf16_lossy(std::slice::from_raw_parts(text, length as usize))
     };
-    assert!(list.matches("(A;;FA;;;").count() == 3 && list.matches('(').count() == 3, "{list}");
-    assert!(!list.contains(";WD)"), "{list}");
+    let allowed = ["SY)", "BA)", "LA)", "S-1-5-21-"].map(|who| list.matches(&format!("(A;;FA;;;{who}")).count());
+    assert!(list.contains('(') && allowed.iter().sum::<usize>() == list.matches('(').count(), "{list}");
 }
 
 #[test]

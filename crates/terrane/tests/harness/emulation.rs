@@ -55,6 +55,8 @@ pub fn without_windows_wording(transcript: &str) -> String {
 
 /// Joins each run of unindented lines on standard error.
 fn unwrapped(transcript: &str) -> String {
-    static BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\n! (\S)").unwrap());
-    BREAK.replace_all(transcript, " $1").replace(" Error: ", "\n! Error: ")
+    let is_prose = |line: &str| line.starts_with("! ") && !line.starts_with("!  ");
+    let lines: Vec<&str> = transcript.lines().collect();
+    let runs = lines.chunk_by(|above, below| is_prose(above) && is_prose(below));
+    runs.map(|run| run.join("\n").replace("\n!", "") + "\n").collect()
 }
