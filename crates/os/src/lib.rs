@@ -6,6 +6,7 @@
 #[cfg(not(unix))]
 compile_error!("Terrane runs on Unix systems only. On Windows, build it under WSL.");
 
+pub mod allocator;
 pub mod child;
 pub mod conventions;
 pub mod file_lock;

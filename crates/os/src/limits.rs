@@ -43,21 +43,6 @@ pub fn usable_memory() -> u64 {
     }
 }
 
-/// Left alone, glibc grows a thread's heap by a system call for each page, which is a tenth of a plan's time. It
-/// also reserves 64 MiB for each of many heaps, which costs nothing unless address space is limited.
-pub fn tune_allocator() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        use nix::libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
-        // SAFETY: it sets one parameter of the allocator, under the allocator's lock, and no memory is passed.
-        unsafe { mallopt(M_TOP_PAD, 16 << 20) };
-        if Resource::AS.get().is_ok_and(|(soft, _)| soft != rlimit::INFINITY) {
-            // SAFETY: as above.
-            unsafe { mallopt(M_ARENA_MAX, 2) };
-        }
-    }
-}
-
 /// Has a reqwest builder's connections end when their peer has taken nothing for so long, where the system can.
 /// It is a macro so that this crate need not depend on reqwest.
 #[cfg(target_os = "linux")]

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
 use terrane_environment::Environment;
+use terrane_os::allocator::Allocator;
 use terrane_syntax::STACK_BYTES;
 
 use crate::app::App;
@@ -23,8 +24,11 @@ use crate::crash::PanicWatch;
 use crate::exit::Exit;
 use crate::ui::Ui;
 
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
 fn main() -> ExitCode {
-    terrane_os::limits::tune_allocator();
+    terrane_os::allocator::tune();
     terrane_os::limits::allow_many_open_files();
     // Help needs no working directory. A command that does reports one that is gone.
     #[expect(clippy::disallowed_methods, reason = "variables shape the arguments and the output before any run does")]
