@@ -18,7 +18,7 @@ pub fn tune() {
 /// also reserves 64 MiB for each of many heaps, which costs nothing unless address space is limited.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn tune_glibc() {
-    use nix::libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
+    use libc::{M_ARENA_MAX, M_TOP_PAD, mallopt};
     // SAFETY: it sets one parameter of the allocator, under the allocator's lock, and no memory is passed.
     unsafe { mallopt(M_TOP_PAD, 16 << 20) };
     if is_address_space_limited() {

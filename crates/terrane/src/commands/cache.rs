@@ -25,7 +25,7 @@ pub struct Cache {
 enum Command {
     /// Remove the packages that no init has used lately. Projects keep their own copies
     Prune {
-        /// Keep what was used within this many days. 0 removes everything
+        /// Keep what was used within this many days, by default 30. 0 removes everything
         #[arg(long, value_name = "N", default_value_t = 30)]
         days: u32,
     },
@@ -36,7 +36,7 @@ impl Cache {
         // Mistakes in the user's settings are reported here as by every other command.
         Folder::open(&app.invocation_without_variables());
         app.checkpoint()?;
-        let Some(cache_dir) = app.environment.cache_folder() else {
+        let Some(cache_dir) = terrane_os::conventions::cache_folder(&app.environment) else {
             return Err(app.fail(Diagnostic::error("There is no cache folder").hint("Set HOME or XDG_CACHE_HOME.")));
         };
         let store = PackageStore::in_cache(&cache_dir);
