@@ -24,9 +24,9 @@ class Desk:
     def __init__(self, home: Path) -> None:
         self.home = home
         if sys.platform == "win32":
-            system = os.environ["SYSTEMROOT"]
-            self.variables = dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"), str(home))
-            self.variables |= {"SYSTEMROOT": system, "PATH": rf"{system}\System32"}
+            self.variables = {name: os.environ[name] for name in ("COMSPEC", "PATHEXT", "SYSTEMROOT")}
+            self.variables |= dict.fromkeys(("USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"), str(home))
+            self.variables["PATH"] = os.environ["SYSTEMROOT"] + r"\System32"
         else:
             self.variables = {"HOME": str(home), "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
         for program in ("cargo", "rustc"):
