@@ -3,6 +3,7 @@
 //! Invariant: outside tests, no other crate names `nix`, `windows_sys`, `std::os` or a target in a `cfg`. A module
 //! that differs has a `unix` and a `windows` half, which offer the same names and keep the same promises.
 
+pub mod allocator;
 pub mod child;
 pub mod conventions;
 pub mod file_lock;

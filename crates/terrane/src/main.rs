@@ -14,6 +14,7 @@ mod ui;
 use std::process::ExitCode;
 
 use terrane_diagnostic::{Diagnostic, OrReport, Reported};
+use terrane_os::allocator::Allocator;
 use terrane_os::conventions::environment_of_process;
 use terrane_syntax::STACK_BYTES;
 
@@ -23,8 +24,11 @@ use crate::crash::PanicWatch;
 use crate::exit::Exit;
 use crate::ui::Ui;
 
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
 fn main() -> ExitCode {
-    terrane_os::limits::tune_allocator();
+    terrane_os::allocator::tune();
     terrane_os::limits::allow_many_open_files();
     terrane_os::process::bind_descendants();
     // Help needs no working directory. A command that does reports one that is gone.
