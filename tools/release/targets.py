@@ -61,7 +61,7 @@ TARGETS = {
         Target("x86_64-pc-windows-msvc", "windows", "amd64", ("win_amd64",)),
         Target("x86_64-pc-windows-gnu", "windows", "amd64", ("win_amd64",)),
         Target("aarch64-apple-darwin", "darwin", "arm64", ("macosx_11_0_arm64",), oldest_macos="11.0"),
-        Target("x86_64-apple-darwin", "darwin", "amd64", ("macosx_10_12_x86_64",), oldest_macos="10.12"),
+        Target("x86_64-apple-darwin", "darwin", "amd64", ("macosx_10_13_x86_64",), oldest_macos="10.13"),
     )
 }
 

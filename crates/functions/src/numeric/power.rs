@@ -3,6 +3,9 @@
 //! The C library's result is better, but often differs in the last digit: `pow(1.1, 10)` does. That digit would show
 //! as a change in existing state.
 
+// The standard library's may be that of the system's C library, and MinGW's rounds twice.
+use libm::fma;
+
 /// The whole part of the exponent goes by repeated squaring, and the rest through the logarithm.
 pub fn power(base: f64, exponent: f64) -> f64 {
     let is_exact_case = base == 0.0 || base == 1.0 || !base.is_finite() || exponent.abs() >= 2f64.powi(63);
@@ -36,8 +39,8 @@ fn exponential(x: f64) -> f64 {
     const FACTORIALS: [f64; 8] = [40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0];
 
     let twos = (x * std::f64::consts::LOG2_E).round_ties_even();
-    let reduced = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x)) / 16.0;
-    let series = FACTORIALS.iter().fold(0.0, |sum: f64, factorial| sum.mul_add(reduced, factorial.recip()));
+    let reduced = fma(twos, -LN_2_LOW, fma(twos, -LN_2_HIGH, x)) / 16.0;
+    let series = FACTORIALS.iter().fold(0.0, |sum, factorial| fma(sum, reduced, factorial.recip()));
     let minus_one = (0..3).fold(reduced * series, |value, _| value * (value + 2.0));
-    libm::ldexp(minus_one.mul_add(minus_one + 2.0, 1.0), twos as i32)
+    libm::ldexp(fma(minus_one, minus_one + 2.0, 1.0), twos as i32)
 }

@@ -78,7 +78,7 @@ impl Ui {
             ..style
         };
         Ui(Arc::new(Shared {
-            streams: Arc::default(),
+            streams: Streams::start(),
             style,
             reporter: Mutex::new(Reporter::new(for_diagnostics, presentation.compact_warnings)),
             held: Mutex::default(),

@@ -4,13 +4,14 @@
 //! system calls. It is always written before anything goes to standard error, which keeps the two in order. A failed
 //! write never interrupts the work: the rest of the output is dropped.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
+use terrane_os::terminal::reader_has_left;
 
 const DELAY: Duration = Duration::from_millis(15);
 const CAPACITY: usize = 64 << 10;
@@ -24,14 +25,24 @@ pub struct Streams {
 }
 
 impl Streams {
-    pub fn write_output(self: &Arc<Self>, bytes: &[u8]) {
+    pub fn start() -> Arc<Streams> {
+        let streams = Arc::<Streams>::default();
+        let shared = streams.clone();
+        // Without a thread, output waits for the next error, question or full buffer.
+        if let Ok(flusher) = thread::Builder::new().spawn(move || shared.flush_when_woken()) {
+            streams.flusher.get_or_init(|| flusher.thread().clone());
+        }
+        streams
+    }
+
+    pub fn write_output(&self, bytes: &[u8]) {
         let mut pending = self.pending.lock();
         let was_empty = pending.is_empty();
         pending.extend_from_slice(bytes);
         if pending.len() >= CAPACITY {
             self.drain(&mut pending);
-        } else if was_empty {
-            self.flusher.get_or_init(|| self.clone().start_flusher()).unpark();
+        } else if was_empty && let Some(flusher) = self.flusher.get() {
+            flusher.unpark();
         }
     }
 
@@ -47,7 +58,7 @@ impl Streams {
 
     /// Why output was lost, unless its reader simply stopped listening.
     pub fn failure(&self) -> Option<&io::Error> {
-        self.failure.get().filter(|error| error.kind() != ErrorKind::BrokenPipe)
+        self.failure.get().filter(|error| !reader_has_left(error))
     }
 
     /// Keeps these lines at the foot of the terminal, below whatever is printed.
@@ -83,14 +94,11 @@ impl Streams {
         pending.clear();
     }
 
-    fn start_flusher(self: Arc<Self>) -> Thread {
-        let flusher = thread::spawn(move || {
-            loop {
-                thread::park();
-                thread::sleep(DELAY);
-                self.flush();
-            }
-        });
-        flusher.thread().clone()
+    fn flush_when_woken(&self) {
+        loop {
+            thread::park();
+            thread::sleep(DELAY);
+            self.flush();
+        }
     }
 }

@@ -28,25 +28,31 @@ impl FromStr for Emulated {
     }
 }
 
-static WINDOWS_WORDING: LazyLock<Table> = LazyLock::new(|| {
+/// What either system says, and one word for both.
+static WORDING: LazyLock<Table> = LazyLock::new(|| {
     table(&[
-        (r"\\+", "/"),
-        (r#"/?"cmd/?" /?"/C/?""#, "SHELL"),
-        (r#"/?"/bin/sh/?" /?"-c/?""#, "SHELL"),
-        (r"((File|Path) not found\.|No such file or directory) \(os error [23]\)", "NOT FOUND"),
+        (r#"\\?"cmd\\?" \\?"/C\\?"|\\?"/bin/sh\\?" \\?"-c\\?""#, "SHELL"),
+        (r"((File|Path) not found\.|No such file or directory|Not a directory) \(os error (2|3|20)\)", "NOT FOUND"),
+        (r"Access denied\. \(os error 5\)|Is a directory \(os error 21\)", "NOT A FILE"),
+        // Wine gives this mode to a file with a private access list, and 644 to others.
+        (r"^(750|600)\b", "PRIVATE"),
+        (r"^(-rwxr-x---|-rw-------)", "PRIVATE"),
     ])
 });
 
-/// Takes from a transcript what Windows words otherwise than Linux: the direction of a slash in a message, the shell,
-/// the system's errors, and so where the lines of an error break. The state stays as it is.
+static BACKSLASHES: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\+").unwrap());
+
+/// Takes from a transcript what Windows words otherwise than Linux: the table above, and so where the lines of an error
+/// break, and the direction of a slash anywhere but in the state.
 pub fn without_windows_wording(transcript: &str) -> String {
     let mut plain = String::new();
     for line in unwrapped(transcript).lines() {
         let mut line = line.to_owned();
+        for (pattern, replacement) in WORDING.iter() {
+            line = pattern.replace_all(&line, *replacement).into_owned();
+        }
         if !line.starts_with("[state]") {
-            for (pattern, replacement) in WINDOWS_WORDING.iter() {
-                line = pattern.replace_all(&line, *replacement).into_owned();
-            }
+            line = BACKSLASHES.replace_all(&line, "/").into_owned();
         }
         plain += &(line + "\n");
     }

@@ -24,7 +24,7 @@ static ALWAYS: LazyLock<Table> = LazyLock::new(|| {
         (r#"(Terrane v?|"terrane(_version)?": ?")[0-9]+\.[0-9]+\.[0-9]+"#, "${1}VERSION"),
         (r#"("last_apply": ?"1:)[0-9a-f]{8}:([a-z]+):[^"]*"#, "${1}SALT:$2:DIGESTS"),
         // Wine says this now and then of a thread that is still running when its process ends.
-        (r"(?m)^wine client error:.*\n", ""),
+        (r"wine client error:.*\n?", ""),
         (r"(Who: +)\S+", "${1}USER@HOST"),
         (r"\.[0-9]{10}\.backup", ".TIME.backup"),
     ])

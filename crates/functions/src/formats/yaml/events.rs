@@ -65,7 +65,7 @@ impl<'a> Parser<'a> {
             if !yaml::yaml_parser_parse(self.raw, event.as_mut_ptr()).ok {
                 let parser = &*self.raw;
                 self.line = parser.problem_mark.line.max(self.line);
-                return Err(Unfit::new(copy_text(parser.problem).unwrap_or_default()));
+                return Err(Unfit::new(copy_text(parser.problem.cast()).unwrap_or_default()));
             }
             self.line = event.assume_init_ref().start_mark.line;
             let copy = copy_event(event.assume_init_ref());

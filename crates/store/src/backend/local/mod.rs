@@ -80,7 +80,8 @@ impl BackendStorage for LocalStorage {
         if workspace != DEFAULT_WORKSPACE
             && let Some(other) = terrane_os::fs::other_spelling(&self.workspaces, workspace)
         {
-            return Err(format!("this file system ignores case, so it would share the state of {other:?}.").into());
+            let error = BackendError::from(format!("this file system ignores case, and so takes it for {other:?}"));
+            return Err(BackendError { hint: Some(format!("Write {other:?}, or choose another name.")), ..error });
         }
         Ok(slot(self.file_of(workspace)))
     }
