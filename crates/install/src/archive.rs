@@ -157,7 +157,7 @@ impl Unpacker<'_> {
     fn link(&mut self, path: PathBuf, target: PathBuf) -> io::Result<()> {
         let steps: Vec<Component> = target.components().filter(|step| *step != Component::CurDir).collect();
         let climbs = steps.iter().take_while(|step| **step == Component::ParentDir).count();
-        let only_descends_then = steps[climbs..].iter().all(|step| matches!(step, Component::Normal(_)));
+        let only_descends_then = steps[climbs..].iter().all(is_plain_name);
         if climbs >= path.components().count() || !only_descends_then {
             return Err(io::Error::other(format!("the link {path:?} could lead out of its folder, to {target:?}")));
         }
@@ -178,11 +178,17 @@ fn enclosed(path: &Path) -> io::Result<PathBuf> {
     for step in path.components() {
         match step {
             Component::CurDir => {}
-            Component::Normal(name) => inside.push(name),
+            name if is_plain_name(&name) => inside.push(name),
             _ => return Err(io::Error::other(format!("the entry {path:?} would leave its folder"))),
         }
     }
     Ok(inside)
+}
+
+/// On Windows a step such as `C:x` is a name within a path, but a drive once it is joined to another.
+fn is_plain_name(step: &Component) -> bool {
+    let alone = Path::new(step.as_os_str()).components().next();
+    matches!(alone, Some(Component::Normal(_)))
 }
 
 /// Of an entry's permissions, only whether it is executable is kept.

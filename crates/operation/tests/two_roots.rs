@@ -100,7 +100,7 @@ impl Roots {
     }
 
     fn folder(&self, name: &str) -> PathBuf {
-        self.top.path().canonicalize().unwrap().join(name)
+        terrane_os::fs::canonicalize(self.top.path()).unwrap().join(name)
     }
 
     fn read(&self, name: &str, file: &str) -> String {

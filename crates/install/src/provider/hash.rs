@@ -191,15 +191,16 @@ mod tests {
         let link = folder.path().join("l");
         fs::write(&file, vec![1; 1 << 20]).unwrap();
         // A false record in the stored format shows whether the file gets read.
-        let (identity, version) = stamp(&fs::metadata(&file).unwrap()).unwrap();
+        let stamp = || Stamp::of(&File::open(&file).unwrap()).unwrap();
+        let Stamp { identity, version } = stamp();
         let planted = "0".repeat(64);
         files::write(&folder.path().join("digests-v1").join(identity), format!("{version} {planted}\n").as_bytes())
             .unwrap();
         digests.share(&file, &link).unwrap();
         assert_eq!([digests.of_file(&file).unwrap(), digests.of_file(&link).unwrap()], [&*planted; 2]);
 
-        let before = fs::metadata(&file).unwrap();
-        while stamp(&fs::metadata(&file).unwrap()) == stamp(&before) {
+        let (before, stamp_before) = (fs::metadata(&file).unwrap(), stamp());
+        while stamp() == stamp_before {
             fs::write(&file, vec![2; 1 << 20]).unwrap();
             File::open(&file).unwrap().set_modified(before.modified().unwrap()).unwrap();
         }

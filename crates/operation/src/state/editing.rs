@@ -66,7 +66,7 @@ impl Editing {
 
     /// Whether the state is in the local file at `located`, by whatever name.
     pub fn is_in(&self, located: &Path) -> bool {
-        match (canonicalize(&located), canonicalize(self.store.location())) {
+        match (canonicalize(located), canonicalize(self.store.location())) {
             (Ok(one), Ok(other)) => one == other,
             _ => false,
         }
