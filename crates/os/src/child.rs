@@ -63,7 +63,7 @@ pub fn open_in_browser(environment: &Environment, address: &str) {
     let chosen = environment.setting("BROWSER");
     let mut opener;
     if cfg!(windows) {
-        // No text gets through `cmd` unread.
+        // `cmd` would act on the `&` and `%` of an address, so no shell is used.
         opener = command(environment, chosen.as_deref().unwrap_or("rundll32"));
         opener.args(chosen.is_none().then_some("url.dll,FileProtocolHandler"));
     } else {

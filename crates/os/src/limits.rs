@@ -1,4 +1,4 @@
-//! The limits of the process: open files, memory and address space.
+//! The limits of the process: open files and memory.
 
 #[cfg(unix)]
 mod open_files;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use terrane_diagnostic::Diagnostic;
+use terrane_diagnostic::{Diagnostic, counted};
 
 use super::ephemeral::with_leases;
 use crate::digraph::Digraph;
@@ -70,6 +70,6 @@ pub fn run_course<I: Id + 'static, N: Sync, E: Sync>(
 
 fn too_few_threads(workers: usize, error: &io::Error) -> Diagnostic {
     Diagnostic::note("The run had fewer threads than it wanted")
-        .detail(format!("It did {workers} things at a time: {error}."))
+        .detail(format!("It did {} at a time: {error}.", counted(workers, "thing")))
         .hint("Raise the limit on virtual memory (ulimit -v) or on processes (ulimit -u), or lower -parallelism.")
 }

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, HandleOrInvalid, OwnedHandle};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use terrane_environment::Environment;
@@ -43,7 +43,21 @@ pub fn create_new_private(path: &Path) -> io::Result<File> {
     Ok(unsafe { own(handle) }?.into())
 }
 
-pub fn make_private(file: &File) -> io::Result<()> {
+/// Opens a file for its owner alone, and empties it. It follows links, and leaves a device or a pipe as it is.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    match create_new_private(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+        created => return created,
+    }
+    let file = File::options().write(true).open(path)?;
+    if file.metadata()?.is_file() {
+        make_private(&file)?;
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
+fn make_private(file: &File) -> io::Result<()> {
     let descriptor = Descriptor::private()?;
     // SAFETY: the file's handle is open, and the call gives us a new one.
     let handle = unsafe { own(ReOpenFile(file.as_raw_handle(), WRITE_DAC, SHARE_ALL, 0)) }?;
@@ -52,7 +66,7 @@ pub fn make_private(file: &File) -> io::Result<()> {
 }
 
 /// The form in which a path may pass 260 characters, which the standard library uses for its own calls.
-fn long_form(path: &Path) -> io::Result<std::path::PathBuf> {
+fn long_form(path: &Path) -> io::Result<PathBuf> {
     let absolute = Environment::absolute(path)?;
     match (absolute.parent(), absolute.file_name()) {
         (Some(folder), Some(name)) if folder.is_dir() =>

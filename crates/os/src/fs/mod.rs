@@ -4,31 +4,16 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
 /// As the standard library's, but without the `\\?\` that Windows needs only before a very long path.
 pub use dunce::canonicalize;
 pub use system::{
-    change_stamp, create_as_open_as, create_folders_with_mode, create_new_private, create_with_mode, identity,
-    is_open_to_others, link_folder, remove_file_or_link, reserve, symlink, sync, write_all_at,
+    change_stamp, create_as_open_as, create_folders_with_mode, create_new_private, create_private, create_with_mode,
+    identity, is_open_to_others, link_folder, remove_file_or_link, reserve, symlink, sync, write_all_at,
 };
 use tempfile::{Builder, NamedTempFile};
-
-/// Opens a file for its owner alone, and empties it. It follows links, and leaves a device or a pipe as it is.
-pub fn create_private(path: &Path) -> io::Result<File> {
-    match create_new_private(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-        created => return created,
-    }
-    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
-    if file.metadata()?.is_file() {
-        system::make_private(&file)?;
-        file.set_len(0)?;
-    }
-    Ok(file)
-}
 
 /// A file for its owner alone, which goes when it is dropped unless it has been put in another's place.
 pub fn private_scratch_file(folder: &Path) -> io::Result<NamedTempFile> {

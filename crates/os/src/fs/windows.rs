@@ -7,9 +7,9 @@ use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::windows::fs::{FileExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::os::windows::io::AsRawHandle;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use access_list::{create_new_private, make_private};
+pub use access_list::{create_new_private, create_private};
 use windows_sys::Win32::Storage::FileSystem::{
     BY_HANDLE_FILE_INFORMATION, FILE_ALLOCATION_INFO, FILE_ATTRIBUTE_NORMAL, FILE_ATTRIBUTE_READONLY, FILE_BASIC_INFO,
     FileAllocationInfo, FileBasicInfo, GetFileInformationByHandle, GetFileInformationByHandleEx,
@@ -45,7 +45,7 @@ pub fn create_folders_with_mode(path: &Path, _mode: u32) -> io::Result<()> {
 pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let link = link.as_ref();
     // A link with forward slashes in it leads nowhere.
-    let target: std::path::PathBuf = target.as_ref().components().collect();
+    let target: PathBuf = target.as_ref().components().collect();
     if link.with_file_name("").join(&target).is_dir() {
         symlink_dir(target, link)?;
     } else {

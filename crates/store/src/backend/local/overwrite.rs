@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use terrane_os::fs::{create_private, reserve, sync, write_all_at};
+use terrane_os::fs::{create_new_private, reserve, sync, write_all_at};
 
 const VERSION: u64 = 1;
 /// Stands first in the file during a write, so that no tool takes a half-written state for a state.
@@ -90,7 +90,11 @@ fn write_copy(copy: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
         old_sectors,
         old_end,
     };
-    let mut file = create_private(copy)?;
+    // Changing the permissions of one that is there would fail on file systems that have none.
+    let mut file = match create_new_private(copy) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => File::create(copy)?,
+        created => created?,
+    };
     file.write_all((serde_json::to_string(&label)? + "\n").as_bytes())?;
     file.write_all(new)?;
     sync(&file)
