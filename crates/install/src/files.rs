@@ -113,6 +113,10 @@ pub(crate) fn link_or_copy(way: &Path, link: &Path, original: &Path) -> io::Resu
 }
 
 fn copy_in_place_of_link(original: &Path, link: &Path) -> io::Result<()> {
+    // A copy, unlike a link, would overwrite what is there, or write through it.
+    if link.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
     let original = canonicalize(original)?;
     if canonicalize(link.with_file_name("."))?.starts_with(&original) {
         return Err(io::Error::other("a link to a folder around it cannot be replaced by a copy"));
@@ -144,7 +148,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_copy_stands_for_a_link_unless_it_would_be_endless_or_empty() {
+    fn a_copy_stands_for_a_link_unless_it_would_be_endless_or_empty_or_replace_something() {
         let top = tempfile::tempdir().unwrap();
         let at = |name| top.path().join(name);
         fs::create_dir_all(at("real/inner")).unwrap();
@@ -154,5 +158,6 @@ mod tests {
         assert_eq!([at("folder/inner/a.tf"), at("file")].map(|path| fs::read_to_string(path).unwrap()), ["a", "a"]);
         assert!(copy_in_place_of_link(&at("real"), &at("real/inner/loop")).is_err());
         assert!(copy_in_place_of_link(&at("absent"), &at("dangling")).is_err());
+        assert!(copy_in_place_of_link(&at("real/inner/a.tf"), &at("file")).is_err());
     }
 }
