@@ -20,7 +20,7 @@ static ALWAYS: LazyLock<Table> = LazyLock::new(|| {
         (r#""@timestamp":"[^"]*","#, ""),
         (r"(?m)^.*(: Still [a-z]+\.\.\. |\x22type\x22:\x22apply_progress\x22).*\n", ""),
         (r"127\.0\.0\.1:[0-9]{5}", "127.0.0.1:PORT"),
-        (r"(linux|darwin|windows)_(amd64|arm64)", "OS_ARCH"),
+        (r"(linux|darwin)_(amd64|arm64)|windows_amd64", "OS_ARCH"),
         (r#"(Terrane v?|"terrane(_version)?": ?")[0-9]+\.[0-9]+\.[0-9]+"#, "${1}VERSION"),
         (r#"("last_apply": ?"1:)[0-9a-f]{8}:([a-z]+):[^"]*"#, "${1}SALT:$2:DIGESTS"),
         // Wine says this now and then of a thread that is still running when its process ends.
